@@ -1,0 +1,1 @@
+"""The loop, its runners, git workspaces and alerts."""
