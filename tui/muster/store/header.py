@@ -19,6 +19,8 @@ _FORBIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
 )
 _CONFLICT_CAUSE = "git conflict markers; keep one side and delete the markers"
+_TOO_DEEP = f"nesting is over the limit of {NESTING_LIMIT} levels; flatten the value"
+_ODD_INDENT = "a no-break space or other unseen character indents this line; use ordinary spaces"
 _NOT_A_FIELD = "this line is not `key: value`; fix it, or put the closing --- above it"
 
 
@@ -69,7 +71,7 @@ class Document(NamedTuple):
 
 def fold(key: str) -> str:
     """A key's identity, whatever its case and separators."""
-    return key.lower().replace("_", "").replace("-", "").replace(" ", "")
+    return key.lower().replace("_", "").replace("-", "").replace(" ", "").replace("\xa0", "")
 
 
 def read(text: str) -> Document:
@@ -181,6 +183,8 @@ class _Reader:
             if type(event).__name__ != "ScalarEvent" or text[colon] != ":":
                 raise self._refuse(start, _NOT_A_FIELD)
             key = self._key = self._mask.restore(event.value)
+            if text[start].isspace() or text[start] == BOM:
+                raise self._refuse(start, _ODD_INDENT)
             if key == "<<":
                 raise self._refuse(start, "`<<` merges keys from elsewhere; write them out")
             line = first_line + event.start_mark.line
@@ -226,14 +230,17 @@ class _Reader:
 
     def _read_collection(self, opening: Any, start: int, depth: int) -> Node:
         if depth > NESTING_LIMIT:
-            raise self._refuse(
-                start, f"nesting is over the limit of {NESTING_LIMIT} levels; flatten the value"
-            )
+            raise self._refuse(start, _TOO_DEEP)
         items = []
         while not type(event := self._next()).__name__.endswith("EndEvent"):
             items.append(self._read_node(event, depth + 1))
         # A block's end event lies past the comments that follow it, which are not its own.
-        end = self._at(event.end_mark) if opening.flow_style else items[-1].end
+        # So does the missing value of a lone `? key`.
+        end = self._at(event.end_mark)
+        if not opening.flow_style:
+            last = items[-1]
+            missing = last.start == last.end and self._text[last.end - 1] not in ":-"
+            end = items[-2].end if missing and len(items) > 1 else last.end
         if type(opening).__name__ == "MappingStartEvent":
             return Node(None, start, end, "{" if opening.flow_style else ":", True)
         style = "[" if opening.flow_style else "-"
@@ -244,6 +251,8 @@ class _Reader:
 
     def _explain(self, error: Any) -> Unreadable:
         context, problem = error.context or "", error.problem
+        if "nesting" in problem:  # newer libyaml has a far higher limit, met while it looks ahead
+            return self._refuse(self._at(error.problem_mark), _TOO_DEEP)
         if "flow" in context and "node" not in context:
             cause = "a bracket is not closed, or a comma is missing; fix the list or quote the text"
             return self._refuse(self._at(error.context_mark), cause)
@@ -253,7 +262,7 @@ class _Reader:
         if "\t" in indent:
             cause = "a tab indents this line; use spaces"
         elif "\xa0" in indent:
-            cause = "a no-break space indents this line; use ordinary spaces"
+            cause = _ODD_INDENT
         elif "flow" in context:
             cause = "a bracket is not closed, or an item is missing; fix the list or quote the text"
         elif "simple key" in context:

@@ -12,7 +12,7 @@ from functools import cached_property
 _SINGLE = r"'(?:[^']|'')*+'"
 _DOUBLE = r'"(?:[^"\\]|\\[\s\S])*+"'
 _KEY = (
-    r"""(?:'[^'\n]*+'|"[^"\n]*+"|(?:[^-?:\s'"\[\]{},#&*!|>%@`]|-(?=\S))"""
+    r"""(?:'[^'\n]*+'|"[^"\n]*+"|(?:[^-?:\s'"\[\]{},#&*!|>%@`]|[-?:](?=\S))"""
     r"(?:[^:#\n]|(?<![ \t])#|:(?!\s))*+)[ \t]*+:(?=\s)"
 )
 _END = r"(?:[ \t]++#(?![0-9])[^\n]*+)?[ \t]*+\r?\n"
@@ -22,12 +22,12 @@ _ORDINARY = re.compile(
     r"(?:(?:\w[\w-]*+:| *+-)"
     r"(?: ++(?:\w(?:[^:#\n]|:(?=\S))*+|'[^'\n]*+'|\"[^\"\\\n]*+\"|\[[\w, -]*+\]))? *+\r?\n)*+"
 )
-_LINE = re.compile(rf"( *+)((?:[-?:](?:[ \t\xa0]++|(?=\r?\n)))*+)({_KEY})?")
+_LINE = re.compile(rf"( *+)((?:[-:](?:[ \t\xa0]++|(?=\r?\n))|\? ++(?=[^\s#]))*+)({_KEY})?")
 _TIGHT_KEY = re.compile(r"(?![^\s]*:\s)\w[\w .-]*+:(?!\s|//)")
 _SKIPPED = re.compile(r"([ \t\xa0]*+)(?:#[^\n]*+)?\r?\n")
 _GAP = re.compile(r"[ \t\xa0]*+")
 _LINE_END = re.compile(_END)
-_COMMENT = re.compile(r"(?<=[ \t\xa0])#(?![0-9])|\r?\n")
+_COMMENT = re.compile(r"(?<=[ \t])#(?![0-9])|\r?\n")
 _QUOTED = re.compile(f"{_SINGLE}|{_DOUBLE}")
 _ESCAPED = re.compile(
     r'(?:[^\\]|\\(?:[0abtnvfre "/\\N_LP\t\r\n]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}))*+'
@@ -39,6 +39,8 @@ _FLOW_SPACE = re.compile(r"(?:[\s,]|:|#(?![0-9]|\w[^\n\]]{0,200}\])[^\n]*+)*+", 
 _FLOW_PLAIN = re.compile(r".(?:[^,\[\]{}:#\n]|:(?!\s)|(?<![ \t])#|#(?=[0-9]))*+")
 _AFTER_FLOW_ITEM = re.compile(r"\s*+[,:#\]}]")
 _SYNTAX = re.compile(r"""^[-?,\[\]{}&*!|>'"%@`]|[:#]""")
+_HASH = re.compile("#")
+_BACKSLASH = re.compile(r'\\(?!")')
 # YAML 1.1 breaks lines at the first three and may skip the last; editors do neither.
 _INVISIBLE = re.compile("[\x85\u2028\u2029\ufeff]")
 
@@ -102,7 +104,7 @@ class Mask:
         margin: int | None = None
         parent = -1  # the column of the key or dash that the next value belongs to
         has_value = True
-        while line := _LINE.match(source, position) if position < len(source) else None:
+        while position < len(source) and (line := _LINE.match(source, position)):
             if skipped := _SKIPPED.match(source, position):
                 self._plain_spaces(*skipped.span(1))
                 position = skipped.end()
@@ -115,14 +117,15 @@ class Mask:
                 self._swaps[start - 1] = ": "
                 self._added_spaces.append(start + len(self._added_spaces))
             if has_value and indent > parent >= 0:
-                self._hide(re.compile("#"), position, self._text_end(position))
+                self._hide(_HASH, position, self._text_end(position))
                 position = self._next_line(position)
                 continue
             if key or dashes:
                 parent = indent + (len(dashes) if key else len(dashes.rstrip()) - 1)
                 self._plain_spaces(*line.span(2))
             elif has_value or indent <= parent or source[start] in "\t\xa0":
-                return  # not a header line: the parser will say so
+                position = self._next_line(position)  # no key that we know: the parser judges it
+                continue
             position, has_value = self._mask_value(start, parent)
 
     def _text_end(self, start: int) -> int:
@@ -170,16 +173,16 @@ class Mask:
         else:
             real = re.fullmatch("!![a-z][a-z/:.]*", found[0].rstrip()) is not None
         if not real and parent is not None and _COMMENT.match(source, end):
-            below = self._next_line(end)
-            real = bool(source[below : self._end_of_indented(below, parent, 1)].strip())
+            child = re.compile(rf" {{{parent}}}(?: ++\S|-\s)")
+            real = child.match(source, self._next_line(end)) is not None
         if not (real or _BLOCK_SCALAR.match(source, end)):
             return start
         if anchor:
             self._anchors.add(anchor)
         return end
 
-    def _end_of_indented(self, position: int, parent: int, most: int | None = None) -> int:
-        lines = rf"(?:(?: {{{parent + 1}}}[^\n]*+| *+\r?)\n){{0,{most or ''}}}+"
+    def _end_of_indented(self, position: int, parent: int) -> int:
+        lines = rf"(?:(?: {{{parent + 1}}}[^\n]*+| *+\r?)\n)*+"
         return _end(re.compile(lines), self._source, position)
 
     def _end_of_entry(self, start: int, parent: int) -> int:
@@ -195,7 +198,7 @@ class Mask:
         if not quoted or not follower.match(source, quoted.end()):
             return None
         if source[start] == '"' and not _ESCAPED.fullmatch(quoted[0]):
-            self._hide(re.compile(r'\\(?!")'), start, quoted.end())  # "C:\Users"
+            self._hide(_BACKSLASH, start, quoted.end())  # "C:\Users"
         return quoted.end()
 
     def _mask_flow(self, start: int, limit: int) -> int | None:

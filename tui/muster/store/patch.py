@@ -197,17 +197,19 @@ class _Writer:
             return _Edit(node.start, node.end, inline)
         gap = " "
         if is_block or node.start >= below:
-            tail = re.sub(r"^[^#]*?(?=\s*#|\r?\n)", "", text[colon:below], count=1)
+            line = text[colon:below]
+            tail = line[len(line.partition("#")[0].rstrip()) :]
             if node.style == "-" and not node.nested:
                 rows += "".join(_COMMENT_LINE.findall(text[below:end]))
         else:
             tail = text[max(node.end, colon) : end]
             if text[colon : node.start].startswith((" ", "\t")):
                 gap = text[colon : node.start]
-            if node.start == node.end and tail.isspace():
-                tail = tail.lstrip(" \t\xa0")
-        if tail[0] in "#\xa0":
-            tail = " " + tail.lstrip("\xa0")
+        comment = tail.lstrip(" \t\xa0")
+        if comment.startswith("#"):
+            tail = (tail.removesuffix(comment).replace("\xa0", " ") or " ") + comment
+        elif is_block or node.start == node.end:
+            tail = comment  # the spaces after the colon would otherwise trail the new value
         return _Edit(colon, end, (gap + inline if inline else "") + tail + rows)
 
     def _block_list(self, field: Field, values: Sequence[str]) -> _Edit:
