@@ -41,7 +41,10 @@ class Value:
 
 
 class Event(Value):
-    """One readable piece of output. Without `progress` it does not reset the silence timer."""
+    """One readable piece of output; a "result" is what a tool call returned.
+
+    Without `progress` it does not reset the silence timer.
+    """
 
     __slots__ = ("kind", "progress", "text")
 

@@ -46,6 +46,10 @@ class Call(Value):
         """The operator's model and extra arguments; every tool spells the flag `--model`."""
         return [*(["--model", self.model] if self.model else []), *self.args]
 
+    def sets(self, *flags: str) -> bool:
+        """Whether `args` holds one of these flags, for tools that refuse a flag given twice."""
+        return any(arg.partition("=")[0] in flags for arg in self.args)
+
 
 class Launch(Value):
     """How to start a tool: variables to set and unset, and files to write into the run's folder."""
