@@ -1,0 +1,120 @@
+"""What an agent is told. Each prompt opens with a heading, as aider runs a leading `!` or `/`."""
+
+import re
+from collections.abc import Sequence
+
+from muster.model.settings import Agent
+from muster.model.task import Mention, Task
+from muster.rules.mentions import is_for_others
+from muster.rules.situation import Situation
+from muster.store import body
+from muster.store.evidence import gather
+from muster.store.files import read_bytes
+from muster.store.store import Store
+
+Mentions = Sequence[tuple[Task, Mention]]
+
+
+def work_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions: Mentions) -> str:
+    record = s.board.record(task)
+    failed = record.runs[-1] if record.runs and record.runs[-1].outcome != "ok" else None
+    resumed = failed and failed.agent and failed.outcome in ("failed", "stopped")
+    gate = " It then has to pass the project's tests." if s.board.settings.gate else ""
+    commits = " You need not commit: Muster commits what you leave." if record.branch else ""
+    return _join(
+        f"# Task {task.id}: {task.title}",
+        f"You are {agent.name}. Do this task in the current folder.",
+        *_context(store, s, task, agent, mentions),
+        _section("What its dependencies handed in", _inputs(s, task)),
+        _section("Why it came back to you", record.feedback),
+        _section(
+            "An earlier run",
+            f"It ended early ({failed.cause}), and its work is still here."
+            if failed and resumed
+            else "",
+        ),
+        _section(
+            "How to report",
+            f"- Finishing normally hands the work in.{gate}{commits}\n"
+            f'- `muster submit {task.id} --note "what you did"` gives the reviewer a summary; add '
+            "`--artifact PATH` for each file to look at outside git.\n"
+            f'- `muster block {task.id} "your question"` if you cannot go on without a person.\n'
+            f'- `muster note {task.id} "text"` leaves a note, and `muster add "title"` a new task.\n'
+            "- Do not edit the task's frontmatter: these commands do that.",
+        ),
+    )
+
+
+def review_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions: Mentions) -> str:
+    evidence = gather(store, s.board, task)
+    handed = evidence.hand_in
+    gate = (
+        handed.gate
+        and f"It {'passed' if handed.gate.ok else 'failed'}.\n\n{_fenced(handed.gate.output)}"
+    )
+    verdicts = (
+        f"- {v.by} {'approved' if v.approved else 'rejected'} hand-in {v.revision}: {v.text}"
+        for v in evidence.verdicts
+    )
+    return _join(
+        f"# Review task {task.id}: {task.title}",
+        f"You are {agent.name}. Judge the work that {handed.author or 'someone'} handed in. It is "
+        "in the current folder. Change nothing.",
+        *_context(store, s, task, agent, mentions),
+        _section("Check each of these", "\n".join(f"- {line}" for line in evidence.done_when)),
+        _section("The author's note", handed.note),
+        _section("The gate", gate or "None is set."),
+        _section("Earlier verdicts", "\n".join(verdicts)),
+        _section("The diff", evidence.diff and _fenced(evidence.diff, "diff")),
+        *(_section(f"File: {one.path}", _fenced(one.text)) for one in evidence.artifacts),
+        _section(
+            "How to answer",
+            f'Run `muster approve {task.id}` or `muster reject {task.id} "what must change"`. Or '
+            "make the last line of your answer the word APPROVE, or REJECT: followed by what must "
+            "change. With no verdict, nothing is approved.",
+        ),
+    )
+
+
+def _context(store: Store, s: Situation, task: Task, agent: Agent, mentions: Mentions) -> list[str]:
+    standing = agent.settings.prompt and read_bytes(store.path(agent.settings.prompt))
+    text = store.body(task)
+    for note in body.notes(text):
+        if is_for_others(s, agent, body.mentioned(note)):
+            text = text.replace(note, "")
+    elsewhere = (f"- On task {t.id}, {m.text}" for t, m in mentions if t.key != task.key)
+    return [
+        _section(
+            "Your standing instructions", standing and standing.decode("utf-8-sig", "replace")
+        ),
+        _section(
+            "The task",
+            f"Its file is {store.path(task.path)}\nRead that again before you finish, as notes may "
+            f"be added while you work.\n\n{text.strip()}",
+        ),
+        _section("Notes for you", "\n".join(elsewhere)),
+    ]
+
+
+def _inputs(s: Situation, task: Task) -> str:
+    lines = []
+    for parent in filter(None, map(s.board.find, task.dependencies)):
+        handed = s.board.record(parent).hand_in
+        lines.append(f"- Task {parent.id}, {parent.title}")
+        if handed and handed.note:
+            lines.append(f"  {handed.author or 'Note'}: " + handed.note.replace("\n", "\n  "))
+        lines += [f"  File: {path}" for path in (handed.artifacts if handed else ())]
+    return "\n".join(lines)
+
+
+def _section(title: str, text: str | bytes | None) -> str:
+    return f"## {title}\n\n{text.strip()}" if isinstance(text, str) and text.strip() else ""
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _join(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts)) + "\n"

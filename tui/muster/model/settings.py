@@ -1,0 +1,108 @@
+"""The contents of muster.yml. Durations are in seconds and sizes in bytes."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+HUMAN = "human"  # the operator's seat in a `review` list
+OPERATOR = "operator"
+WORKER = "worker"
+RESERVED_NAMES = (HUMAN, OPERATOR, WORKER, "none")
+NAME_PATTERN = r"\w[\w.-]{0,47}"
+PRESETS = ("claude", "codex", "gemini", "opencode", "aider", "openclaw")
+
+Command = str | tuple[str, ...]  # a string goes to `sh -c`
+Count = Annotated[int, Meta(ge=1)]
+Dollars = Annotated[float, Meta(ge=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Prices(Struct, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None
+
+
+class AgentSettings(Struct, frozen=True):
+    preset: str | None = None
+    command: Command | None = None
+    model: str | None = None
+    args: tuple[str, ...] = ()
+    count: Annotated[int, Meta(ge=1, le=200)] | None = None
+    role: Literal["worker", "reviewer"] = "worker"
+    tags: tuple[str, ...] = ()
+    prompt: str | None = None
+    review: tuple[str, ...] | None = None
+    account: str | None = None
+    prices: Prices | None = None
+    env: dict[str, str] = {}
+
+
+class Limits(Struct, frozen=True):
+    running: Count = 4
+    attempts: Count = 3
+    review_rounds: Count = 3
+    launches: Count = 12
+    awaiting_review: Count | None = 10
+    run_time: Seconds = 3600
+    silence: Seconds | None = 900
+    lease: Seconds = 7200
+    daily_cost: Dollars | None = 20
+    daily_tokens: Count | None = None
+    free_memory: Annotated[int, Meta(ge=0)] | None = 150 * 2**20
+    log_size: Annotated[int, Meta(ge=4096)] = 2 * 2**20
+    kept_runs: Count = 200
+
+
+class Settings(Struct, frozen=True):
+    name: str | None = None
+    workdir: str | None = None
+    agents: dict[str, AgentSettings] = {}
+    review: tuple[str, ...] = (HUMAN,)  # empty for `none`
+    gate: Command | None = None
+    workspace: Literal["shared", "worktree"] = "shared"
+    setup: Command | None = None
+    target_branch: str | None = None
+    on_approved: Command | None = None
+    dispatch_from: tuple[Literal["backlog", "todo"], ...] = ("backlog", "todo")
+    retry_delay: Annotated[float, Meta(ge=0)] = 30
+    limits: Limits = Limits()
+    notify: tuple[str, ...] = ()
+    notify_command: Command | None = None
+    git_history: bool = False
+    statuses: dict[str, str] = {}
+
+
+class Agent(Struct, frozen=True):
+    """One member of the team. A name that muster.yml does not list is a pulling agent."""
+
+    name: str
+    pool: str
+    settings: AgentSettings = AgentSettings()
+
+    @property
+    def pulls(self) -> bool:
+        return self.settings.command is None and self.settings.preset is None
+
+    @property
+    def reviewer(self) -> bool:
+        return self.settings.role == "reviewer"
+
+    @property
+    def account(self) -> str:
+        """Agents of one account share its usage limit and its login."""
+        return self.settings.account or self.settings.preset or self.pool
+
+    def answers_to(self, name: str) -> bool:
+        return name.lower() in (self.name.lower(), self.pool.lower())
+
+
+def team(settings: Settings) -> list[Agent]:
+    """Every agent, with pools spelled out: eng-1, eng-2."""
+    return [
+        Agent(pool if entry.count is None else f"{pool}-{number}", pool, entry)
+        for pool, entry in settings.agents.items()
+        for number in range(1, (entry.count or 1) + 1)
+    ]

@@ -1,0 +1,99 @@
+"""A task as its file states it."""
+
+import re
+
+from msgspec import Struct
+
+BACKLOG, TODO, IN_PROGRESS, REVIEW, BLOCKED, DONE, ARCHIVED = STATUSES = (
+    "backlog",
+    "todo",
+    "in-progress",
+    "review",
+    "blocked",
+    "done",
+    "archived",
+)
+CLOSED = (DONE, ARCHIVED)
+PRIORITIES = ("critical", "high", "medium", "low")
+
+# Inode, size, mtime and ctime: whatever touches a file changes this.
+Stamp = tuple[int, int, int, int]
+
+
+class Mention(Struct, frozen=True, array_like=True, gc=False):
+    """A note that names someone with @."""
+
+    names: tuple[str, ...]
+    text: str
+
+
+class Task(Struct, frozen=True, array_like=True, gc=False):
+    id: str
+    key: str  # the id as it is compared; see id_key
+    path: str  # relative to the board
+    title: str
+    order: str  # sorts as the task is served: priority, then id
+    column: str  # the key of its status's column
+    status: str | None = None  # None when unknown, or when the file is broken
+    raw_status: str | None = None
+    priority: str = "medium"
+    assignees: tuple[str, ...] = ()
+    claimed_by: str | None = None
+    tags: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    blocked_by: tuple[str, ...] = ()
+    hold: str | None = None  # the `blocked:` line
+    claimed_at: float | None = None
+    scheduled_for: float | None = None
+    cron: str | None = None
+    cron_last_run: float | None = None
+    created: float | None = None
+    updated: float | None = None
+    started: float | None = None
+    completed: float | None = None
+    service_class: str | None = None  # may carry a WIP limit of its own
+    shelved: str | None = None  # why it is never dispatched, such as "a draft"
+    mentions: tuple[Mention, ...] = ()
+    problems: tuple[str, ...] = ()  # each names file, line and cause
+    broken: bool = False  # nothing but the id could be read
+    stamp: Stamp = (0, 0, 0, 0)
+
+    @property
+    def assignee(self) -> str | None:
+        return self.assignees[0] if self.assignees else None
+
+    @property
+    def dependencies(self) -> tuple[str, ...]:
+        if not self.blocked_by:
+            return self.depends_on
+        return tuple({id_key(one): one for one in self.depends_on + self.blocked_by}.values())
+
+    @property
+    def held(self) -> str | None:
+        """Why somebody holds this task. Nothing automatic lifts a hold."""
+        if self.hold is None and self.status == BLOCKED and not self.blocked_by:
+            return "no reason given"
+        return self.hold
+
+    @property
+    def modified(self) -> float:
+        return self.stamp[2] / 1e9
+
+
+def clean_id(typed: str) -> str:
+    """An id as it is shown: no leading #, and a plain number unpadded."""
+    text = typed.strip().lstrip("#")
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
+
+
+def id_key(typed: str) -> str:
+    """An id as it is compared: case and zero padding do not count."""
+    text = clean_id(typed)
+    return text if text.isdecimal() else re.sub(r"(?<!\d)0+(?=\d)", "", text.lower())
+
+
+def id_order(key: str) -> str:
+    """Sorts 2 before 10, and TASK-2.9 before TASK-2.10."""
+    if key.isdecimal():
+        return key.zfill(10)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(10), key)

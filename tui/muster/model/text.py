@@ -1,0 +1,31 @@
+"""Making any text safe and short enough to show."""
+
+import re
+
+# Escape sequences go whole; then C0, C1, direction overrides and lone surrogates.
+_CONTROLS = (
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal. Tabs and newlines stay."""
+    return text if text.isprintable() else re.sub(_CONTROLS, "", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(printable(text.replace("\r", " ")).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def span(seconds: float) -> str:
+    """A length of time in its largest unit: 40s, 4m, 2h, 3d."""
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{max(0, round(seconds))}s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

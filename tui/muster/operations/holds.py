@@ -1,0 +1,123 @@
+"""Holding a task and freeing it: block, unblock, stop, retry."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from muster.model.errors import MusterError, NothingToDo
+from muster.model.record import NO_RECORD, SHIP, Held, Record
+from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
+from muster.model.text import one_line
+from muster.operations import arguments, lifecycle
+from muster.operations.perform import Said
+from muster.rules import permissions, review
+from muster.rules.explain import explain
+from muster.store.transaction import Transaction
+
+_REASON_LIMIT = 300
+
+
+def block(tx: Transaction, task_id: str, reason: str) -> Said:
+    task, s = tx.board.get(task_id), tx.situation
+    text = arguments.text(reason, "a reason")
+    reason, record = one_line(text, _REASON_LIMIT), tx.board.record(task)
+    if reason.lower() in (
+        "false",
+        "no",
+        "none",
+        "off",
+        "0",
+        "-",
+        "n/a",
+        "nobody",
+        "unassigned",
+        "[]",
+    ):
+        reason = f"blocked ({reason})"  # alone, that word on the line would mean "not held"
+    if s.status(task) in CLOSED:
+        raise MusterError("wrong_step", f"{task.id} is {task.status}; move it to todo first")
+    if permissions.is_agent(tx.actor):
+        if (s.claimant(task) or "").lower() != tx.actor.lower():
+            message = f"{tx.actor} may block only a task of their own"
+            raise MusterError("not_claimant", f"{message}; use `muster note {task.id} TEXT`")
+        record = replace(record, held=Held("question", tx.actor, reason))
+    if not (record.run and record.run.kind == SHIP):  # what is being shipped cannot be called back
+        record = lifecycle.without_claim(tx, record)
+    whole = text if len(one_line(text)) > _REASON_LIMIT else None
+    task = _hold(tx, task, record, "block", reason, whole)
+    return Said(task, f"{task.id} is held: {reason}{_run_ending(tx, task)}")
+
+
+def stop(tx: Transaction, task_id: str) -> Said:
+    """End the task's run and hold it, since it would otherwise start again at once."""
+    permissions.require(tx.board, tx.actor, "stop")
+    task = tx.board.get(task_id)
+    record = tx.board.record(task)
+    if not (record.run or record.lease):
+        raise MusterError("not_running", f"{task.id} is not running: {explain(tx.situation, task)}")
+    reason = task.hold or "stopped by the operator"
+    held = record.held if task.hold else Held("stopped", tx.actor, reason)
+    task = _hold(tx, task, replace(lifecycle.without_claim(tx, record), held=held), "stop", reason)
+    message = f"{task.id} is held{_run_ending(tx, task)}; `muster retry {task.id}` starts it again"
+    return Said(task, message)
+
+
+def _hold(
+    tx: Transaction, task: Task, record: Record, action: str, reason: str, note: str | None = None
+) -> Task:
+    fields: dict[str, Any] = {"hold": reason}
+    if tx.situation.status(task) == IN_PROGRESS or tx.board.record(task).working:
+        fields |= lifecycle.REQUEUED
+    stored = None if record == NO_RECORD else record
+    return tx.update(task, action, reason, fields=fields, record=stored, note=note)
+
+
+def _run_ending(tx: Transaction, task: Task) -> str:
+    run = tx.board.record(task).run
+    if run is None or run.stop_at is None or run.stop_at > tx.now:
+        return ""
+    return " (its run is stopping)" if tx.board.worker else " (its run stops once a worker runs)"
+
+
+def unblock(tx: Transaction, task_id: str) -> Said:
+    permissions.require(tx.board, tx.actor, "unblock")
+    task = tx.board.get(task_id)
+    if task.held is None:
+        advice = (
+            f"`muster edit {task.id} --remove-dependency ID` drops one" if task.blocked_by else ""
+        )
+        why = explain(tx.situation, task)
+        raise MusterError("not_held", f"{task.id} is not held: {why._replace(advice=advice)}")
+    record = tx.board.record(task)
+    gave_up = record.held and record.held.kind == "gave_up"
+    record = lifecycle.fresh_counts(record) if gave_up else replace(record, held=None)
+    return _free(tx, task, record, "unblock")
+
+
+def retry(tx: Transaction, task_id: str) -> Said:
+    """Reset the counts, and lift a hold that Muster placed. Anyone else's hold stays."""
+    permissions.require(tx.board, tx.actor, "retry")
+    task = tx.board.get(task_id)
+    record = tx.board.record(task)
+    if task.held and not (record.held and record.held.reason == task.hold):
+        message = f"{task.id} is held: {task.held}; `muster unblock {task.id}` lifts that"
+        raise MusterError("held", message)
+    if tx.situation.status(task) in CLOSED:
+        message = f"{task.id} is {task.status}; `muster move {task.id} todo` reopens it"
+        raise MusterError("wrong_step", message)
+    if lifecycle.fresh_counts(record) == record:
+        raise NothingToDo(
+            "nothing_to_do", f"{task.id} has not failed: {explain(tx.situation, task)}"
+        )
+    return _free(tx, task, lifecycle.fresh_counts(record), "retry")
+
+
+def _free(tx: Transaction, task: Task, record: Record, action: str) -> Said:
+    fields: dict[str, Any] = {"hold": None}
+    if task.status == BLOCKED and not task.blocked_by:
+        fields["status"] = REVIEW if record.in_review else TODO
+    stored = None if record == NO_RECORD else record
+    task = tx.update(task, action, task.held or "", fields=fields, record=stored)
+    if record.in_review and not record.run and review.stage(tx.board, task, record).kind == "done":
+        task = lifecycle.advance(tx, task, record, "")
+    return Said(task, lifecycle.standing(tx, task))

@@ -1,0 +1,191 @@
+"""The turns in a task's life that several verbs and the worker share."""
+
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from muster.model.errors import MusterError
+from muster.model.record import HandIn, Held, Lease, Record
+from muster.model.settings import WORKER
+from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
+from muster.model.text import count, one_line
+from muster.rules import review
+from muster.rules.dependencies import is_done
+from muster.rules.explain import explain
+from muster.store.transaction import Stale, Transaction
+
+UNCLAIMED: dict[str, Any] = {"claimed_by": None, "claimed_at": None}
+REQUEUED = {"status": TODO, **UNCLAIMED}
+_LONGEST_DELAY = 3600
+_OWN_STOP_GRACE = 60  # an agent that blocks or releases its task may finish its sentence
+
+
+def without_claim(tx: Transaction, record: Record) -> Record:
+    """The record with its lease ended and its run, if any, marked for the worker to stop."""
+    run = record.run
+    if run and run.stop_at is None:
+        own = (run.agent or "").lower() == tx.actor.lower()
+        run = replace(run, stop_at=tx.now + (_OWN_STOP_GRACE if own else 0))
+    return replace(record, lease=None, run=run)
+
+
+def fresh_counts(record: Record) -> Record:
+    return replace(record, attempts=0, rounds=0, launches=0, retry_at=None, held=None)
+
+
+def hand_in(
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    author: str | None,
+    note: str = "",
+    artifacts: tuple[str, ...] = (),
+) -> Task:
+    """End the claim, record the author, and go as far towards done as no worker is needed for."""
+    handed = HandIn(
+        revision=review.next_revision(record),
+        at=tx.now,
+        author=author,
+        note=note,
+        artifacts=artifacts,
+        wrote_done=task.status == DONE,
+    )
+    record = replace(
+        record,
+        lease=None,
+        in_review=True,
+        hand_in=handed,
+        retry_at=None,
+        reserved=None,
+        feedback=None,
+    )
+    return advance(tx, task, record, "submit", note, note and f"Handed in: {note}", author)
+
+
+def advance(
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    action: str,
+    detail: str = "",
+    note: str | None = None,
+    actor: str | None = None,
+) -> Task:
+    """Save a step of the review, and finish the task if it was the last."""
+    last = review.stage(tx.board, task, record).kind == DONE and not (task.held or record.run)
+    if last:
+        record = closed(tx, record)
+    stays = task.status == REVIEW or (task.status == BLOCKED and not last)
+    fields = {"status": DONE} if last else {} if stays else {"status": REVIEW}
+    task = tx.update(
+        task, action, detail, fields=fields | UNCLAIMED, record=record, note=note, actor=actor
+    )
+    if last:
+        tx.log("done", task, task.title, actor)
+        release_dependents(tx, task)
+    return task
+
+
+def closed(tx: Transaction, record: Record) -> Record:
+    return replace(
+        record, in_review=False, finished=tx.now, reserved=None, feedback=None, retry_at=None
+    )
+
+
+def release_dependents(tx: Transaction, finished: Task) -> None:
+    for task in [task for task in tx.board.tasks.values() if task.blocked_by]:
+        if any(tx.board.find(one) is finished for one in task.blocked_by):
+            with suppress(Stale, MusterError, OSError):  # the next pass finishes the chain
+                unblock_if_due(tx, task)
+
+
+def unblock_if_due(tx: Transaction, task: Task) -> None:
+    """Met ids move from `blocked_by` to `depends_on`. A `blocked:` line is never touched."""
+    board = tx.board
+    met = tuple(
+        one
+        for one in task.blocked_by
+        if (other := board.find(one)) and other.key not in board.clashes and is_done(board, other)
+    )
+    if not met or task.status in CLOSED or task.status is None:
+        return
+    left = tuple(one for one in task.blocked_by if one not in met)
+    fields: dict[str, Any] = {
+        "blocked_by": left,
+        "depends_on": tuple(dict.fromkeys(task.depends_on + met)),
+    }
+    if not left and task.status == BLOCKED:
+        fields["status"] = TODO
+    action = "edit" if left else "unblock"
+    tx.update(task, action, f"{', '.join(met)} done", fields=fields, actor=WORKER)
+
+
+def send_back(tx: Transaction, task: Task, record: Record, feedback: str) -> Record:
+    """The record for rework: approvals lapse with the revision, and the author gets it first."""
+    handed = review.hand_in_of(task, record)
+    return replace(
+        without_claim(tx, record),
+        in_review=False,
+        hand_in=handed,
+        reserved=Lease(handed.author, tx.now) if handed.author else None,
+        feedback=feedback,
+        retry_at=None,
+    )
+
+
+def spend_attempt(
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    action: str,
+    cause: str,
+    *,
+    fields: dict[str, Any],
+    note: str | None = None,
+    delay: bool = True,
+) -> Task:
+    """Count a failure. The task is tried again later or, at the limit, held with the cause."""
+    settings, attempts = tx.board.settings, record.attempts + 1
+    record = replace(record, attempts=attempts)
+    if attempts >= settings.limits.attempts:
+        tx.log(action, task, cause)
+        reason = f"gave up after {count(attempts, 'attempt')}: {cause}"
+        return give_up(tx, task, record, reason, fields=fields, note=note)
+    if delay:
+        longest = max(_LONGEST_DELAY, settings.retry_delay)
+        wait = min(settings.retry_delay * 2 ** min(attempts - 1, 30), longest)
+        record = replace(record, retry_at=tx.now + wait)
+    return tx.update(task, action, cause, fields=fields, record=record, note=note)
+
+
+def give_up(
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    reason: str,
+    *,
+    fields: dict[str, Any],
+    note: str | None = None,
+    actor: str | None = None,
+) -> Task:
+    """Hold the task. Somebody's earlier hold keeps its own words."""
+    reason = one_line(reason, 300)
+    if task.held is None:
+        fields = {**fields, "hold": reason}
+        record = replace(record, held=Held("gave_up", WORKER, reason))
+    record = replace(record, retry_at=None)
+    return tx.update(task, "hold", reason, fields=fields, record=record, note=note, actor=actor)
+
+
+def requeue_fields(task: Task) -> dict[str, Any]:
+    """Back to todo, unless somebody has meanwhile put the task somewhere else."""
+    return REQUEUED if task.status in (IN_PROGRESS, REVIEW, DONE, None) else UNCLAIMED
+
+
+def standing(tx: Transaction, task: Task) -> str:
+    """Where a verb has left the task, and what it has freed."""
+    if task.status == DONE and is_done(tx.board, task):
+        freed = [step.after.id for step in tx.steps if step.action == "unblock"]
+        return f"{task.id} is done" + (f", which unblocks {', '.join(freed)}" if freed else "")
+    return f"{task.id}: {explain(tx.situation, task)}"

@@ -1,0 +1,55 @@
+"""Running a verb: one transaction, started again if an editor got in first, then the pages."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Concatenate, NamedTuple, ParamSpec
+
+from muster.model.errors import MusterError, describe
+from muster.model.task import Task
+from muster.rules.situation import Situation
+from muster.store.pages import write_pages
+from muster.store.store import Store
+from muster.store.transaction import Stale, Step, Transaction, transaction
+
+P = ParamSpec("P")
+_TRIES = 20
+
+
+class Said(NamedTuple):
+    """What a verb returns."""
+
+    task: Task | None
+    message: str
+
+
+class Done(NamedTuple):
+    task: Task | None
+    message: str
+    steps: list[Step]  # for `undo`
+    situation: Situation  # the board as the verb left it
+
+
+def perform(
+    store: Store,
+    actor: str,
+    verb: Callable[Concatenate[Transaction, P], Said],
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> Done:
+    """The only error that this raises is a MusterError."""
+    for _ in range(_TRIES):
+        try:
+            with transaction(store, actor) as tx:
+                try:
+                    task, message = verb(tx, *args, **kwargs)
+                finally:
+                    if tx.wrote:
+                        with suppress(OSError):  # the next change writes them
+                            write_pages(store, tx.situation)
+                return Done(task, message, tx.steps, tx.situation)
+        except Stale:
+            continue
+        except OSError as error:
+            raise MusterError("io_error", f"not saved: {describe(error)}") from None
+    raise MusterError("busy", "another program keeps changing the task's file; try again")

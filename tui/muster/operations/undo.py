@@ -1,0 +1,108 @@
+"""Taking back the operator's changes field by field, never what anyone else did meanwhile."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from muster.model.errors import MusterError
+from muster.model.record import Record
+from muster.model.task import ARCHIVED, Task
+from muster.operations import lifecycle
+from muster.operations.perform import Said
+from muster.rules import permissions
+from muster.store.transaction import Step, Transaction
+
+_PLAIN = ("title", "priority", "assignees", "tags", "scheduled_for", "cron", "hold")
+# These mean something only together: `status: blocked` without its `blocked_by` is a hold.
+_FLOW = ("status", "column", "depends_on", "blocked_by", "claimed_by", "claimed_at", "completed")
+
+
+def undo(tx: Transaction, steps: Sequence[Step]) -> Said:
+    """Reverse the steps of one earlier action, and say what had to stay."""
+    permissions.require(tx.board, tx.actor, "undo")
+    last = {step.after.key: step for step in steps}
+    moved_on = {key: why for key, step in last.items() if (why := _moved_on(tx, step))}
+    undone: list[str] = []
+    kept: list[str] = []
+    task = None
+    for step in reversed(steps):
+        # An approval cannot be taken back from under a task that it let start.
+        finished = step.after.completed and not (step.before and step.before.completed)
+        obstacle = moved_on.get(step.after.key) or (
+            finished and next(iter(moved_on.values()), None)
+        )
+        if current := tx.board.by_key.get(step.after.key):
+            task = _reverse(tx, step, current, obstacle or None, undone, kept)
+    kept = list(dict.fromkeys(kept))
+    if not undone:
+        raise MusterError("cannot_undo", f"cannot undo: {'; '.join(kept) or 'nothing changed'}")
+    return Said(task, "; ".join([f"Undid {', '.join(dict.fromkeys(undone))}", *kept]))
+
+
+def _moved_on(tx: Transaction, step: Step) -> str | None:
+    task = tx.board.by_key.get(step.after.key)
+    if task is None:
+        return f"{step.after.id} is gone"
+    record, then = tx.board.record(task), step.record_after
+    earlier = {run.id for run in (*then.runs, then.run) if run}
+    if run := next(
+        (r for r in (record.run, *record.runs[::-1]) if r and r.id not in earlier), None
+    ):
+        what = f"{run.agent} was launched on" if run.agent else f"the {run.kind} has run for"
+        return f"{what} {task.id}"
+    if record.lease and not then.lease:
+        return f"{record.lease.agent} has claimed {task.id}"
+    if (record.hand_in, record.verdicts) != (then.hand_in, then.verdicts):
+        return f"{task.id} has been handed in or judged since"
+    if any(getattr(task, name) != getattr(step.after, name) for name in _FLOW[:4]):
+        return f"{task.id} has moved since"
+    return None
+
+
+def _reverse(
+    tx: Transaction,
+    step: Step,
+    task: Task,
+    obstacle: str | None,
+    undone: list[str],
+    kept: list[str],
+) -> Task:
+    before = step.before
+    if before is None:
+        if obstacle:
+            kept.append(obstacle)
+            return task
+        undone.append(f"adding {task.id} (archived)")
+        return tx.update(task, "undo", "create", fields={"status": ARCHIVED})
+    fields: dict[str, Any] = {}
+    for name in _PLAIN:
+        if getattr(before, name) == getattr(step.after, name):
+            continue
+        if getattr(task, name) == getattr(step.after, name):
+            fields[name] = getattr(before, name)
+        else:
+            kept.append(f"the {name.removesuffix('es')} of {task.id} has changed since")
+    record = None
+    flowed = any(getattr(before, name) != getattr(step.after, name) for name in _FLOW)
+    if flowed or _bare(step.record_before) != _bare(step.record_after):
+        if obstacle:
+            kept.append(obstacle)
+        elif step.record_before.run and step.record_before.working:
+            kept.append(f"the run on {task.id} was stopped, so it starts anew")
+            fields |= lifecycle.REQUEUED if task.status != before.status else {}
+        else:
+            now = tx.board.record(task)
+            record = replace(step.record_before, run=now.run, runs=now.runs, change=None)
+            fields |= {name: getattr(before, name) for name in _FLOW[2:]}
+            fields["status"] = before.column
+    if step.noted:
+        kept.append(f"the note on {task.id} stays, as it may have been read")
+    if not fields and record is None:
+        return task
+    undone.append(f"{step.action or 'a change'} on {task.id}")
+    return tx.update(task, "undo", step.action, fields=fields, record=record)
+
+
+def _bare(record: Record) -> Record:
+    return replace(record, change=None, lease=record.lease and replace(record.lease, renewed=0))

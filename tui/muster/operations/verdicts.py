@@ -1,0 +1,125 @@
+"""Judging handed-in work: approve and reject."""
+
+from msgspec.structs import replace
+
+from muster.model.errors import MusterError
+from muster.model.record import GATE, MERGE, REVIEW_RUN, SHIP, Intent, Record, Verdict
+from muster.model.settings import HUMAN
+from muster.model.task import REVIEW, Task
+from muster.model.text import count
+from muster.operations import arguments, lifecycle
+from muster.operations.perform import Said
+from muster.rules import permissions, review
+from muster.rules.explain import explain
+from muster.store.transaction import Transaction
+
+
+def approve(tx: Transaction, task_id: str, note: str = "", *, seen: str | None = None) -> Said:
+    """`seen` is the fingerprint of the evidence that was shown, if any was."""
+    task, record = _judgeable(tx, task_id, "approve", seen)
+    note = arguments.text(note)
+    if task.held or review.stage(tx.board, task, record).kind == GATE:
+        message = f"{task.id} cannot be approved yet: {explain(tx.situation, task)}"
+        raise MusterError("wrong_step", message)
+    seat = _seat(tx, task, record)
+    if said := _defer(tx, task, record, Intent("approve", note)):
+        return said
+    if record.run and record.run.agent and tx.board.agent(record.run.agent).answers_to(seat):
+        record = lifecycle.without_claim(tx, record)  # that review is no longer needed
+    task = apply_approval(tx, task, record, tx.actor, seat, note)
+    return Said(task, f"Approved. {lifecycle.standing(tx, task)}")
+
+
+def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = None) -> Said:
+    task, record = _judgeable(tx, task_id, "reject", seen)
+    reason = arguments.text(reason, "a reason, which tells the author what to change,")
+    if record.run and record.run.kind in (MERGE, SHIP):
+        advice = f"wait for it, or `muster stop {task.id}`"
+        raise MusterError(
+            "running", f"{task.id} is approved and its {record.run.kind} is running; {advice}"
+        )
+    if said := _defer(tx, task, record, Intent("reject", reason)):
+        return said
+    author = review.hand_in_of(task, record).author
+    task = apply_rejection(tx, task, record, tx.actor, reason)
+    where = f"{task.id} goes back to {author or 'the queue'}"
+    return Said(task, f"Rejected. {lifecycle.standing(tx, task) if task.held else where}")
+
+
+def apply_approval(
+    tx: Transaction, task: Task, record: Record, by: str, seat: str, note: str
+) -> Task:
+    handed = review.hand_in_of(task, record)
+    verdict = Verdict(by, seat, True, handed.revision, tx.now, note)
+    verdicts = (*record.verdicts, verdict)
+    record = replace(record, in_review=True, hand_in=handed, verdicts=verdicts, retry_at=None)
+    return lifecycle.advance(tx, task, record, "approve", note, note and f"Approved: {note}", by)
+
+
+def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason: str) -> Task:
+    revision = review.hand_in_of(task, record).revision
+    seat = tx.board.agent(by).pool.lower() if permissions.is_agent(by) else HUMAN
+    record = replace(
+        lifecycle.send_back(tx, task, record, f"{by} rejected the last hand-in:\n\n{reason}"),
+        verdicts=(*record.verdicts, Verdict(by, seat, False, revision, tx.now, reason)),
+        rounds=record.rounds + 1,
+    )
+    fields, note = lifecycle.requeue_fields(task), f"Rejected: {reason}"
+    if record.rounds < tx.board.settings.limits.review_rounds:
+        return tx.update(task, "reject", reason, fields=fields, record=record, note=note, actor=by)
+    tx.log("reject", task, reason, by)
+    cause = f"gave up after {count(record.rounds, 'review round')}: {reason}"
+    return lifecycle.give_up(tx, task, record, cause, fields=fields, note=note, actor=by)
+
+
+def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tuple[Task, Record]:
+    task, s = tx.board.get(task_id), tx.situation
+    record = tx.board.record(task)
+    author = review.hand_in_of(task, record).author
+    if permissions.is_agent(tx.actor) and (author or "").lower() == tx.actor.lower():
+        advice = f"hand it in with `muster submit {task.id}`, and someone else judges it"
+        raise MusterError("own_work", f"nobody may {verb} their own work; {advice}")
+    permissions.require(tx.board, tx.actor, verb)
+    if s.status(task) != REVIEW:
+        advice = "work is judged after `muster submit`"
+        message = f"{task.id} is not in review ({explain(s, task).text}); {advice}"
+        raise MusterError("changed" if seen else "wrong_step", message)
+    if seen is not None:
+        from muster.store.evidence import fingerprint
+
+        if seen != fingerprint(tx.store, tx.board, task):
+            raise MusterError("changed", f"{task.id} has changed since it was shown; look again")
+    if record.working:  # the file was marked by hand, and the claim still stands
+        if record.run:
+            raise MusterError("running", f"{record.working} is still working on {task.id}; wait")
+        record = replace(
+            record, lease=None, in_review=True, hand_in=review.hand_in_of(task, record)
+        )
+    return task, record
+
+
+def _seat(tx: Transaction, task: Task, record: Record) -> str:
+    """The seat that the actor's approval fills. The operator stands in where they have none."""
+    handed = review.hand_in_of(task, record)
+    due = review.open_seats(tx.board, record, handed)
+    if permissions.is_agent(tx.actor):
+        if due and tx.board.agent(tx.actor).answers_to(due[0]):
+            return due[0]
+    elif HUMAN in due:
+        return HUMAN
+    elif due and HUMAN not in review.seats(tx.board, handed):
+        return due[0]
+    waits = "the operator's review" if due[:1] == [HUMAN] else explain(tx.situation, task)
+    raise MusterError(
+        "wrong_step", f"no approval of yours is due on {task.id}; next comes: {waits}"
+    )
+
+
+def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> Said | None:
+    run = record.run
+    if not (run and run.kind == REVIEW_RUN and (run.agent or "").lower() == tx.actor.lower()):
+        return None
+    if run.stop_at is not None:
+        raise MusterError("changed", f"this review of {task.id} has been called off")
+    tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
+    return Said(task, f"Your verdict on {task.id} takes effect when this run ends")

@@ -1,0 +1,52 @@
+"""What needs a person. The header, `status` and alerts all use this list."""
+
+from typing import NamedTuple
+
+from muster.model.task import Task
+from muster.rules import readiness, review
+from muster.rules.situation import Situation
+
+
+class Need(NamedTuple):
+    key: str  # the same for as long as it is the same need, so that it alerts once
+    kind: str  # login, budget, question, gave_up, review, overlap, broken or worker
+    text: str
+    task: Task | None = None
+
+
+def needs(s: Situation) -> list[Need]:
+    board = s.board
+    found = [
+        Need(f"login:{name}:{pause.since}", "login", f"{name} login failed: {pause.cause}")
+        for name, pause in board.control.accounts.items()
+        if pause.until is None
+    ]
+    if budget := readiness.why_no_spending(s):
+        found.append(Need(f"budget:{budget.code}", "budget", str(budget)))
+    for task in s.open_tasks:
+        record = board.record(task) if task.hold else None
+        if record and (held := record.held) and held.reason == task.hold and held.kind != "stopped":
+            text = f"{held.by} asks: {held.reason}" if held.kind == "question" else held.reason
+            key = f"{held.kind}:{task.key}:{len(record.runs) + bool(record.run)}:{held.reason}"
+            found.append(Need(key, held.kind, text, task))
+    for task in s.awaiting_person:
+        revision = review.hand_in_of(task, board.record(task)).revision
+        found.append(Need(f"review:{task.key}:{revision}", "review", "needs your review", task))
+    for task, _ in s.in_review:
+        if overlap := review.hand_in_of(task, board.record(task)).overlap:
+            text = f"its merge waits for your uncommitted changes to {', '.join(overlap)}"
+            found.append(Need(f"overlap:{task.key}", "overlap", text, task))
+    for task in s.open_tasks:
+        suspect = task.problems or task.depends_on or task.blocked_by or task.key in board.clashes
+        if suspect and (problems := readiness.problems(s, task)):
+            found.append(Need(f"broken:{task.path}", "broken", problems[0], task))
+    if board.worker:
+        found += [Need(f"worker:{text}", "worker", text) for text in board.worker.problems]
+    return found
+
+
+def limits_in_the_way(s: Situation) -> list[readiness.Why]:
+    """Every board-wide limit or pause that stops something from starting now."""
+    found = [readiness.why_no_new_work(s), readiness.why_no_run(s), readiness.why_no_spending(s)]
+    found += [readiness.why_agent_paused(s, agent) for agent in s.board.agents.values()]
+    return list(dict.fromkeys(why for why in found if why))

@@ -1,0 +1,53 @@
+"""The open dependency chains as an indented outline, for the Graph view and `muster graph`."""
+
+from typing import NamedTuple
+
+from muster.model.task import Task
+from muster.rules.graph import Graph
+
+
+class Row(NamedTuple):
+    task: Task
+    # For each level above, whether more rows follow at it: enough to draw the branches.
+    trail: tuple[bool, ...]
+    also: tuple[str, ...]  # the ids of what else it waits on
+
+
+def outline(graph: Graph) -> list[Row]:
+    """Each task once, under the deepest of the tasks that it waits on. Longest chain first."""
+    by_key, depth = graph.board.by_key, graph.depth
+    critical = {task.key for task in graph.longest_chain}
+
+    def rank(key: str) -> tuple[bool, str]:
+        return key not in critical, by_key[key].order
+
+    under: dict[str, list[str]] = {}
+    for key, parents in graph.parents.items():
+        under.setdefault(max(parents, key=lambda up: depth.get(up, len(by_key))), []).append(key)
+    roots = sorted(graph.children.keys() - graph.parents.keys(), key=rank)
+    # A cycle has no root, so it starts at one of its own tasks.
+    roots += sorted(
+        graph.parents.keys() - depth.keys(), key=lambda k: (not graph.cycle(by_key[k]), rank(k))
+    )
+
+    rows: list[Row] = []
+    seen: set[str] = set()
+    stack: list[tuple[str, str | None, tuple[bool, ...]]] = [(key, None, ()) for key in roots[::-1]]
+    while stack:
+        key, parent, trail = stack.pop()
+        if key in seen:
+            continue
+        seen.add(key)
+        also = tuple(by_key[up].id for up in graph.parents.get(key, ()) if up != parent)
+        rows.append(Row(by_key[key], trail, also))
+        children = sorted((child for child in under.get(key, ()) if child not in seen), key=rank)
+        stack += [(child, key, (*trail, child != children[-1])) for child in children[::-1]]
+    return rows
+
+
+def branches(trail: tuple[bool, ...], levels: int = 12) -> str:
+    """The lines to the left of a row. Past `levels` it stops indenting."""
+    if not trail:
+        return ""
+    above = "".join("│  " if more else "   " for more in trail[:-1][:levels])
+    return above + ("├─ " if trail[-1] else "└─ ")

@@ -1,0 +1,36 @@
+"""Which verbs an agent may use. Guard rails between programs, not a security boundary."""
+
+from muster.model.board import Board
+from muster.model.errors import MusterError
+from muster.model.settings import OPERATOR, WORKER
+
+READ_VERBS = ("list", "show", "why", "log", "output", "status", "stats", "graph", "doctor")
+AGENT_VERBS = (*READ_VERBS, "add", "note", "next", "heartbeat", "release", "submit", "block")
+REVIEWER_VERBS = ("approve", "reject", "assign", "prioritise")
+
+_RIGHT_STEP = {
+    "move": "claim work with `muster next`, and hand it in with `muster submit ID`",
+    "approve": "hand work in with `muster submit ID`, and a reviewer or the operator judges it",
+    "reject": "say what is wrong with `muster note ID TEXT`",
+    "stop": "give up your own task with `muster release ID`",
+}
+
+
+def is_agent(actor: str) -> bool:
+    return actor not in (OPERATOR, WORKER)
+
+
+def judges(board: Board, name: str) -> bool:
+    """A reviewer by role, or an agent that some `review` setting names."""
+    agent, settings = board.agent(name), board.settings
+    seats = [*settings.review, *(s for one in settings.agents.values() for s in one.review or ())]
+    return agent.reviewer or any(map(agent.answers_to, seats))
+
+
+def require(board: Board, actor: str, verb: str) -> None:
+    if not is_agent(actor) or verb in AGENT_VERBS:
+        return
+    if verb in REVIEWER_VERBS and judges(board, actor):
+        return
+    step = _RIGHT_STEP.get(verb, "ask the operator with `muster note ID TEXT`")
+    raise MusterError("not_allowed", f"{actor} is an agent and may not {verb}; {step}")

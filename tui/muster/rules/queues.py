@@ -1,0 +1,87 @@
+"""Each agent's plate, in the order it will be served."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from heapq import merge
+from operator import attrgetter
+
+from muster.model.record import REVIEW_RUN
+from muster.model.settings import Agent
+from muster.model.task import BACKLOG, BLOCKED, REVIEW, TODO, Task
+from muster.rules import review
+from muster.rules.readiness import takes, why_not_ready, why_not_start
+from muster.rules.situation import Situation
+
+UNASSIGNED = ""
+
+
+class Queues:
+    def __init__(self, s: Situation) -> None:
+        self.s = s
+        self._tagged: dict[tuple[str, ...], list[Task]] = {}
+
+    @cached_property
+    def _owned(self) -> dict[str, list[Task]]:
+        """Open tasks by lower-case owner, which may be a pool or nobody."""
+        s, owned = self.s, {UNASSIGNED: list[Task]()}
+        records, unassigned = s.board.records, owned[UNASSIGNED]
+        for task in s.open_tasks:
+            if not (task.assignees or task.claimed_by or task.key in records):
+                unassigned.append(task)
+                continue
+            owner = s.owner(task)
+            for name in task.assignees if owner and owner == task.assignee else [owner]:
+                owned.setdefault((name or UNASSIGNED).lower(), []).append(task)
+        return owned
+
+    def own(self, agent: Agent) -> list[Task]:
+        """The open tasks that are the agent's, or its pool's."""
+        names = {agent.name.lower(), agent.pool.lower()}
+        return list(merge(*(self._owned.get(n, ()) for n in names), key=attrgetter("order")))
+
+    def _unassigned(self, agent: Agent) -> list[Task]:
+        tags, tasks = agent.settings.tags, self._owned[UNASSIGNED]
+        if tags and tags not in self._tagged:
+            self._tagged[tags] = [task for task in tasks if takes(self.s, agent, task)]
+        return self._tagged.get(tags, tasks)
+
+    def ready(self, agent: Agent) -> Iterator[Task]:
+        """Rework first, then by priority and id."""
+        if agent.reviewer:
+            return
+        s, own = self.s, self.own(agent)
+        rework = [task for task in own if s.reserved_for(task)]
+        fresh = [task for task in own if not s.reserved_for(task)]
+        for tasks in (rework, merge(fresh, self._unassigned(agent), key=attrgetter("order"))):
+            yield from (t for t in tasks if not why_not_ready(s, t) and takes(s, agent, t))
+
+    def first_startable(self, agent: Agent) -> Task | None:
+        return next((t for t in self.ready(agent) if not why_not_start(self.s, t, agent)), None)
+
+    def to_review(self, agent: Agent) -> list[Task]:
+        board = self.s.board
+        return [
+            task
+            for task, stage in self.s.in_review
+            if stage.kind == REVIEW_RUN and stage.seat and agent.answers_to(stage.seat)
+            if agent
+            in review.reviewers(
+                board, stage.seat, review.hand_in_of(task, board.record(task)).author
+            )
+        ]
+
+    def counts(self, name: str) -> Counter[str]:
+        """Todo, in progress, blocked and review for an agent, a pool or UNASSIGNED."""
+        counts: Counter[str] = Counter()
+        for task in self._owned.get(name.lower(), ()):
+            status = BLOCKED if task.hold or task.broken else self.s.status(task)
+            counts[TODO if status == BACKLOG else str(status)] += 1
+        if agent := self.s.board.agents.get(name.lower()):
+            counts[REVIEW] += len(self.to_review(agent))
+        return counts
+
+    def owners(self) -> list[str]:
+        """Every agent, then the pools and other names that own open tasks."""
+        names = [agent.name for agent in self.s.team.values()]
+        return names + sorted(self._owned.keys() - self.s.team.keys() - {UNASSIGNED})

@@ -1,0 +1,209 @@
+"""Whether a task may start, and why not. The worker, `next`, `why` and the cards all ask here."""
+
+from typing import NamedTuple
+
+from muster.model.board import Column
+from muster.model.settings import Agent
+from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, Task
+from muster.model.text import span
+from muster.rules.dependencies import unmet
+from muster.rules.situation import Situation
+
+
+class Why(NamedTuple):
+    code: str
+    text: str  # a few words, for a card
+    advice: str = ""  # the way out
+
+    def __str__(self) -> str:
+        return f"{self.text}; {self.advice}" if self.advice else self.text
+
+
+def why_not_start(s: Situation, task: Task, agent: Agent | None = None) -> Why | None:
+    """What keeps `agent` from starting the task or, with no agent given, everyone."""
+    if waiting := why_not_ready(s, task):
+        return waiting
+    takers = [one for one in ([agent] if agent else s.team.values()) if takes(s, one, task)]
+    if not takers and (agent or s.board.agents):
+        return _nobody_takes(s, task)
+    if limit := why_no_new_work(s) or why_column_full(s, task, IN_PROGRESS):
+        return limit
+    obstacles = [why_agent_waits(s, taker) for taker in takers]
+    return obstacles[0] if obstacles and all(obstacles) else None
+
+
+def why_not_ready(s: Situation, task: Task) -> Why | None:
+    """The part of the answer that lies in the task itself."""
+    board = s.board
+    record = board.record(task)
+    if task.problems or record.unreadable or task.key in board.clashes:
+        return Why("problem", problems(s, task)[0])
+    if task.shelved:
+        return Why("shelved", task.shelved)
+    if task.held is not None and task.status not in CLOSED:
+        verb = "retry" if record.held and record.held.reason == task.hold else "unblock"
+        return Why("held", f"held: {task.held}", f"`muster {verb} {task.id}` frees it")
+    if task.status not in board.settings.dispatch_from and task.status != BLOCKED:
+        return Why("status", f"in {task.raw_status}", f"`muster move {task.id} todo` queues it")
+    if (task.depends_on or task.blocked_by) and (waiting := why_dependencies_wait(s, task)):
+        return waiting
+    if task.status == BLOCKED:
+        return Why("unblocking", "its dependencies are done", "the worker or `next` queues it")
+    if claimant := s.claimant(task):
+        return Why("claimed", f"claimed by {claimant}")
+    if record.run:
+        return Why("stopping", "its last run is stopping")
+    if task.scheduled_for and task.scheduled_for > s.now:
+        return Why("scheduled", f"starts in {span(task.scheduled_for - s.now)}")
+    return why_retry_waits(s, task)
+
+
+def why_retry_waits(s: Situation, task: Task) -> Why | None:
+    record = s.board.record(task)
+    if not record.retry_at or record.retry_at <= s.now:
+        return None
+    cause = f"the last run failed: {record.runs[-1].cause}" if record.runs else ""
+    return Why("retry", f"retry in {span(record.retry_at - s.now)}", cause)
+
+
+def why_dependencies_wait(s: Situation, task: Task) -> Why | None:
+    missing = unmet(s.board, task)
+    if not missing:
+        return None
+    advice = f"`muster edit {task.id} --depends-on ...` changes that"
+    if cycle := s.graph.cycle(task):
+        return Why("cycle", f"dependency cycle {cycle}", advice)
+    if fault := next((one for one in missing if one.fault), None):
+        return Why("bad_dependency", f"waits for {fault.id}, which {fault.fault}", advice)
+    return Why("dependency", "waits for " + ", ".join(one.id for one in missing))
+
+
+def problems(s: Situation, task: Task) -> list[str]:
+    """Everything wrong with a task that only a person can put right."""
+    found = list(task.problems)
+    if task in (clash := s.board.clashes.get(task.key, ())):
+        others = ", ".join(other.path for other in clash if other is not task)
+        found.append(f"duplicate id {task.id}: {task.path} and {others}; renumber one")
+    if unreadable := s.board.record(task).unreadable:
+        found.append(unreadable)
+    if (task.depends_on or task.blocked_by) and task.status not in CLOSED:
+        if cycle := s.graph.cycle(task):
+            found.append(f"{task.path}: dependency cycle {cycle}")
+        found += [
+            f"{task.path}: depends on {one.id}, which {one.fault}"
+            for one in unmet(s.board, task)
+            if one.fault
+        ]
+    return found
+
+
+def takes(s: Situation, agent: Agent, task: Task) -> bool:
+    """Whether the task is this agent's kind of work."""
+    if agent.reviewer:
+        return False
+    if reserved := s.reserved_for(task):
+        return reserved.lower() == agent.name.lower()
+    if task.assignees:
+        return any(map(agent.answers_to, task.assignees))
+    wanted = agent.settings.tags
+    return not wanted or any(tag.lower() in wanted for tag in task.tags)
+
+
+def _nobody_takes(s: Situation, task: Task) -> Why:
+    advice = f"`muster edit {task.id} --assignee NAME` hands it to someone"
+    if name := s.reserved_for(task):
+        return Why("reserved", f"kept for {name}", advice)
+    if task.assignees:
+        return Why("no_agent", f"no agent works as {', '.join(task.assignees)}", advice)
+    if task.tags:
+        return Why("no_agent", f"no agent takes tag {', '.join(task.tags)}", advice)
+    return Why("no_agent", "no agent takes untagged work", advice)
+
+
+def why_no_new_work(s: Situation) -> Why | None:
+    """Limits that stop pulling agents as well as launched ones."""
+    settings = s.board.settings
+    if s.board.control.paused:
+        return PAUSED
+    cap = settings.limits.awaiting_review
+    if cap and len(s.awaiting_person) >= cap:
+        advice = f"limits.awaiting_review is {cap}, so approve or reject some work"
+        return Why("awaiting_review", "review queue full", advice)
+    if settings.gate and settings.workspace == "shared" and (other := s.using_workdir):
+        advice = "a shared workspace with a gate runs one task at a time"
+        return Why("workspace", f"workdir in use by {other.id}", advice)
+    return None
+
+
+PAUSED = Why("paused", "dispatch paused", "`muster worker resume` goes on")
+
+
+def why_no_run(s: Situation) -> Why | None:
+    """Limits on starting any process."""
+    limits = s.board.settings.limits
+    if s.board.control.paused:
+        return PAUSED
+    if s.board.worker and s.board.worker.low_memory:
+        return Why("free_memory", "low memory", "less is free than limits.free_memory")
+    if len(s.runs) >= limits.running:
+        return Why("running", "all slots busy", f"limits.running is {limits.running}")
+    return None
+
+
+def why_no_spending(s: Situation) -> Why | None:
+    limits, today = s.board.settings.limits, s.spent_today
+    if limits.daily_cost is not None and (today.cost or 0) >= limits.daily_cost:
+        advice = f"limits.daily_cost is ${limits.daily_cost:g}; work resumes at midnight"
+        return Why("daily_cost", "daily cost limit reached", advice)
+    if limits.daily_tokens and (today.tokens or 0) >= limits.daily_tokens:
+        advice = f"limits.daily_tokens is {limits.daily_tokens}; work resumes at midnight"
+        return Why("daily_tokens", "daily token limit reached", advice)
+    return None
+
+
+def why_agent_paused(s: Situation, agent: Agent) -> Why | None:
+    control = s.board.control
+    if agent.name.lower() in control.paused_agents:
+        return Why(
+            "agent_paused", f"{agent.name} is paused", f"`muster worker resume {agent.name}`"
+        )
+    pause = control.accounts.get(agent.account)
+    if pause is None or agent.pulls:
+        return None
+    if pause.until is None:
+        advice = f"{pause.cause}; log in, then `muster worker resume`"
+        return Why("login", f"{agent.account} login failed", advice)
+    if pause.until > s.now:
+        text = f"{agent.account} usage limit, resumes in {span(pause.until - s.now)}"
+        return Why("usage_limit", text, pause.cause)
+    return None
+
+
+def why_agent_waits(s: Situation, agent: Agent) -> Why | None:
+    paused = why_agent_paused(s, agent)
+    if paused or agent.pulls:
+        return paused
+    if agent.name.lower() in s.busy:
+        return why_no_spending(s) or Why("agent_busy", f"queued for {agent.pool}")
+    return why_no_spending(s) or why_no_run(s)
+
+
+def why_column_full(s: Situation, task: Task, target: str) -> Why | None:
+    """The board's own WIP limits, for moving the task to a status or a column."""
+    customs = s.board.customs
+    service = customs.classes.get(task.service_class or "")
+    cap = service.wip_limit if service and target == IN_PROGRESS else None
+    if cap and s.class_sizes[task.service_class] >= cap:
+        return Why("wip_limit", f"WIP limit of class {task.service_class} reached")
+    column = column_for(s, target)
+    if not column or column.key == task.column or (service and service.bypasses_columns):
+        return None
+    if column.wip_limit and s.column_sizes[column.key] >= column.wip_limit:
+        return Why("wip_limit", f"WIP limit of {column.title} ({column.wip_limit}) reached")
+    return None
+
+
+def column_for(s: Situation, target: str) -> Column | None:
+    columns = s.board.customs.columns
+    named = (column for column in columns if column.key == target)
+    return next(named, None) or next((c for c in columns if c.status == target), None)

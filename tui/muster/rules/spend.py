@@ -1,0 +1,57 @@
+"""Tokens and cost, summed so that unknown never reads as zero."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from muster.model.board import Board
+from muster.model.record import Run, Usage
+from muster.model.settings import Prices
+
+
+class Spend(NamedTuple):
+    runs: int = 0
+    tokens: int | None = None
+    cost: float | None = None  # of the runs whose cost is known
+    unpriced: int = 0  # runs whose cost is not
+
+    def __str__(self) -> str:
+        if self.cost is None:
+            return "unknown" if self.runs else "$0.00"
+        return f"${self.cost:.2f}{'+' if self.unpriced else ''}"
+
+
+def priced(usage: Usage, prices: Prices | None) -> Usage:
+    """The operator's prices, where given, overrule what the tool reports."""
+    if prices is None or usage.input is None or usage.output is None:
+        return usage
+    cached = usage.cached or 0
+    cached_price = prices.input if prices.cached is None else prices.cached
+    cost = (usage.input - cached) * prices.input + cached * cached_price
+    return replace(usage, cost=(cost + usage.output * prices.output) / 1e6)
+
+
+def total(runs: Iterable[Run]) -> Spend:
+    used = [run.usage for run in runs if run.agent and run.outcome != "unstarted"]
+    costs = [usage.cost for usage in used if usage.cost is not None]
+    tokens = [n for usage in used for n in (usage.input, usage.output) if n is not None]
+    return Spend(
+        runs=len(used),
+        tokens=sum(tokens) if tokens else None,
+        cost=round(sum(costs), 6) if costs else None,
+        unpriced=len(used) - len(costs),
+    )
+
+
+def runs_since(board: Board, moment: float) -> Iterator[Run]:
+    for record in board.records.values():
+        for run in reversed(record.runs):
+            if (run.ended or 0) < moment:
+                break
+            yield run
+
+
+def midnight(now: float) -> float:
+    return datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0).timestamp() // 1

@@ -1,0 +1,85 @@
+"""The figures of the Stats view and `muster stats`."""
+
+from collections import Counter
+from statistics import median
+from typing import NamedTuple
+
+from muster.model.record import Run
+from muster.model.spelling import local_day
+from muster.model.task import BLOCKED, IN_PROGRESS, REVIEW, TODO
+from muster.rules import review, spend
+from muster.rules.dependencies import is_done
+from muster.rules.queues import UNASSIGNED, Queues
+from muster.rules.situation import Situation
+from muster.rules.spend import Spend
+
+DAYS = 14
+COUNTED = (TODO, IN_PROGRESS, BLOCKED, REVIEW)
+
+
+class AgentFigures(NamedTuple):
+    name: str  # empty for unassigned work
+    open: dict[str, int]  # by status, for each of COUNTED
+    done: int
+    spend: Spend
+
+
+class Day(NamedTuple):
+    date: str
+    done: int
+    spend: Spend
+
+
+class Stats(NamedTuple):
+    agents: list[AgentFigures]
+    days: list[Day]  # oldest first, ending today
+    total: Spend
+    cycle_time: float | None  # median seconds from first start to done, over those days
+    review_wait: float | None  # median seconds from the last hand-in to its last verdict
+    longest_wait: float | None  # of the work that waits in review now
+    first_time_approval: float | None  # of judged tasks, the share never rejected
+
+
+def stats(s: Situation) -> Stats:
+    board, queues = s.board, Queues(s)
+    runs = [run for record in board.records.values() for run in record.runs if run.agent]
+    by_agent: dict[str, list[Run]] = {}
+    by_day: dict[str, list[Run]] = {}
+    for run in runs:
+        by_agent.setdefault((run.agent or "").lower(), []).append(run)
+        by_day.setdefault(local_day(run.ended or run.started), []).append(run)
+
+    done = [task for task in board.tasks.values() if is_done(board, task)]
+    authors = Counter((s.owner(task) or task.claimed_by or UNASSIGNED).lower() for task in done)
+    names = queues.owners()
+    names += sorted((by_agent.keys() | authors.keys()) - {*map(str.lower, names), UNASSIGNED})
+    agents = []
+    for name in [*names, UNASSIGNED]:
+        counts, key = queues.counts(name), name.lower()
+        figures = {status: counts[status] for status in COUNTED}
+        agents.append(AgentFigures(name, figures, authors[key], spend.total(by_agent.get(key, ()))))
+
+    noon = spend.midnight(s.now) + 43200  # stepping from noon is safe across clock changes
+    dates = [local_day(noon - 86400 * back) for back in reversed(range(DAYS))]
+    ends = [(task, end) for task in done if (end := task.completed or board.record(task).finished)]
+    recent = [(task, end) for task, end in ends if local_day(end) >= dates[0]]
+    finished = Counter(local_day(end) for _, end in recent)
+    cycles = [end - task.started for task, end in recent if task.started and task.started <= end]
+
+    judged = [record for record in board.records.values() if record.verdicts]
+    waits = [
+        record.verdicts[-1].at - record.hand_in.at
+        for record in judged
+        if record.hand_in and record.verdicts[-1].revision == record.hand_in.revision
+    ]
+    waiting = [s.now - review.hand_in_of(task, board.record(task)).at for task, _ in s.in_review]
+    clean = [all(verdict.approved for verdict in record.verdicts) for record in judged]
+    return Stats(
+        agents=agents,
+        days=[Day(date, finished[date], spend.total(by_day.get(date, ()))) for date in dates],
+        total=spend.total(runs),
+        cycle_time=median(cycles) if cycles else None,
+        review_wait=median(waits) if waits else None,
+        longest_wait=max(waiting, default=None),
+        first_time_approval=sum(clean) / len(clean) if clean else None,
+    )

@@ -1,0 +1,58 @@
+"""The activity log: who did what, one JSON object a line, only ever appended to."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from muster.model.spelling import parse_time
+from muster.model.task import clean_id
+
+_BLOCK = 2**16
+
+
+class Entry(msgspec.Struct, frozen=True):
+    timestamp: str
+    action: str
+    task_id: str | int | None = None
+    detail: str = ""
+    actor: str = ""
+
+    @property
+    def at(self) -> float:
+        return parse_time(self.timestamp) or 0
+
+    @property
+    def task(self) -> str | None:
+        return None if self.task_id is None else clean_id(str(self.task_id))
+
+
+def append(path: str, entry: dict[str, Any]) -> None:
+    with open(path, "a+b") as log:
+        size = os.fstat(log.fileno()).st_size
+        torn = size and os.pread(log.fileno(), 1, size - 1) != b"\n"
+        log.write((b"\n" if torn else b"") + msgspec.json.encode(entry) + b"\n")
+
+
+def newest_first(path: str) -> Iterator[Entry]:
+    """Reads from the end, so recent entries cost the same however long the log is."""
+    decoder = msgspec.json.Decoder(Entry)
+    for line in lines_from_the_end(path):
+        try:
+            yield decoder.decode(line)
+        except (ValueError, msgspec.DecodeError):
+            continue  # a torn line, or a conflict marker
+
+
+def lines_from_the_end(path: str) -> Iterator[bytes]:
+    if not os.path.isfile(path):
+        return
+    with open(path, "rb") as file:
+        position, partial = file.seek(0, os.SEEK_END), b""
+        while position:
+            size = min(_BLOCK, position)
+            position -= size
+            partial, *lines = (os.pread(file.fileno(), size, position) + partial).split(b"\n")
+            yield from reversed(lines)
+        yield partial

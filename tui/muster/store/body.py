@@ -1,0 +1,76 @@
+"""The parts of a task's markdown body that Muster reads or adds to."""
+
+import re
+
+from muster.model.spelling import local_minute
+from muster.model.task import Mention
+from muster.model.text import printable
+
+_HEADING = r"(?m)^ {0,3}#{1,6}[ \t]+(.*?)[ \t#]*\r?$"
+_FENCED = r"(?ms)^ {0,3}(```|~~~).*?^ {0,3}\1"
+_MENTION = r"(?<![\w@./`-])@(\w(?:[\w.-]*\w)?)"
+
+
+def _headings(body: str) -> list[re.Match[str]]:
+    """Comments in code blocks look like headings, so the blocks are blanked first."""
+    prose = re.sub(_FENCED, lambda block: " " * len(block[0]), body)
+    return list(re.finditer(_HEADING, prose))
+
+
+def first_heading(body: str) -> str | None:
+    return next((found[1] for found in _headings(body.lstrip("\ufeff"))), None)
+
+
+def sections(body: str, *titles: str) -> list[str]:
+    headings = _headings(body)
+    ends = [found.start() for found in headings[1:]] + [len(body)]
+    return [
+        body[found.end() : end]
+        for found, end in zip(headings, ends, strict=False)
+        if found[1].lower().rstrip(":") in titles
+    ]
+
+
+def done_when(body: str) -> list[str]:
+    """The lines of the task's checklist, without their bullets."""
+    parts = sections(body, "done when", "acceptance criteria", "definition of done")
+    lines = (line.strip() for part in parts for line in part.splitlines())
+    return [re.sub(r"^[-*+] +", "", line) for line in lines if line and not line.startswith("<!--")]
+
+
+def notes(body: str) -> list[str]:
+    """Each note as it stands in the file, with its indented lines."""
+    parts = sections(body, "notes")
+    found = (note for part in parts for note in re.findall(r"(?m)^\S.*(?:\n[ \t]+\S.*)*", part))
+    return [note.rstrip() for note in found]
+
+
+def note_text(note: str) -> str:
+    """A note without its list and quote marks."""
+    return printable(re.sub(r"(?m)^(?:[-*] |[ \t]+> ?)", "", note))
+
+
+def mentioned(note: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.lower() for name in re.findall(_MENTION, note)))
+
+
+def mentions(body: str) -> tuple[Mention, ...]:
+    if "@" not in body:
+        return ()
+    return tuple(Mention(names, note_text(n)) for n in notes(body) if (names := mentioned(n)))
+
+
+def format_note(author: str, text: str, now: float) -> str:
+    """Later lines are quoted, so no note can pose as a heading, a note or another tool's field."""
+    first, *rest = printable(text).strip().splitlines() or [""]
+    quoted = (f"  > {line}".rstrip() for line in rest)
+    return "\n".join([f"- {local_minute(now)} {author}: {first}", *quoted])
+
+
+def append_note(text: str, body: str, note: str, newline: str) -> str:
+    """The file's text with a note added at the very end; every earlier byte stays."""
+    headings = _headings(body)
+    addition = "" if text.endswith("\n") else "\n"
+    if not headings or headings[-1][1].lower() != "notes":
+        addition += "\n## Notes\n"
+    return text + f"{addition}{note}\n".replace("\n", newline)

@@ -1,0 +1,177 @@
+"""The one interface between Muster and a kind of board.
+
+Changes are keyed by `Task` attribute, and a dialect spells them for its files. Reading and
+writing are imported on first use, because a command on a warm cache never needs YAML.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from muster.model.board import Board, Customs
+from muster.model.spelling import rfc3339, squash, status_named
+from muster.model.task import BACKLOG, Task
+
+if TYPE_CHECKING:
+    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.writing import Speller
+
+Changes = Mapping[str, Any]
+Priority = tuple[str, int]  # its name, and its rank from 0 for the highest
+
+
+class Dialect:
+    # The frontmatter keys that each attribute is read from. New keys get the first spelling.
+    keys: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "id": ("id",),
+        "title": ("title",),
+        "status": ("status",),
+        "priority": ("priority",),
+        "assignees": ("assignee", "assignees", "owner", "assigned_to"),
+        "tags": ("tags", "labels"),
+        "depends_on": ("depends_on", "depends", "dependencies"),
+        "blocked_by": ("blocked_by",),
+        "hold": ("blocked",),
+        "hold_reason": ("block_reason", "blocked_reason"),
+        "claimed_by": ("claimed_by",),
+        "claimed_at": ("claimed_at",),
+        "scheduled_for": ("scheduled_for",),
+        "cron": ("cron_schedule",),
+        "cron_last_run": ("cron_last_run",),
+        "created": ("created", "created_at"),
+        "updated": ("updated", "updated_at"),
+        "started": ("started", "started_at"),
+        "completed": ("completed", "completed_at"),
+    }
+    list_indent: int | None = None  # new lists are block lists, indented so; None is [a, b]
+    times_in_utc = False  # what a time with no zone means
+    log_file = "activity.jsonl"
+    pages_folder = ""
+    customs = Customs()
+
+    def __init__(self, root: str, statuses: Mapping[str, str]) -> None:
+        self.root = root
+        self.mapped = {squash(raw): status for raw, status in statuses.items()}
+
+    @classmethod
+    def recognises(cls, root: str) -> bool:
+        raise NotImplementedError
+
+    @classmethod
+    def places(cls, project: str) -> list[str]:
+        """Where such a board may lie in a project's folder."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> str:
+        """Asked before every load. When it changes, the dialect is made anew and all is re-read."""
+        return ""
+
+    def folders(self) -> list[str]:
+        """Every folder that holds task files now, relative to the board."""
+        raise NotImplementedError
+
+    def own_paths(self) -> list[str]:
+        """The board's files and folders, for git to tell them from the project's."""
+        return ["."]
+
+    def is_task_file(self, name: str) -> bool:
+        return True
+
+    # Reading
+
+    def read(self, path: str, text: str) -> Task | None:
+        """None if the file is no task. Raises `Unreadable`."""
+        from muster.store.dialects.reading import read_task
+
+        return read_task(self, path, text)
+
+    def status_of(self, raw: str) -> tuple[str, str | None] | None:
+        """The column key and status that a word means, or None if the board does not know it."""
+        status = self.mapped.get(squash(raw)) or status_named(raw)
+        return (status, status) if status else None
+
+    def default_status(self, path: str, has_id: bool) -> str | None:
+        """The status of a file that states none."""
+        return BACKLOG
+
+    def priority_of(self, raw: str | None) -> Priority | None:
+        from muster.store.dialects.reading import known_priority
+
+        return known_priority(raw, self.customs.priorities)
+
+    def adjust(self, task: Task, fields: Fields) -> Task:
+        """A last look at the file, for what only this dialect knows."""
+        return task
+
+    def id_in_name(self, path: str) -> str | None:
+        found = re.match(
+            r"(?:(?:[A-Z]{1,12}[-_]?|[a-z]{1,12}[-_]|t)?\d{4}-\d\d-\d\d-\d+"
+            r"|(?:[A-Z]{1,12}[-_]?|[a-z]{1,12}[-_]|t)\d+(?:\.\d+)*(?:-[A-Z]+-\d+)?"
+            r"|(?!\d{4}-\d\d-\d\d)\d+(?:\.\d+)*)(?![^\W_]|\.\d)",
+            os.path.basename(path),
+        )
+        return found[0] if found else None
+
+    # Writing
+
+    def patch(self, text: str, changes: Changes, task: Task, board: Board) -> str:
+        """The file's text with these changes and no others. A new file's text is empty."""
+        from muster.store.dialects.writing import Speller
+
+        speller = Speller(self, text, task, board)
+        for name, value in changes.items():
+            self.spell(name, value, speller)
+        return speller.patched()
+
+    def spell(self, name: str, value: Any, speller: Speller) -> None:
+        speller.spell(name, value)
+
+    def spell_status(self, status: str, task: Task, board: Board) -> str:
+        """How this board writes a status, or the key of one of its columns."""
+        return status
+
+    def spell_priority(self, priority: str, task: Task, board: Board) -> str:
+        return priority
+
+    def spell_time(self, moment: float) -> str:
+        from muster.store.patch import Bare
+
+        return Bare(rfc3339(moment))
+
+    def take_id(self, board: Board) -> str:
+        """A new id, as it is to be written. Called under `lock(None)`."""
+        raise NotImplementedError
+
+    def new_path(self, task: Task, board: Board) -> str:
+        raise NotImplementedError
+
+    def new_body(self, title: str, body: str) -> str:
+        return f"# {title}\n" + (f"\n{body}\n" if body else "")
+
+    def home(self, task: Task) -> str:
+        """Where the file belongs, given its status."""
+        return task.path
+
+    def stray(self, task: Task) -> bool:
+        """Whether a hand edit has left the file somewhere that the worker should move it from."""
+        return False
+
+    def mode(self, task: Task, current: int) -> int:
+        return current
+
+    def lock(self, task: Task | None) -> AbstractContextManager[object]:
+        """The other tool's lock for changing a task or, with None, for creating one."""
+        return nullcontext()
+
+    def log_entry(self, entry: dict[str, Any]) -> dict[str, Any]:
+        return entry
+
+
+def slug(title: str, limit: int = 50) -> str:
+    words = "".join(c if c.isalnum() else " " for c in title.lower()).split()
+    joined = "-".join(words)
+    return (joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0]) or "task"

@@ -1,0 +1,93 @@
+"""Atomic writes, stamps and locks."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from muster.model.task import Stamp
+
+
+def stamp_of(info: os.stat_result) -> Stamp:
+    return (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+
+
+def stamp_at(path: str) -> Stamp | None:
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
+def read_bytes(path: str, limit: int = -1) -> bytes:
+    """Never waits on a FIFO or a device."""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise OSError(0, "not a regular file", path)
+        return file.read(limit)
+
+
+def read_if_there(path: str) -> bytes | None:
+    try:
+        return read_bytes(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+@contextmanager
+def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
+    """A full copy beside `path`, with its mode and owner, ready to be renamed over it."""
+    folder = os.path.dirname(path)
+    temporary = os.path.join(folder, f".muster-{os.urandom(6).hex()}.tmp")
+    os.makedirs(folder, exist_ok=True)
+    try:
+        with open(temporary, "xb") as file:
+            with suppress(FileNotFoundError, PermissionError):
+                original = os.stat(path)
+                os.fchmod(file.fileno(), stat.S_IMODE(original.st_mode))
+                os.fchown(file.fileno(), original.st_uid, original.st_gid)
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        yield temporary
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(temporary)
+
+
+def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
+    with staged(path, data, durable=durable) as temporary:
+        os.replace(temporary, path)
+
+
+def open_lock(path: str) -> int:
+    return os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
+
+
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    descriptor = open_lock(path)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def is_locked(path: str, *, wait: bool = False) -> bool:
+    """Whether a live process holds the lock. With `wait`, returns once none does."""
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return True
+    except OSError:
+        return False
+    return False
+
+
+def safe_name(key: str) -> str:
+    """An id as one path component. Ids hold only word characters, dots and hyphens."""
+    return "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):02x}" for c in key)

@@ -1,0 +1,50 @@
+"""What Muster keeps outside the board: accepted settings and worktrees."""
+
+import os
+
+from muster.store.files import read_if_there, write_atomic
+
+_POINTER = "board"  # lets a command that is run in a worktree find the real board
+
+
+def state_home() -> str:
+    base = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(os.path.realpath(base), "muster")
+
+
+def board_home(root: str) -> str:
+    from hashlib import sha256
+
+    return os.path.join(state_home(), sha256(os.fsencode(root)).hexdigest()[:16])
+
+
+def accepted_path(root: str) -> str:
+    return os.path.join(board_home(root), "accepted.yml")
+
+
+def accepted_settings(root: str) -> bytes | None:
+    return read_if_there(accepted_path(root))
+
+
+def accept_settings(root: str, source: bytes) -> None:
+    os.makedirs(board_home(root), mode=0o700, exist_ok=True)  # settings may hold alert URLs
+    write_atomic(accepted_path(root), source)
+
+
+def worktrees_folder(root: str) -> str:
+    return os.path.join(board_home(root), "worktrees")
+
+
+def make_worktrees_folder(root: str) -> None:
+    write_atomic(os.path.join(worktrees_folder(root), _POINTER), os.fsencode(root))
+
+
+def board_owning(folder: str) -> str | None:
+    """The real board, if `folder` is inside one of its worktrees."""
+    while (parent := os.path.dirname(folder)) != folder:
+        if os.path.basename(parent) == "worktrees":
+            pointer = os.path.join(parent, _POINTER)
+            if os.path.isfile(pointer):
+                return os.fsdecode(read_if_there(pointer) or b"")
+        folder = parent
+    return None

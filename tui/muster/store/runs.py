@@ -1,0 +1,95 @@
+"""A run's folder, `.muster/runs/<run id>/`, and reading the output in it."""
+
+import os
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from muster.model.errors import MusterError
+from muster.model.record import Record, Run, Usage
+from muster.model.text import printable
+from muster.store import run_layout as layout
+from muster.store.files import is_locked
+from muster.store.records import load_json
+from muster.store.store import Store
+
+
+class Result(Struct, frozen=True):
+    """What a runner records when it ends."""
+
+    ok: bool = False
+    ended: float = 0
+    step: str = ""  # the last one that was started
+    exit_code: int | None = None
+    stopped: bool = False  # by a signal to the runner
+    clean: bool = False  # the runner saw that none of its processes is left
+    message: str = ""
+    cause: str = ""
+    tail: str = ""  # the end of that step's output
+    fault: str | None = None
+    resets_at: float | None = None
+    usage: Usage = Usage()
+
+
+class Line(NamedTuple):
+    time: str  # local, HH:MM:SS
+    kind: str  # said, tool, result, usage, limit or notice
+    text: str
+
+
+def run_path(store: Store, run_id: str, *name: str) -> str:
+    return store.private("runs", run_id, *name)
+
+
+def is_alive(store: Store, run_id: str) -> bool:
+    return is_locked(run_path(store, run_id, layout.LOCK))
+
+
+def read_result(store: Store, run_id: str) -> Result | None:
+    try:
+        return load_json(run_path(store, run_id, layout.RESULT), Result)
+    except MusterError:
+        return None  # cut short by a power loss
+
+
+def live_usage(store: Store, run_id: str) -> Usage:
+    """What an open run has used so far."""
+    try:
+        return load_json(run_path(store, run_id, layout.USAGE), Usage) or Usage()
+    except MusterError:
+        return Usage()
+
+
+def all_runs(record: Record) -> list[Run]:
+    """Oldest first, with the open run last."""
+    return [*record.runs, record.run] if record.run else list(record.runs)
+
+
+class Output:
+    """Follows one run's output. Reading is bounded however much the agent prints."""
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.path = run_path(store, run_id, layout.OUTPUT)
+        self._position = (0, 0)  # the inode, which changes when the log is cut, and an offset
+
+    def read(self, limit: int | None = None) -> list[Line]:
+        """Lines since the last call. With `limit`, only those in the last so many bytes."""
+        try:
+            with open(self.path, "rb") as file:
+                info = os.fstat(file.fileno())
+                start = self._position[1] if self._position[0] == info.st_ino else 0
+                if limit is not None and info.st_size - start > limit:
+                    file.seek(info.st_size - limit)
+                    start = file.tell() + len(file.readline())
+                file.seek(start)
+                data = file.read(info.st_size - start)
+        except FileNotFoundError:
+            return []
+        data = data[: data.rfind(b"\n") + 1]
+        self._position = (info.st_ino, start + len(data))
+        return [_parse(line) for line in data.decode(errors="replace").split("\n")[:-1]]
+
+
+def _parse(line: str) -> Line:
+    time, kind, text = line[:8], line[9 : layout.TEXT_COLUMN], line[layout.TEXT_COLUMN :]
+    return Line(printable(time), printable(kind).strip(), printable(text))

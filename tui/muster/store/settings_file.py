@@ -1,0 +1,230 @@
+"""Reading muster.yml. An error names the line, the key, what was expected and the nearest name."""
+
+import re
+from typing import Any, NoReturn
+
+import yaml
+from msgspec import inspect
+
+from muster.model.errors import MusterError, suggest
+from muster.model.settings import HUMAN, NAME_PATTERN, PRESETS, RESERVED_NAMES, Settings, team
+from muster.model.spelling import parse_duration, squash, status_named
+from muster.model.task import STATUSES
+from muster.model.text import one_line
+
+SIZE_LIMIT = 2**18
+_NESTING_LIMIT = 20
+_DURATIONS = ("retry_delay", "run_time", "silence", "lease")
+_SIZES = ("free_memory", "log_size")
+_VERBATIM = ("command", "gate", "setup", "on_approved", "notify_command", "name", "model")
+_NULLS = ("", "~", "null")
+_OFF = ("none", "off", "no", "false", "never", "unlimited")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+Path = tuple[str, ...]
+
+
+def parse_settings(source: bytes) -> Settings:
+    return _Reader().read(source)
+
+
+class _Reader:
+    """Scalars are read as typed, then converted by the type that `Settings` declares for them."""
+
+    def __init__(self) -> None:
+        self.lines: dict[Path, int] = {}
+        self.budget = 20_000  # nodes; aliases could otherwise multiply without end
+
+    def fail(self, path: Path, cause: str, line: int | None = None) -> NoReturn:
+        place = f"muster.yml:{line or self.lines.get(path, 1)}"
+        where = f"{place}: {'.'.join(path)}" if path else place
+        raise MusterError("bad_settings", one_line(f"{where}: {cause}", 500))
+
+    def read(self, source: bytes) -> Settings:
+        root = self.compose(source)
+        if root is None or _is_null(root):
+            return Settings()
+        settings: Settings = self.convert(root, inspect.type_info(Settings), ())
+        self.check_names(settings)
+        return settings
+
+    def compose(self, source: bytes) -> yaml.Node | None:
+        if len(source) > SIZE_LIMIT:
+            self.fail((), "the file is over the limit of 256 KiB")
+        try:
+            text = source.decode("utf-8-sig")
+            # `@aria` is how people write a name, but YAML reserves the @.
+            text = re.sub(r"(?im)^([ \t]*review:.*)$", lambda m: m[1].replace("@", " "), text)
+            depth = 0
+            for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                depth -= isinstance(event, yaml.CollectionEndEvent)
+                if depth > _NESTING_LIMIT:
+                    self.fail((), f"nested more than {_NESTING_LIMIT} deep")
+            root: yaml.Node | None = yaml.compose(text, Loader=yaml.CBaseLoader)
+        except UnicodeDecodeError as error:
+            self.fail((), "not UTF-8; save it as UTF-8", source.count(b"\n", 0, error.start) + 1)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            line = mark.line + 1 if mark else 1
+            self.fail((), _syntax_cause(error, [*text.split("\n"), ""][line - 1]), line)
+        return root
+
+    def convert(self, node: yaml.Node, kind: inspect.Type, path: Path) -> Any:
+        self.budget -= 1
+        if self.budget < 0:
+            self.fail(path, "too many values; use fewer aliases")
+        options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+        word = node.value.strip().lower() if isinstance(node, yaml.ScalarNode) else None
+        if path[-1:] == ("review",) and word in _OFF:
+            return ()
+        optional = any(isinstance(option, inspect.NoneType) for option in options)
+        if optional and word in _OFF and (path[-1] not in _VERBATIM or word == "none"):
+            return None
+        listed = isinstance(node, yaml.SequenceNode)
+        options = tuple(one for one in options if not isinstance(one, inspect.NoneType))
+        kind = next(
+            (o for o in options if isinstance(o, inspect.VarTupleType) == listed), options[0]
+        )
+        if isinstance(kind, inspect.StructType):
+            return self.struct(node, kind, path)
+        if isinstance(kind, inspect.DictType):
+            return {
+                key: self.convert(value, kind.value_type, (*path, key))
+                for key, value in self.pairs(node, path)
+            }
+        if isinstance(kind, inspect.VarTupleType):
+            return tuple(
+                self.convert(item, kind.item_type, path) for item in self.items(node, path)
+            )
+        if word is None:
+            self.fail(path, "expected one value; put it in quotes if it holds `: ` or brackets")
+        return self.scalar(node.value, kind, path)
+
+    def pairs(self, node: yaml.Node, path: Path) -> list[tuple[str, yaml.Node]]:
+        if _is_null(node):
+            return []
+        if not isinstance(node, yaml.MappingNode):
+            self.fail(path, "expected `key: value` lines")
+        found: dict[str, tuple[str, yaml.Node]] = {}
+        inherited: list[tuple[str, yaml.Node]] = []
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key.value, str):
+                self.fail(path, "expected a plain key", line)
+            if key.value == "<<" and value is not node:
+                inherited += self.pairs(value, path)
+                continue
+            if key.value.lower() in found:
+                self.fail((*path, key.value), "appears twice; keep one", line)
+            self.lines[*path, key.value] = line
+            found[key.value.lower()] = (key.value, value)
+        return [pair for pair in inherited if pair[0].lower() not in found] + [*found.values()]
+
+    def items(self, node: yaml.Node, path: Path) -> list[yaml.Node]:
+        if isinstance(node, yaml.SequenceNode):
+            if not node.value and path[-1] in _VERBATIM:
+                self.fail(path, "expected a program to run, but the list is empty")
+            return list(node.value)
+        if not isinstance(node, yaml.ScalarNode) or path[-1] == "args":
+            self.fail(path, "expected a list, such as [a, b]")
+        words = [node.value] if path[-1] == "notify" else node.value.split(",")
+        return [yaml.ScalarNode("", word.strip()) for word in words if word.strip()]
+
+    def struct(self, node: yaml.Node, kind: inspect.StructType, path: Path) -> Any:
+        fields = {squash(field.name): field for field in kind.fields}
+        values = {}
+        for key, value in self.pairs(node, path):
+            field = fields.get(squash(key))
+            if field is None:
+                advice = suggest(key, (field.name for field in kind.fields))
+                self.fail((*path, key), f"unknown key; {advice}")
+            here = (*path, field.name)
+            self.lines[here] = self.lines.get((*path, key), 1)
+            if field.name in values:
+                self.fail(here, "appears twice; keep one")
+            if not _is_null(value):
+                values[field.name] = self.convert(value, field.type, here)
+        if missing := [f.name for f in kind.fields if f.required and f.name not in values]:
+            self.fail(path, f"expected {' and '.join(missing)} as well")
+        return kind.cls(**values)
+
+    def scalar(self, text: str, kind: inspect.Type, path: Path) -> Any:
+        key, word = path[-1], text.strip().lower()
+        if "\0" in text:
+            self.fail(path, "holds a NUL character")
+        if isinstance(kind, inspect.BoolType):
+            if word not in _BOOLEANS:
+                self.fail(path, f"expected true or false, got '{text}'")
+            return _BOOLEANS[word]
+        if isinstance(kind, inspect.IntType | inspect.FloatType):
+            return self.number(text, kind, path)
+        if path[0] == "statuses" or key == "dispatch_from":
+            word = status_named(word) or word
+        choices = (
+            tuple(map(str, kind.values)) if isinstance(kind, inspect.LiteralType)
+            else STATUSES if path[0] == "statuses"
+            else PRESETS if key == "preset" and len(path) == 3
+            else None
+        )  # fmt: skip
+        if choices and word not in choices:
+            advice = suggest(word, choices)
+            expected = "" if "expected" in advice else f"expected one of {', '.join(choices)}; "
+            self.fail(path, f"got '{text}'; {expected}{advice}")
+        if key == "review":
+            return HUMAN if word == "operator" else word.lstrip("@")
+        return word if choices or key == "tags" else text
+
+    def number(self, text: str, kind: inspect.IntType | inspect.FloatType, path: Path) -> float:
+        word, whole = text.strip().lower(), isinstance(kind, inspect.IntType)
+        if path[-1] in _DURATIONS:
+            value, expected = parse_duration(word), "a duration such as 30s, 15m or 2h"
+        elif path[-1] in _SIZES:
+            size = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)(?:i?b)?", word)
+            value = size and int(float(size[1]) * 1024 ** " kmgt".index(size[2] or " "))
+            expected = "a size such as 200MB"
+        else:
+            digits = re.fullmatch(r"(\d[\d_]*)" if whole else r"\$?(\d+\.?\d*|\.\d+)", word)
+            value = digits and (int(digits[1].replace("_", "")) if whole else float(digits[1]))
+            expected = "a whole number" if whole else "a number such as 2.50"
+        if value is None:
+            self.fail(path, f"expected {expected}, got '{text}'")
+        if kind.gt is not None and value <= kind.gt:
+            self.fail(path, f"expected more than {kind.gt}, got '{text}'")
+        if kind.ge is not None and value < kind.ge:
+            self.fail(path, f"expected at least {kind.ge}, got '{text}'")
+        if kind.le is not None and value > kind.le:
+            self.fail(path, f"expected at most {kind.le}, got '{text}'")
+        return value
+
+    def check_names(self, settings: Settings) -> None:
+        taken: set[str] = set()
+        for agent in team(settings):
+            path, name = ("agents", agent.pool), agent.name.lower()
+            if not re.fullmatch(NAME_PATTERN, agent.name):
+                self.fail(path, "expected a name of letters, digits, dots and hyphens")
+            if name in taken or name in RESERVED_NAMES:
+                self.fail(path, f"the name {agent.name} is taken; choose another")
+            if agent.settings.model and not agent.settings.preset:
+                self.fail((*path, "model"), "applies only with a `preset`")
+            taken.add(name)
+        known = sorted({HUMAN, *taken, *(pool.lower() for pool in settings.agents)})
+        reviews: dict[Path, tuple[str, ...] | None] = {("review",): settings.review}
+        reviews |= {("agents", name, "review"): one.review for name, one in settings.agents.items()}
+        for where, seats in reviews.items():
+            for seat in seats or ():
+                if seat not in known:
+                    expected = "expected human, none or an agent"
+                    self.fail(where, f"{expected}, got '{seat}'; {suggest(seat, [*known, 'none'])}")
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value.lower() in _NULLS
+
+
+def _syntax_cause(error: yaml.YAMLError, line: str) -> str:
+    if re.match(r" *\t", line):
+        return "a tab indents this line; use spaces"
+    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return "git conflict markers; keep one side"
+    problem = getattr(error, "problem", None) or getattr(error, "reason", "")
+    return f"not valid YAML ({problem}); check the indent, and quote values that hold `: `"

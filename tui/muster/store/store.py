@@ -1,0 +1,194 @@
+"""One board's files, read into a `Board`."""
+
+import os
+from _thread import RLock
+from collections.abc import Collection
+from contextlib import suppress
+
+import msgspec
+
+from muster.model.board import Board, Control, WorkerState
+from muster.model.errors import MusterError
+from muster.model.record import Record
+from muster.model.settings import Settings
+from muster.model.task import Stamp, Task
+from muster.store import home
+from muster.store.cache import StatCache, list_files
+from muster.store.dialects.base import Dialect
+from muster.store.dialects.registry import dialect_at
+from muster.store.discovery import git_root
+from muster.store.files import is_locked, read_bytes, read_if_there, stamp_at, write_atomic
+from muster.store.records import load_json, load_record, record_key
+from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
+
+
+class _Saved(msgspec.Struct, array_like=True):
+    code: str
+    source: bytes
+    settings: Settings
+    reading: str  # all else that the tasks' reading depended on
+    tasks: dict[str, tuple[Stamp | None, Task | None]]
+    records: dict[str, tuple[Stamp | None, Record | None]]
+
+
+class Store:
+    """Safe to share between threads. Reading takes no lock and never writes a task file."""
+
+    dialect: Dialect
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.mutex = RLock()
+        self.pinned: bytes | None = None  # the worker's own store runs on what was accepted
+        self.version = 0  # grows whenever a load finds anything changed
+        self.folders: list[str] = []
+        self._tasks = StatCache(lambda path, stamp: load_task(self.dialect, path, stamp))
+        self._records = StatCache(lambda name, _: load_record(self.private("tasks"), name))
+        self._source, self._settings, self._reading = b"", Settings(), ""
+        self._switches: object = None
+        self._restored = False
+
+    def path(self, *parts: str) -> str:
+        return os.path.normpath(os.path.join(self.root, *parts))
+
+    def private(self, *parts: str) -> str:
+        return self.path(".muster", *parts)
+
+    def make_private_folder(self) -> None:
+        if not os.path.exists(self.private(".gitignore")):
+            with suppress(FileExistsError):
+                os.mkdir(self.private())  # never the board itself, if that has been removed
+            write_atomic(self.private(".gitignore"), b"*\n", durable=False)
+
+    def load(self, changed: Collection[str] | None = None) -> Board:
+        """Read whatever differs from last time, or look only at the `changed` absolute paths."""
+        with self.mutex:
+            first = not self._restored
+            if first:
+                self._restore()
+            worker = self.worker_state()
+            anew = self._load_settings(worker is not None)
+            if changed is None or anew or first:
+                self.folders = self.dialect.folders()
+                moved = self._tasks.refresh(list_task_files(self.dialect, self.folders))
+                moved |= self._records.refresh(list_files(self.private("tasks"), (".json",)))
+            else:
+                moved = any([self._refresh_path(path) for path in changed])  # noqa: C419
+            control = load_json(self.private("control.json"), Control) or Control()
+            switches = (worker, control, self._source)
+            self.version += moved or anew or switches != self._switches
+            self._switches = switches
+            if first:
+                self.save_cache()
+            records = {record_key(n): r for n, (_, r) in self._records.entries.items() if r}
+            tasks, name = self._tasks.values(), os.path.basename(self.root)
+            return Board(
+                tasks, records, self._settings, self.dialect.customs, control, worker, name
+            )
+
+    def _refresh_path(self, path: str) -> bool:
+        folder, name = os.path.split(os.path.relpath(path, self.root))
+        if folder == ".muster/tasks" and name.endswith(".json"):
+            return self._records.refresh_one(name, stamp_at(path))
+        if folder in self.folders and name.endswith(SUFFIXES) and not name.startswith("."):
+            return self._tasks.refresh_one(f"{folder}/{name}", stamp_at(path))
+        return False
+
+    # Settings
+
+    def settings_source(self) -> bytes | None:
+        return read_if_there(self.path("muster.yml"))
+
+    def settings_accepted(self) -> bool:
+        return home.accepted_settings(self.root) == (self.settings_source() or b"")
+
+    def _load_settings(self, worker_runs: bool) -> bool:
+        """While a worker runs, everyone goes by its settings. True if tasks must be read anew."""
+        source = self.pinned
+        if source is None and worker_runs:
+            source = home.accepted_settings(self.root)
+        if source is None:
+            source = self.settings_source() or b""
+        if source != self._source:
+            from muster.store.settings_file import parse_settings
+
+            self._settings, self._source = parse_settings(source), source
+            self._tasks.unsaved += 1
+        if hasattr(self, "dialect") and self._reading == self._describe_reading():
+            return False
+        self.dialect = dialect_at(self.root, self._settings.statuses)
+        if self._reading != (reading := self._describe_reading()):
+            self._tasks.entries, self._reading = {}, reading
+        return True
+
+    def _describe_reading(self) -> str:
+        configs = [self.dialect.fingerprint(), self._settings.statuses]
+        return repr(
+            [type(self.dialect).__name__, configs, stamp_at("/etc/localtime"), os.getenv("TZ")]
+        )
+
+    def workdir(self, settings: Settings) -> str:
+        if settings.workdir:
+            return self.path(os.path.expanduser(settings.workdir))
+        return git_root(self.root) or os.path.dirname(self.root)
+
+    # The rest of the board
+
+    def worker_state(self) -> WorkerState | None:
+        if not is_locked(self.private("worker.lock")):
+            return None
+        return load_json(self.private("worker.json"), WorkerState) or WorkerState()
+
+    @property
+    def size(self) -> int:
+        """How many files a full load looks at."""
+        return len(self._tasks.entries) + len(self._records.entries)
+
+    @property
+    def log_path(self) -> str:
+        return self.path(self.dialect.log_file)
+
+    def text(self, task: Task) -> str:
+        """The whole file, for showing."""
+        try:
+            return read_bytes(self.path(task.path), FILE_LIMIT).decode("utf-8-sig", "replace")
+        except OSError as error:
+            if task.broken:
+                return ""
+            raise MusterError("io_error", f"{task.path}: {error.strerror}; try again") from None
+
+    def body(self, task: Task) -> str:
+        """The markdown after the frontmatter; all of the file if that cannot be told."""
+        from muster.store import header
+
+        text = self.text(task)
+        with suppress(header.Unreadable):
+            text = header.read(text).body
+        return text.replace("\r\n", "\n")
+
+    # The cache
+
+    def _restore(self) -> None:
+        self._restored = True
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            saved = msgspec.msgpack.decode(read_bytes(self.private("cache")), type=_Saved)
+            if saved.code == _code_stamp():
+                self._source, self._settings = saved.source, saved.settings
+                self._tasks.entries, self._records.entries = saved.tasks, saved.records
+                self._reading = saved.reading
+
+    def save_cache(self) -> None:
+        with self.mutex, suppress(OSError, UnicodeEncodeError):
+            if self._tasks.unsaved or self._records.unsaved:
+                entries = (self._tasks.entries, self._records.entries)
+                saved = _Saved(_code_stamp(), self._source, self._settings, self._reading, *entries)
+                self.make_private_folder()
+                write_atomic(self.private("cache"), msgspec.msgpack.encode(saved), durable=False)
+                self._tasks.unsaved = self._records.unsaved = 0
+
+
+def _code_stamp() -> str:
+    """A cache holds for only the code that wrote it."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    folders = (f"{package}/{name}" for name in ("model", "store", "store/dialects"))
+    return str(max(stamp[2] for folder in folders for _, stamp in list_files(folder, (".py",))))

@@ -1,0 +1,67 @@
+"""Finding and reading a board's task files. A file that cannot be read becomes a broken task."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from muster.model.task import Stamp, Task
+from muster.store.cache import list_files
+from muster.store.dialects.base import Dialect
+from muster.store.files import read_bytes
+
+FILE_LIMIT = 2**20
+SUFFIXES = (".md", ".MD")
+_SETTLING = 0.25  # other tools truncate and then write, so a file this young may be half there
+
+
+def list_task_files(dialect: Dialect, folders: list[str]) -> Iterator[tuple[str, Stamp]]:
+    for folder in folders:
+        yield from list_files(os.path.join(dialect.root, folder), SUFFIXES, f"{folder}/")
+
+
+def load_task(dialect: Dialect, path: str, stamp: Stamp) -> Task | None:
+    if not dialect.is_task_file(os.path.basename(path)):
+        return None
+    while True:
+        try:
+            data = read_bytes(os.path.join(dialect.root, path), FILE_LIMIT + 1)
+        except OSError as error:
+            gone = not os.path.lexists(os.path.join(dialect.root, path))
+            if gone or isinstance(error, IsADirectoryError):
+                return None
+            return _broken(dialect, path, b"", 1, f"cannot be read: {error.strerror}", stamp)
+        task = parse_task(dialect, path, data, stamp)
+        if not (task and task.broken and 0 <= time.time() - stamp[3] / 1e9 < _SETTLING):
+            return task
+        time.sleep(0.02)
+
+
+def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task | None:
+    from muster.store.header import Unreadable
+
+    if len(data) > FILE_LIMIT:
+        cause = "the file is over the limit of 1 MiB; move the bulk to another file"
+        return _broken(dialect, path, data, 1, cause, stamp)
+    if path != _encodable(path):
+        return _broken(dialect, path, data, 1, "the file's name is not UTF-8; rename it", stamp)
+    try:
+        task = dialect.read(path, data.decode())
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        return _broken(dialect, path, data, line, "the file is not UTF-8; save it as UTF-8", stamp)
+    except Unreadable as error:
+        return _broken(dialect, path, data, error.line, error.cause, stamp)
+    return task and replace(task, stamp=stamp)
+
+
+def _broken(dialect: Dialect, path: str, data: bytes, line: int, cause: str, stamp: Stamp) -> Task:
+    from muster.store.dialects.reading import broken_task
+
+    text = data[:4096].decode(errors="replace")
+    return replace(broken_task(dialect, _encodable(path), text, line, cause), stamp=stamp)
+
+
+def _encodable(path: str) -> str:
+    return path.encode(errors="replace").decode()

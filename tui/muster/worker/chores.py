@@ -1,0 +1,103 @@
+"""What the worker does between passes, so that none of it delays a hand-off."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from muster.model.errors import MusterError, describe
+from muster.model.record import MERGE
+from muster.model.settings import WORKER
+from muster.operations.runs import clear_overlap
+from muster.rules.situation import Situation
+from muster.store.pages import write_pages
+from muster.store.store import Store
+from muster.store.transaction import Stale, transaction
+from muster.worker.alerts import Alerts
+from muster.worker.git_steps import Job, Steps
+from muster.worker.history import History
+from muster.worker.supervision import prune_runs
+from muster.worker.workspaces import workspace_for
+
+_GATHER = 0.25  # changes within this time share one rewrite of the pages
+_LOOK_AGAIN = 3.0
+_CACHE_INTERVAL = 10.0
+
+
+class Chores:
+    def __init__(self, store: Store, wake: Callable[[], None]) -> None:
+        self.store = store
+        self.wake = wake
+        self.alerts = Alerts(store, wake)
+        self.history = History(store)
+        self._situation: Situation | None = None
+        self._due: float | None = None
+        self._problem: str | None = None
+        self._cache_saved = time.time()
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for problem in (self._problem, self.alerts.problem) if problem]
+
+    def notice(self, s: Situation) -> None:
+        """The board may have changed."""
+        self._situation = s
+        self._due = min(self._due or float("inf"), s.now + _GATHER + self.store.size / 10_000)
+
+    def do_what_is_due(self) -> float | None:
+        """Returns when to ask again."""
+        if self._situation and self._due and time.time() >= self._due:
+            self._due = self._do_all(Situation(self._situation.board, time.time()))
+        return self._due
+
+    def finish(self) -> None:
+        if self._situation and self._due:
+            self._do_all(Situation(self._situation.board, time.time()), last=True)
+        self.alerts.finish(patience=10)
+
+    def _do_all(self, s: Situation, *, last: bool = False) -> float | None:
+        alert_at, problem, again = self.alerts.check(s), None, False
+        try:
+            with transaction(self.store, WORKER) as tx:  # so that no newer page is written over
+                write_pages(self.store, tx.situation)
+            s = tx.situation
+            prune_runs(
+                self.store, s.board.settings.limits.kept_runs, [r.id for r in s.runs.values()]
+            )
+            again = self._watch_overlaps(s) | self._commit(s, last)
+        except Stale:
+            again = True
+        except (OSError, MusterError) as error:
+            problem, again = describe(error), True
+        if problem != self._problem:
+            self._problem = problem
+            self.wake()
+        if time.time() - self._cache_saved > _CACHE_INTERVAL:
+            self.store.save_cache()
+            self._cache_saved = time.time()
+        return time.time() + _LOOK_AGAIN if again else alert_at
+
+    def _commit(self, s: Situation, last: bool) -> bool:
+        """True if it is still to do. A commit would move the target from under a merge."""
+        if not s.board.settings.git_history:
+            return False
+        if any(run.kind == MERGE for run in s.runs.values()):
+            return not last
+        try:
+            return not self.history.commit()
+        except MusterError as error:
+            raise MusterError(error.code, f"git_history: {error.message}") from None
+
+    def _watch_overlaps(self, s: Situation) -> bool:
+        """Let merges go on once the operator's edits are out of the way. True while any waits."""
+        waiting = False
+        for task, _ in s.in_review:
+            record = s.board.record(task)
+            if record.branch and record.hand_in and record.hand_in.overlap:
+                space = workspace_for(self.store, s.board.settings, task, record.branch)
+                if Steps(Job(space)).overlap(record.hand_in.overlap):
+                    waiting = True
+                    continue
+                with suppress(Stale), transaction(self.store, WORKER) as tx:
+                    clear_overlap(tx, task)
+                self.wake()
+        return waiting

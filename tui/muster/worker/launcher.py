@@ -1,0 +1,93 @@
+"""Starting the runner for a run whose claim is already on disk."""
+
+import fcntl
+import os
+import shlex
+import subprocess
+import sys
+import time
+
+from muster.agents.prompts import Mentions, review_prompt, work_prompt
+from muster.model.errors import MusterError, describe
+from muster.model.record import SHIP, WORK
+from muster.model.task import Task
+from muster.rules.dispatch import Start
+from muster.rules.situation import Situation
+from muster.store import home
+from muster.store import run_layout as layout
+from muster.store.files import read_if_there, write_atomic
+from muster.store.records import save_json
+from muster.store.runs import Result, run_path
+from muster.store.store import Store
+from muster.worker.control import MUSTER
+from muster.worker.steps import Plan
+from muster.worker.workspaces import workspace_for
+
+
+def launch(
+    store: Store, s: Situation, start: Start, run_id: str, mentions: Mentions
+) -> subprocess.Popen[bytes] | Result:
+    """The runner, or the result of a run that could not be started."""
+    folder = run_path(store, run_id)
+    try:
+        os.makedirs(folder)
+        _write_spec(store, s, start, folder, mentions)
+        # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
+        # also the runner's stderr, which keeps the last words of a runner that crashes.
+        with open(os.path.join(folder, layout.LOCK), "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "muster.worker.runner", folder],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=lock,
+                cwd="/",
+                env=environment(store, start.task),
+                start_new_session=True,
+            )
+    except (OSError, MusterError) as error:
+        cause = describe(error)
+        return Result(ended=time.time(), clean=True, cause=f"cannot start: {cause}")
+
+
+def _write_spec(store: Store, s: Situation, start: Start, folder: str, mentions: Mentions) -> None:
+    settings, record = s.board.settings, s.board.record(start.task)
+    space = None
+    if record.branch and start.kind != SHIP:
+        home.make_worktrees_folder(store.root)
+        space = workspace_for(store, settings, start.task, record.branch)
+        job = {"workspace": space, "commit": record.hand_in and record.hand_in.commit}
+        save_json(os.path.join(folder, layout.JOB), job, durable=False)
+    if start.agent:
+        compose = work_prompt if start.kind == WORK else review_prompt
+        prompt = compose(store, s, start.task, start.agent, mentions)
+        write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
+    plan = Plan(store.root, folder, settings, store.workdir(settings), space)
+    spec = {
+        "steps": plan.steps(start.kind, start.agent),
+        "run_time": settings.limits.run_time,
+        "log_size": settings.limits.log_size,
+        "ignored": [store.path(name) for name in (*store.dialect.own_paths(), ".muster")],
+    }
+    save_json(os.path.join(folder, layout.SPEC), spec, durable=False)
+
+
+def environment(store: Store, task: Task | None) -> dict[str, str]:
+    """For all that the worker starts: the board's variables, and this `muster` on the PATH."""
+    private = ("MUSTER_AGENT", "MUSTER_TASK", "MUSTER_TASK_FILE", layout.RUN_VARIABLE)
+    env = {name: value for name, value in os.environ.items() if name not in private}
+    env["PATH"] = os.pathsep.join([_command_folder(store), env.get("PATH", os.defpath)])
+    env["MUSTER_BOARD"] = store.root
+    return env | (
+        {"MUSTER_TASK": task.id, "MUSTER_TASK_FILE": store.path(task.path)} if task else {}
+    )
+
+
+def _command_folder(store: Store) -> str:
+    """A folder with `muster` alone: our own bin folder would also put our `python` first."""
+    script = f'#!/bin/sh\nexec {shlex.join(MUSTER)} "$@"\n'.encode()
+    path = os.path.join(home.board_home(store.root), "bin", "muster")
+    if read_if_there(path) != script or not os.access(path, os.X_OK):
+        write_atomic(path, script, durable=False)
+        os.chmod(path, 0o755)
+    return os.path.dirname(path)

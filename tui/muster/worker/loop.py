@@ -1,0 +1,247 @@
+"""The worker: one for each board. It never asks a model anything."""
+
+import fcntl
+import os
+import select
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from muster.agents.prompts import Mentions
+from muster.model.board import WorkerState
+from muster.model.errors import MusterError, describe
+from muster.model.settings import WORKER
+from muster.model.task import BLOCKED, Task
+from muster.operations import runs
+from muster.operations.claims import unseen_mentions
+from muster.operations.tidy import tidy
+from muster.rules.dispatch import Start, awaits_retry, next_start
+from muster.rules.situation import Situation
+from muster.rules.timers import next_deadline
+from muster.store import home
+from muster.store.files import open_lock
+from muster.store.records import save_json
+from muster.store.store import Store
+from muster.store.transaction import Stale, Transaction, transaction
+from muster.store.watch import Watcher
+from muster.worker import processes
+from muster.worker.chores import Chores
+from muster.worker.control import READY_VARIABLE
+from muster.worker.launcher import launch
+from muster.worker.supervision import Supervisor
+
+_AFTER_TROUBLE = 2.0
+_LEAST_DISK = 20 * 2**20
+
+
+class Worker:
+    def __init__(self, store: Store, *, until_idle: bool = False) -> None:
+        self.store = store
+        self.until_idle = until_idle
+        self.state = WorkerState(os.getpid(), time.time())
+        self._lock = -1
+        self._stopping = False
+        self._pass_wanted = True
+        self._seen_version = -1
+        self._woken, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
+        self.supervisor = Supervisor(store, self.wake)
+        self.watcher = Watcher(store, self._files_changed)
+
+    def wake(self) -> None:
+        self._pass_wanted = True
+        with suppress(BlockingIOError):
+            os.write(self._waker, b".")
+
+    def _files_changed(self, paths: set[str] | None) -> None:
+        """A rescan that finds nothing new costs no pass."""
+        with suppress(OSError, MusterError):
+            self.store.load(paths)
+            unchanged = self.store.version == self._seen_version
+            if unchanged and self.watcher.polling == self.state.polling and self._holds_lock():
+                return
+        self.wake()
+
+    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        signal.signal(signal.SIGUSR1, lambda *_: self.wake())
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        self._take_lock()
+        self._take_up_settings()
+        self.store.load()
+        chores = Chores(self.store, self.wake)
+        self.watcher.start()
+        try:
+            _report_ready()
+            on_ready()
+            self._serve(chores)
+        finally:
+            self.watcher.stop()
+            chores.finish()
+            self.store.save_cache()
+            os.close(self._lock)
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+        self.wake()
+
+    def _serve(self, chores: Chores) -> None:
+        pass_at: float | None = None
+        while not self._stopping:
+            if self._pass_wanted or (pass_at and time.time() >= pass_at):
+                self._pass_wanted = False
+                s, pass_at = self._try_pass(chores)
+                if self.until_idle and s and not (s.runs or self._pass_wanted or awaits_retry(s)):
+                    return
+            due = [moment for moment in (pass_at, chores.do_what_is_due()) if moment]
+            # The clock may be set or the machine suspended, so no wait is long.
+            timeout = min(60, max(0, min(due) - time.time())) if due else None
+            if select.select([self._woken], [], [], timeout)[0]:
+                os.read(self._woken, 4096)
+
+    def _try_pass(self, chores: Chores) -> tuple[Situation | None, float | None]:
+        """One pass, and when the next is due if nothing happens before."""
+        if not os.path.isdir(self.store.root):
+            time.sleep(_AFTER_TROUBLE)  # a checkout may be replacing it
+            if not os.path.isdir(self.store.root):
+                raise MusterError("no_board", f"{self.store.root} is gone")
+        if not self._holds_lock():
+            self._take_lock()
+        try:
+            self._take_up_settings()
+            s, problems = self._pass()
+        except Stale:
+            return None, time.time()
+        except (OSError, MusterError) as error:
+            cause = describe(error)
+            self._publish(problems=(f"the worker cannot go on: {cause}",))
+            if self.until_idle and not self.supervisor.busy:
+                raise MusterError("worker_failed", cause) from None
+            return None, time.time() + _AFTER_TROUBLE
+        self._publish(problems=(*problems, *chores.problems), polling=self.watcher.polling)
+        s.board.worker = self.state
+        chores.notice(s)
+        unsettled = problems or self.state.low_memory
+        return s, min(
+            filter(None, [next_deadline(s), unsettled and s.now + _AFTER_TROUBLE]), default=None
+        )
+
+    def _pass(self) -> tuple[Situation, list[str]]:
+        claimed: list[tuple[Start, str, Mentions]] = []
+        try:
+            with transaction(self.store, WORKER) as tx:
+                self._seen_version = self.store.version
+                problems = tidy(tx) if self.supervisor.ended else []
+                problems += self._settle(tx)
+                problems += tidy(tx)
+                problems += self._admit(tx) or self._claim(tx, claimed)
+        finally:
+            # Outside the board's lock, since a review's prompt needs git.
+            for start, run_id, mentions in claimed:
+                self.supervisor.watch(
+                    run_id, launch(self.store, tx.situation, start, run_id, mentions)
+                )
+        for run in tx.situation.runs.values():
+            self.supervisor.watch(run.id)
+            if run.stop_at is not None and run.stop_at <= tx.now:
+                self.supervisor.stop(run)
+        return tx.situation, list(dict.fromkeys(problems))
+
+    def _settle(self, tx: Transaction) -> list[str]:
+        problems = []
+        for key, run in list(tx.situation.runs.items()):
+            if run.id in self.supervisor.ended:
+                result, facts = self.supervisor.ended[run.id], self.supervisor.facts(run.id)
+                task = tx.board.by_key.get(key)
+                if task is None or key in tx.board.clashes:
+                    # The record takes the result now, and the file when it can be read again.
+                    task = Task(key, key, "", key, "", BLOCKED, broken=True)
+                try:
+                    runs.close_run(tx, task, result, facts)
+                except (OSError, MusterError) as error:
+                    cause = describe(error)
+                    problems.append(f"cannot record the end of task {task.id}'s run: {cause}")
+                else:
+                    self.supervisor.forget(run.id)
+        return problems
+
+    def _admit(self, tx: Transaction) -> list[str]:
+        """Look at the machine. Says why nothing may start, where no limit would."""
+        needed = tx.board.settings.limits.free_memory
+        self._publish(low_memory=bool(needed and processes.free_memory() < needed))
+        tx.board.worker = self.state
+        disk = os.statvfs(self.store.root)
+        full = disk.f_blocks and disk.f_bavail * disk.f_frsize < min(
+            _LEAST_DISK, disk.f_blocks * disk.f_frsize / 20
+        )
+        return ["the disk is full, so nothing new starts"] if full else []
+
+    def _claim(self, tx: Transaction, claimed: list[tuple[Start, str, Mentions]]) -> list[str]:
+        problems = []
+        while not self._stopping and (start := next_start(tx.situation)):
+            run_id = runs.new_run_id(start)
+            try:
+                task = runs.open_run(tx, start, run_id)
+            except (OSError, MusterError) as error:
+                cause = describe(error)
+                problems.append(f"cannot start task {start.task.id}: {cause}")
+                tx.set_aside(start.task, cause)
+                continue
+            if task:
+                mentions = unseen_mentions(tx, start.agent) if start.agent else []
+                claimed.append((start._replace(task=task), run_id, mentions))
+        return problems
+
+    def _take_up_settings(self) -> None:
+        accepted = home.accepted_settings(self.store.root)
+        if accepted is None and self.store.pinned is None:
+            message = "muster.yml has not been accepted; read it, then `muster worker start`"
+            raise MusterError("not_accepted", message)
+        self.store.pinned = self.store.pinned if accepted is None else accepted
+
+    def _take_lock(self) -> None:
+        self.store.make_private_folder()
+        lock = open_lock(self.store.private("worker.lock"))
+        for _ in range(25):  # a command that asks whether a worker runs holds it for an instant
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.01)
+        else:
+            message = "a worker is already running on this board; see `muster worker status`"
+            raise MusterError("worker_running", message)
+        if self._lock >= 0:
+            os.close(self._lock)
+        self._lock = lock
+        save_json(self.store.private("worker.json"), self.state, durable=False)
+
+    def _holds_lock(self) -> bool:
+        """`git clean` may have removed the lock's file, and a second worker could then start."""
+        try:
+            return os.path.samestat(
+                os.fstat(self._lock), os.stat(self.store.private("worker.lock"))
+            )
+        except FileNotFoundError:
+            return False
+
+    def _publish(self, **changes: object) -> None:
+        state = replace(self.state, **changes)
+        if state != self.state:
+            for problem in set(state.problems) - set(self.state.problems):
+                with suppress(OSError):
+                    print(f"{time.strftime('%F %T')} {problem}", file=sys.stderr, flush=True)
+            self.state = state
+            with suppress(OSError):
+                save_json(self.store.private("worker.json"), state, durable=False)
+
+
+def _report_ready() -> None:
+    """Tell `worker start` that it may return."""
+    if descriptor := os.environ.pop(READY_VARIABLE, None):
+        with suppress(OSError), open(int(descriptor), "wb") as pipe:
+            pipe.write(b".")
