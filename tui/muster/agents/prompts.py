@@ -39,7 +39,7 @@ def work_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions: 
             f'- `muster submit {task.id} --note "what you did"` gives the reviewer a summary; add '
             "`--artifact PATH` for each file to look at outside git.\n"
             f'- `muster block {task.id} "your question"` if you cannot go on without a person.\n'
-            f'- `muster note {task.id} "text"` leaves a note, and `muster add "title"` a new task.\n'
+            f'- `muster note {task.id} "text"` leaves a note; `muster add "title"` adds a task.\n'
             "- Do not edit the task's frontmatter: these commands do that.",
         ),
     )

@@ -32,5 +32,9 @@ def require(board: Board, actor: str, verb: str) -> None:
         return
     if verb in REVIEWER_VERBS and judges(board, actor):
         return
+    raise refusal(actor, verb)
+
+
+def refusal(actor: str, verb: str) -> MusterError:
     step = _RIGHT_STEP.get(verb, "ask the operator with `muster note ID TEXT`")
-    raise MusterError("not_allowed", f"{actor} is an agent and may not {verb}; {step}")
+    return MusterError("not_allowed", f"{actor} is an agent and may not {verb}; {step}")

@@ -99,6 +99,11 @@ class Store:
     def settings_source(self) -> bytes | None:
         return read_if_there(self.path("muster.yml"))
 
+    @property
+    def settings_in_use(self) -> bytes:
+        """The source of the settings that the last load went by."""
+        return self._source
+
     def settings_accepted(self) -> bool:
         return home.accepted_settings(self.root) == (self.settings_source() or b"")
 
@@ -130,7 +135,7 @@ class Store:
     def workdir(self, settings: Settings) -> str:
         if settings.workdir:
             return self.path(os.path.expanduser(settings.workdir))
-        return git_root(self.root) or os.path.dirname(self.root)
+        return git_root(self.root) or dialect_at(self.root, {}).project()
 
     # The rest of the board
 

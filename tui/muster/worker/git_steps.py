@@ -80,7 +80,7 @@ class Steps:
                 or run_git(repository, "symbolic-ref", "--short", "HEAD").stdout.strip()
             )
             if not self.has_branch(target):
-                cause = f"there is no commit on branch '{target}' to start from; commit, or set `target_branch`"
+                cause = f"branch '{target}' has no commit yet; commit, or set `target_branch`"
                 raise self.fail(cause, no_branch=True)
             git(repository, "symbolic-ref", self.target_marker, f"refs/heads/{target}")
             git(repository, "branch", "--no-track", "--", space.branch, f"refs/heads/{target}")

@@ -77,15 +77,7 @@ class History:
 
 
 def _message(entries: list[activity.Entry], changed: list[str]) -> str:
-    lines = [
-        one_line(
-            f"{f'Task {e.task}' if e.task else 'Board'}: {e.action} by {e.actor or 'someone'}: {e.detail}".rstrip(
-                ": "
-            ),
-            200,
-        )
-        for e in entries[-200:]
-    ]
+    lines = [_line(entry) for entry in entries[-200:]]
     if not lines:
         return one_line(f"Board: update {', '.join(map(os.path.basename, changed))}", 72)
     tasks = list(dict.fromkeys(entry.task for entry in entries if entry.task))
@@ -98,3 +90,9 @@ def _message(entries: list[activity.Entry], changed: list[str]) -> str:
         else f"Board: {actions}"
     )
     return one_line(subject, 72) + "\n\n" + "\n".join(lines)
+
+
+def _line(entry: activity.Entry) -> str:
+    about = f"Task {entry.task}" if entry.task else "Board"
+    line = f"{about}: {entry.action} by {entry.actor or 'someone'}: {entry.detail}"
+    return one_line(line.rstrip(": "), 200)

@@ -18,7 +18,8 @@ def of_run(folder: str) -> list[psutil.Process]:
     A pid alone proves nothing, since it may have been reused: the start time must fit as well.
     """
     group, session, started = _recorded_child(folder)
-    mark, found = os.path.basename(folder), {}
+    mark = os.path.basename(folder)
+    found: dict[int, psutil.Process] = {}
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:

@@ -1,0 +1,204 @@
+"""What every command shares: --board, --as and --json, and printing."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from time import time
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+import click
+import msgspec
+
+from muster.model.errors import MusterError, UsageError, suggest
+from muster.model.task import CLOSED, Task
+from muster.model.text import one_line, printable
+from muster.operations import arguments
+from muster.rules import permissions
+from muster.rules.situation import Situation
+from muster.store.discovery import find_board
+from muster.store.store import Store
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+    from muster.operations.perform import Done, Said
+    from muster.store.transaction import Transaction
+
+P = ParamSpec("P")
+
+
+def json_line(value: object) -> str:
+    text = msgspec.json.encode(value).decode()
+    if text.isascii():
+        return text
+    # JSON leaves C1 controls as they are, and some terminals obey them.
+    return text.translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)})
+
+
+class Session:
+    def __init__(self) -> None:
+        self.board: str | None = None
+        self.name: str | None = None
+        self.json = False
+
+    @cached_property
+    def actor(self) -> str:
+        return arguments.actor(self.name or os.environ.get("MUSTER_AGENT"))
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(find_board(self.board))
+
+    def look(self) -> Situation:
+        return Situation(self.store.load(), time())
+
+    def look_at(self, task_id: str) -> tuple[Situation, Task]:
+        """Any command of the claimant's on a task renews their lease."""
+        s = self.look()
+        task = s.board.get(task_id)
+        lease = s.board.record(task).lease
+        if lease and lease.agent.lower() == self.actor.lower() and not task.broken:
+            from muster.operations.claims import heartbeat
+
+            done = self.perform(heartbeat, task_id)
+            return done.situation, done.task or task
+        return s, task
+
+    def operator_only(self, verb: str) -> None:
+        if permissions.is_agent(self.actor):
+            raise permissions.refusal(self.actor, verb)
+
+    def perform(
+        self,
+        verb: "Callable[Concatenate[Transaction, P], Said]",
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> "Done":
+        from muster.operations.perform import perform
+
+        return perform(self.store, self.actor, verb, *args, **kwargs)
+
+    def change(
+        self,
+        verb: "Callable[Concatenate[Transaction, P], Said]",
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> None:
+        """Perform a verb and report it: a line of text, or the task with that line as `message`."""
+        from muster.cli.task_views import task_json
+
+        done = self.perform(verb, *args, **kwargs)
+        fields = task_json(self.store, done.situation, done.task) if done.task and self.json else {}
+        self.say(one_line(done.message, 1000), fields | {"message": done.message})
+
+    def say(self, text: str | Callable[[], str], data: object) -> None:
+        """Either may be a function, called only if its form is the one asked for."""
+        if self.json:
+            print(json_line(data() if callable(data) else data))
+        elif shown := text() if callable(text) else text:
+            print(printable(shown))
+
+    def open_cockpit(self, *, read_only: bool = False, ascii_only: bool = False) -> None:
+        store = self.store
+        if not read_only:
+            self.operator_only("steer from the cockpit")
+        self.need_terminal("`muster list` and `muster status` print the board")
+        from muster.cockpit.launch import open_cockpit
+
+        open_cockpit(store, read_only=read_only, ascii_only=ascii_only)
+
+    def need_terminal(self, instead: str) -> None:
+        if self.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+            message = f"the cockpit needs a terminal (over SSH, use ssh -t); {instead}"
+            raise MusterError("no_terminal", message)
+
+
+def _shared_options() -> list[click.Option]:
+    def keep(attribute: str) -> Callable[[click.Context, click.Parameter, Any], None]:
+        def callback(ctx: click.Context, _: click.Parameter, value: Any) -> None:
+            if value and ctx.obj:
+                setattr(ctx.obj, attribute, value)
+
+        return callback
+
+    quiet: dict[str, Any] = {"expose_value": False, "is_eager": True}
+    return [
+        click.Option(
+            ["--board"],
+            metavar="DIR",
+            type=click.Path(readable=False),
+            callback=keep("board"),
+            help="The board, if not MUSTER_BOARD or found from here.",
+            **quiet,
+        ),
+        click.Option(
+            ["--as", "as_"],
+            metavar="NAME",
+            callback=keep("name"),
+            help="Act as this agent (or set MUSTER_AGENT).",
+            **quiet,
+        ),
+        click.Option(["--json"], is_flag=True, callback=keep("json"), help="Print JSON.", **quiet),
+    ]
+
+
+class Verb(click.Command):
+    def __init__(self, *args: Any, examples: Sequence[str] = (), **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _shared_options()
+        self.examples = examples
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  {example}\n" for example in self.examples))
+
+
+class Verbs(Verb, click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        known = self.list_commands(ctx)
+        if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
+            raise UsageError("usage", f"no command '{args[0]}'; {suggest(args[0], known)}")
+        return super().resolve_command(ctx, args)
+
+
+def verb(name: str, *examples: str) -> Callable[[Callable[..., Any]], Verb]:
+    """Declares a command. Its function gets the session first."""
+    return lambda function: click.command(name, cls=Verb, examples=examples)(
+        click.pass_obj(function)
+    )
+
+
+def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> "list[CompletionItem]":
+    from click.shell_completion import CompletionItem
+
+    try:
+        tasks = Store(find_board()).load().tasks.values()
+    except (OSError, MusterError):
+        return []
+    return [
+        CompletionItem(task.id, help=one_line(task.title, 60))
+        for task in sorted(tasks, key=lambda task: task.order)
+        if task.id.lower().startswith(typed.lower()) and (typed or task.status not in CLOSED)
+    ]
+
+
+def completing(words: Sequence[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    return lambda ctx, parameter, typed: [word for word in words if word.startswith(typed.lower())]
+
+
+task_argument = click.argument("task_id", metavar="ID", shell_complete=_complete_id)
+
+
+def text_or_stdin(typed: str) -> str:
+    """`-` reads the text from standard input."""
+    if typed != "-":
+        return typed
+    try:
+        return sys.stdin.buffer.read(4 * arguments.TEXT_LIMIT + 4).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("bad_text", "standard input is not UTF-8, or is too long") from None

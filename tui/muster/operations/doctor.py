@@ -1,0 +1,112 @@
+"""Finding what is wrong with a board's files, and mending what has one right answer."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from difflib import unified_diff
+from functools import partial
+from typing import NamedTuple
+
+from muster.model.errors import MusterError, suggest
+from muster.model.task import BLOCKED, CLOSED, TODO, Task
+from muster.operations.perform import Said
+from muster.rules import permissions
+from muster.rules.readiness import problems
+from muster.rules.situation import Situation
+from muster.store.files import read_if_there
+from muster.store.store import Store
+from muster.store.transaction import Transaction
+
+
+class Finding(NamedTuple):
+    text: str
+    task: Task | None = None
+    warning: bool = False  # worth knowing, but nothing is stuck
+    mend: Callable[[Transaction], str] | None = None  # returns the diff
+
+
+def examine(store: Store, s: Situation) -> list[Finding]:
+    board, found = s.board, []
+    for task in sorted(board.tasks.values(), key=lambda task: task.path):
+        mend: Callable[[Transaction], str] | None = None
+        if original := _original_of(store, s, task):
+            mend = partial(_remove_copy, task, original)
+        elif any(board.find(one) is task for one in task.dependencies):
+            mend = partial(_drop_self_dependency, task)
+        for text in problems(s, task):
+            mendable = text.startswith("duplicate") or text.endswith(f" {task.id} -> {task.id}")
+            found.append(Finding(text, task, mend=mend if mendable else None))
+        if (
+            store.dialect.stray(task)
+            and s.status(task) == task.status
+            and task.key not in board.clashes
+        ):
+            text = f"{task.path}: belongs at {store.dialect.home(task)}"
+            found.append(Finding(text, task, warning=True, mend=partial(_move, task)))
+        if task.status not in CLOSED:
+            found += _unknown_assignees(s, task)
+    return found
+
+
+def _unknown_assignees(s: Situation, task: Task) -> list[Finding]:
+    known = {name.lower() for agent in s.team.values() for name in (agent.name, agent.pool)}
+    known |= {name.lower() for name in s.board.customs.members}
+    return [
+        Finding(f"{task.path}: unknown assignee '{name}'; {suggest(name, sorted(known))}", task)
+        for name in task.assignees
+        if (s.board.agents or s.board.customs.members)
+        and name.lower() not in {*known, "human", "operator"}
+    ]
+
+
+def mend(tx: Transaction) -> Said:
+    """The message is the diff of all that was mended."""
+    permissions.require(tx.board, tx.actor, "run doctor --fix")
+    diffs = []
+    for finding in examine(tx.store, tx.situation):
+        if finding.mend and finding.task and tx.board.tasks.get(finding.task.path) == finding.task:
+            with suppress(MusterError):  # it stays in the list of problems
+                diffs.append(finding.mend(tx))
+    return Said(None, "".join(diffs))
+
+
+def _original_of(store: Store, s: Situation, task: Task) -> Task | None:
+    """The file that this one is an exact copy of. The one in the right folder is the original."""
+    clash = s.board.clashes.get(task.key, [])
+    if task not in clash or task.broken:
+        return None
+    first = min(clash, key=lambda one: (store.dialect.stray(one), len(one.path), one.path))
+    mine, theirs = store.path(task.path), store.path(first.path)
+    separate = first is not task and not os.path.islink(theirs)
+    return first if separate and read_if_there(mine) == read_if_there(theirs) else None
+
+
+def _remove_copy(task: Task, original: Task, tx: Transaction) -> str:
+    text = tx.store.text(task)
+    os.unlink(tx.store.path(task.path))
+    tx.log("delete", task, f"{task.path} was an exact copy of {original.path}")
+    tx.reload()
+    tx.wrote = True
+    return _diff(text, "", task.path, f"(removed; {original.path} is the same)")
+
+
+def _drop_self_dependency(task: Task, tx: Transaction) -> str:
+    before = tx.store.text(task)
+    fields: dict[str, object] = {
+        name: tuple(one for one in getattr(task, name) if tx.board.find(one) is not task)
+        for name in ("depends_on", "blocked_by")
+    }
+    if task.status == BLOCKED and task.blocked_by and not fields["blocked_by"]:
+        fields["status"] = TODO
+    after = tx.update(task, "edit", "no longer depends on itself", fields=fields)
+    return _diff(before, tx.store.text(after), task.path, after.path)
+
+
+def _move(task: Task, tx: Transaction) -> str:
+    moved = tx.relocate(task)
+    return "" if moved is task else f"rename from {task.path}\nrename to {moved.path}\n"
+
+
+def _diff(before: str, after: str, old: str, new: str) -> str:
+    lines = unified_diff(before.splitlines(), after.splitlines(), old, new, lineterm="", n=2)
+    return "".join(f"{line}\n" for line in lines)
