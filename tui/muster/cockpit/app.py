@@ -1,0 +1,89 @@
+"""The Textual application: it joins the desk to a terminal."""
+
+import os
+import signal
+import time
+from typing import NoReturn
+
+from textual import events
+from textual.app import App, ComposeResult
+
+from muster.cockpit.desk import Desk
+from muster.cockpit.draw.surface import Surface
+from muster.cockpit.terminal import Terminal
+from muster.store.store import Store
+
+_OUTPUT_PAUSE = 0.3  # the least time between repaints for agents' output
+_OUTPUT_RATE = 16_000  # bytes a second that such repaints may take from the link
+
+
+class Cockpit(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+
+    def __init__(self, store: Store, *, read_only: bool = False, ascii_only: bool = False) -> None:
+        super().__init__(driver_class=Terminal)
+        self.colour_depth = None if os.environ.get("NO_COLOR") else self._detect_depth()
+        self.desk = Desk(self, store, read_only=read_only, ascii_only=ascii_only)
+        self.surface = Surface(self.desk)
+        self._paint_due = False
+        self._output_due = False
+        self._output_after = 0.0
+
+    def _detect_depth(self) -> str:
+        return self.console.color_system or "standard"
+
+    def compose(self) -> ComposeResult:
+        yield self.surface
+
+    def on_ready(self) -> None:
+        if not self.is_headless:
+            signal.signal(signal.SIGHUP, lambda *_: self.hang_up())
+            signal.signal(signal.SIGTERM, lambda *_: self.call_later(self.exit))
+        self.set_interval(60, self.desk.tick)
+        self.desk.open()
+
+    def on_unmount(self) -> None:
+        self.desk.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys are handled here, in order, so a burst over a slow link acts as if typed slowly."""
+        if isinstance(event, events.Key):
+            named = event.key == "space" or event.key.startswith(("ctrl+", "alt+"))
+            typed = event.character if event.is_printable and not named else None
+            self.desk.press(typed or event.key)
+        elif isinstance(event, events.Paste):
+            self.desk.paste(event.text)
+        elif not isinstance(event, events.AppFocus | events.AppBlur):  # these would repaint all
+            await super().on_event(event)
+
+    def repaint(self) -> None:
+        if not self._paint_due:
+            self._paint_due = True
+            self.call_later(self._paint)
+
+    def repaint_output(self) -> None:
+        """Like `repaint`, but paced, so that a flood leaves room on the link for keys."""
+        if not self._output_due:
+            self._output_due = True
+            self.set_timer(max(0.001, self._output_after - time.monotonic()), self._paint_output)
+
+    def _paint_output(self) -> None:
+        self._output_due = False
+        self._output_after = time.monotonic() + max(_OUTPUT_PAUSE, self._paint() / _OUTPUT_RATE)
+
+    def _paint(self) -> int:
+        self._paint_due = False
+        data = self.surface.advance()
+        if data and self._driver:
+            self._driver.write(data)
+        return len(data)
+
+    def redraw(self) -> None:
+        self.surface.advance()
+        self.surface.refresh()
+
+    def hang_up(self) -> NoReturn:
+        """Leave at once, from any thread: an orderly exit would block on writing to nobody."""
+        self.desk.close()
+        os._exit(0)

@@ -1,0 +1,112 @@
+"""Carrying out the operator's changes in order, off the UI loop, and keeping them for undo."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from muster.cockpit.draw import ink
+from muster.model.errors import MusterError, describe
+from muster.model.settings import OPERATOR
+
+if TYPE_CHECKING:
+    from muster.cockpit.desk import Desk
+    from muster.operations.perform import Done, Said
+    from muster.store.transaction import Step, Transaction
+
+T = TypeVar("T")
+Verb = Callable[["Transaction"], "Said"]
+_LONGEST_GOODBYE = 3
+
+
+class Outcome(NamedTuple):
+    done: list["Done"]
+    refused: list[tuple[Verb, MusterError]]
+
+
+class Changes:
+    def __init__(self, desk: "Desk") -> None:
+        self.desk = desk
+        self.pending: set[Future[None]] = set()
+        self._thread = ThreadPoolExecutor(1, "changes")
+        # The steps of each action, or why it cannot be undone. Only that thread touches this.
+        self._history: deque[list[Step] | str] = deque(maxlen=100)
+
+    def in_turn(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """Do `work` after every earlier change, and `then` on the UI loop if it succeeds."""
+        desk, later = self.desk, self.desk.app.call_later
+
+        def run() -> None:
+            try:
+                result = work()
+            except (MusterError, OSError) as error:
+                later(desk.say, describe(error), ink.BAD)
+            else:
+                later(then, result)
+
+        def settle() -> None:
+            self.pending.discard(future)
+            future.result()  # a bug must not pass in silence
+            desk.app.repaint()
+
+        future = self._thread.submit(run)
+        self.pending.add(future)
+        future.add_done_callback(lambda _: later(settle))
+
+    def perform(
+        self,
+        verbs: Sequence[Verb],
+        then: Callable[[Outcome], object] | None = None,
+        *,
+        final: str = "",
+    ) -> None:
+        """Run verbs as one action, and say how it went. `final` is why it cannot be undone."""
+
+        def work() -> Outcome:
+            outcome = self._perform(verbs)
+            if steps := [step for done in outcome.done for step in done.steps]:
+                self._history.append(final or steps)
+            elif final and outcome.done:
+                self._history.append(final)
+            return outcome
+
+        def report(outcome: Outcome) -> None:
+            self._report(outcome)
+            if then:
+                then(outcome)
+
+        self.in_turn(work, report)
+
+    def undo(self) -> None:
+        from muster.operations.undo import undo
+
+        def work() -> Outcome:
+            steps = self._history.pop() if self._history else "you have changed nothing more here"
+            if isinstance(steps, str):
+                raise MusterError("cannot_undo", f"cannot undo: {steps}")
+            return self._perform([lambda tx: undo(tx, steps)])
+
+        self.in_turn(work, self._report)
+
+    def _perform(self, verbs: Sequence[Verb]) -> Outcome:
+        from muster.operations.perform import perform
+
+        outcome = Outcome([], [])
+        for verb in verbs:
+            try:
+                outcome.done.append(perform(self.desk.store, OPERATOR, verb))
+            except MusterError as error:
+                outcome.refused.append((verb, error))
+        self.desk.feed.refresh()
+        return outcome
+
+    def _report(self, outcome: Outcome) -> None:
+        said = [error.message for _, error in outcome.refused]
+        said += [done.message for done in outcome.done]
+        if outcome.done and outcome.refused:
+            said[0] = f"{len(outcome.refused)} of {len(said)} refused: {said[0]}"
+        self.desk.say(" · ".join(said), ink.BAD if outcome.refused else ink.GOOD)
+
+    def finish(self) -> None:
+        wait(list(self.pending), _LONGEST_GOODBYE)
+        self._thread.shutdown(wait=False)

@@ -1,0 +1,1 @@
+"""Cells, colours and boxes: how the cockpit gets onto a terminal."""

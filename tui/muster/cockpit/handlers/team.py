@@ -1,0 +1,93 @@
+"""The worker and its agents: accepting settings, starting and pausing."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from muster.cockpit.dialogs.base import Confirm
+from muster.cockpit.draw import ink
+from muster.cockpit.draw.text import Line, wrap
+from muster.cockpit.views.base import Refusal
+from muster.model.settings import Settings
+from muster.operations import controls
+from muster.operations.perform import Said
+from muster.rules.readiness import why_agent_paused
+from muster.store.transaction import Transaction
+from muster.worker import control
+
+if TYPE_CHECKING:
+    from muster.cockpit.desk import Desk
+
+
+class Team:
+    def __init__(self, desk: "Desk") -> None:
+        self.desk = desk
+
+    def pause(self) -> None:
+        def toggle(tx: Transaction) -> Said:
+            return controls.resume(tx) if tx.board.control.paused else controls.pause(tx)
+
+        final = f"{self.desk.key_for('pause')} pauses and resumes dispatch"
+        self.desk.changes.perform([toggle], final=final)
+
+    def pause_agent(self) -> None:
+        member = self.desk.view.member
+        if member is None:
+            raise Refusal(f"Select an agent first: {self.desk.key_for('agents')} shows them")
+
+        def toggle(tx: Transaction) -> Said:
+            paused = why_agent_paused(tx.situation, member.agent)
+            return (controls.resume if paused else controls.pause)(tx, member.agent.name)
+
+        final = f"{self.desk.key_for('pause_agent')} pauses and resumes an agent"
+        self.desk.changes.perform([toggle], final=final)
+
+    def start_worker(self) -> None:
+        """Unasked only on settings that the operator has accepted."""
+        desk = self.desk
+        health = desk.snapshot.health
+        if not health.has_settings:
+            raise Refusal("There is no muster.yml to run; `muster init` writes one")
+        if not health.accepted:
+            desk.changes.in_turn(partial(control.read_settings, desk.store), self._show_commands)
+        elif desk.snapshot.board.worker:
+            raise Refusal("The worker is running, on muster.yml as it stands")
+        else:
+            self._start(None)
+
+    def _show_commands(self, read: tuple[bytes, Settings]) -> None:
+        source, settings = read
+        commands = control.commands_in(settings)
+
+        def lines(room: int) -> list[Line]:
+            runs = "The worker will run these as you:" if commands else "It names no commands."
+            found = [*wrap([(f"muster.yml is new or has changed. {runs}", ink.TEXT)], room), []]
+            size = min(16, max((len(name) for name, _ in commands), default=0))
+            for name, command in commands:
+                # Spelled out, since the shell acts on a control code that the screen would drop.
+                visible = "".join(
+                    c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command
+                )
+                found += wrap([(visible, ink.CODE)], room, [(f"{name:{size}}  ", ink.SOFT)])
+            return found
+
+        verb = "accept" if self.desk.snapshot.board.worker else "accept and start"
+        Confirm(
+            self.desk, "Accept these settings?", lines, verb, partial(self._start, source)
+        ).show()
+
+    def _start(self, accepting: bytes | None) -> None:
+        desk = self.desk
+
+        def work() -> bool:
+            if accepting is not None:
+                control.accept(desk.store, accepting)
+            started = control.start(desk.store)
+            desk.feed.refresh()
+            return started
+
+        def report(started: bool) -> None:
+            if accepting is not None:
+                begun = "; the worker has started, and goes on after you quit"
+                desk.say(f"Accepted muster.yml{begun if started else ''}", ink.GOOD)
+
+        desk.changes.in_turn(work, report)

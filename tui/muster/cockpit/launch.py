@@ -1,0 +1,29 @@
+"""Opening the cockpit."""
+
+import gc
+import os
+
+from muster.model.errors import UsageError
+from muster.store.store import Store
+
+
+def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = False) -> None:
+    """Returns when the operator quits. The worker goes on."""
+    if not (os.isatty(0) and os.isatty(2)):
+        advice = "use `ssh -t`, or `muster status` for plain text"
+        raise UsageError("no_terminal", f"the cockpit needs a terminal; {advice}")
+    # What is loaded here lives until exit, so collecting it would only cost time.
+    gc.disable()
+    try:
+        from muster.cockpit.app import Cockpit
+
+        app = Cockpit(store, read_only=read_only, ascii_only=ascii_only)
+        gc.freeze()
+    finally:
+        gc.enable()
+    try:
+        app.run()
+    finally:
+        app.desk.close()
+    if app.return_code:
+        raise SystemExit(app.return_code)

@@ -1,0 +1,1 @@
+"""What the cockpit shows, read on other threads than the one that takes keys."""

@@ -1,0 +1,54 @@
+"""What happened since the operator last looked."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from muster.model.board import Board
+from muster.model.task import Task
+from muster.rules import spend
+from muster.rules.dependencies import is_done
+from muster.store.files import read_bytes, write_atomic
+from muster.store.home import board_home
+
+
+class Absence(NamedTuple):
+    since: float
+    finished: list[Task]
+    failed: list[Task]
+    spent: spend.Spend
+
+
+def absence(board: Board, since: float) -> Absence | None:
+    """None if there is nothing to tell."""
+    finished = [
+        task
+        for task in board.tasks.values()
+        if (board.record(task).finished or task.completed or 0) > since and is_done(board, task)
+    ]
+    failed = [
+        board.by_key[key]
+        for key, record in board.records.items()
+        if key in board.by_key
+        and any(run.outcome == "failed" and (run.ended or 0) > since for run in record.runs)
+    ]
+    spent = spend.total(spend.runs_since(board, since))
+    return Absence(since, finished, failed, spent) if finished or failed or spent.runs else None
+
+
+def _path(root: str) -> str:
+    return os.path.join(board_home(root), "last-looked")
+
+
+def last_looked(root: str) -> float | None:
+    try:
+        return float(read_bytes(_path(root)))
+    except (OSError, ValueError):
+        return None
+
+
+def remember_looking(root: str, moment: float) -> None:
+    with suppress(OSError):  # the next summary only reaches further back
+        if moment > (last_looked(root) or 0):
+            os.makedirs(board_home(root), mode=0o700, exist_ok=True)
+            write_atomic(_path(root), str(moment).encode(), durable=False)

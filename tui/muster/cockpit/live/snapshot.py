@@ -1,0 +1,77 @@
+"""A board at one moment, with all that takes a pass over every task worked out beforehand."""
+
+from typing import NamedTuple
+
+from muster.model.board import Board
+from muster.model.record import Run
+from muster.model.settings import Agent
+from muster.model.task import Task
+from muster.rules.attention import limits_in_the_way, needs
+from muster.rules.columns import columns
+from muster.rules.queues import Queues
+from muster.rules.situation import Situation
+from muster.store.runs import all_runs
+
+
+class Health(NamedTuple):
+    """How the board's files stand, apart from what they say."""
+
+    trouble: str = ""  # why the board on screen could not be brought up to date
+    has_settings: bool = False
+    accepted: bool = False
+    polling: bool = False
+
+
+class Member(NamedTuple):
+    """Someone with a pane."""
+
+    agent: Agent
+    task: Task | None  # what they are on now
+    run: Run | None  # their open run, else their last
+    foreign: bool  # another tool runs them
+
+    @property
+    def open_run(self) -> Run | None:
+        return self.run if self.run and self.run.ended is None else None
+
+
+class Snapshot:
+    def __init__(self, board: Board, now: float, health: Health) -> None:
+        self.board = board
+        self.now = now
+        self.health = health
+        self.s = s = Situation(board, now)
+        self.columns = columns(s)
+        self.needs = needs(s)
+        self.needed = {need.task.path: need for need in reversed(self.needs) if need.task}
+        self.limits = limits_in_the_way(s)
+        self.spent = s.spent_today
+        self.graph = s.graph
+        self.queues = Queues(s)
+        self.members = _members(s)
+        self.counts = {name: self.queues.counts(name) for name in self._owners()}
+
+    def _owners(self) -> set[str]:
+        return {name for one in self.members for name in (one.agent.name, one.agent.pool)}
+
+    def current(self, task: Task) -> Task | None:
+        """The same task in this snapshot. Its path tells duplicates of one id apart."""
+        return self.board.tasks.get(task.path) or self.board.by_key.get(task.key)
+
+
+def _members(s: Situation) -> list[Member]:
+    board = s.board
+    everyone = {name.lower(): Agent(name, name) for name in board.customs.members} | s.team
+    latest: dict[str, Run] = {}
+    for record in board.records.values():
+        for run in all_runs(record):
+            name = (run.agent or "").lower()
+            if name not in latest or run.started >= latest[name].started:
+                latest[name] = run
+    claimed = [*(task for task in s.open_tasks if task.claimed_by), *s.unsettled]
+    on = {who.lower(): task for task in claimed if (who := s.claimant(task))}
+    on |= {name: board.by_key[key] for name, key in s.busy.items() if key in board.by_key}
+    return [
+        Member(agent, on.get(name), latest.get(name), name not in s.team)
+        for name, agent in everyone.items()
+    ]

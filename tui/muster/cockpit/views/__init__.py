@@ -1,0 +1,1 @@
+"""The screens. Each draws itself whole from the latest snapshot."""

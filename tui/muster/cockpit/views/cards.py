@@ -1,0 +1,95 @@
+"""A task in a few short lines."""
+
+from typing import NamedTuple
+
+from muster.cockpit.draw import ink
+from muster.cockpit.draw.text import Line, Span, age, fit, joined, padded, width, wrap
+from muster.cockpit.live.snapshot import Snapshot
+from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
+from muster.rules.explain import explain
+from muster.rules.review import hand_in_of
+
+_WHY_INKS = {
+    **dict.fromkeys(("problem", "cycle", "bad_dependency", "login"), ink.BAD),
+    **dict.fromkeys(("held", "retry", "no_agent", "unclaimed", "usage_limit"), ink.WARN),
+    **dict.fromkeys(("working", "reviewing"), ink.GOOD),
+    **dict.fromkeys(("closed", "status"), ink.MUTED),
+}
+
+
+class Card(NamedTuple):
+    title: list[Line]
+    details: list[Line]
+
+    @property
+    def height(self) -> int:
+        return len(self.title) + len(self.details)
+
+
+def task_name(task: Task) -> Line:
+    return [(f"#{task.id} ", ink.MUTED), (task.title, ink.TEXT)]
+
+
+def priority(snapshot: Snapshot, task: Task) -> Span:
+    """Capitals mark what is above the middle, so that colour is not the only sign."""
+    names = snapshot.board.customs.priorities
+    rank = names.index(task.priority) if task.priority in names else len(names)
+    word = {"critical": "crit", "medium": "med"}.get(task.priority, task.priority)
+    if rank >= len(names) // 2:
+        return word, ink.MUTED
+    return word.upper(), ink.BAD if rank == 0 else ink.WARN
+
+
+def standing(snapshot: Snapshot, task: Task) -> Span:
+    """Where the task stands, in the dispatcher's own words."""
+    why, need = explain(snapshot.s, task), snapshot.needed.get(task.path)
+    if need and need.kind == "broken":
+        return f"! {why.text.removeprefix(task.path).lstrip(': ')}", ink.BAD
+    if need:
+        return f"! {need.text if need.kind in ('question', 'gave_up') else why.text}", ink.WARN
+    return why.text, _WHY_INKS.get(why.code, ink.SOFT)
+
+
+def since(snapshot: Snapshot, task: Task) -> float:
+    """When the task got to where it is."""
+    record, status = snapshot.board.record(task), snapshot.s.status(task)
+    if status == IN_PROGRESS:
+        return record.run.started if record.run else task.claimed_at or task.modified
+    if status == REVIEW:
+        return hand_in_of(task, record).at
+    if status in CLOSED:
+        return task.completed or task.updated or task.modified
+    return task.created or task.modified
+
+
+def card(snapshot: Snapshot, task: Task, room: int, title_rows: int) -> Card:
+    closed = snapshot.s.status(task) in CLOSED
+    title = wrap([(task.title, ink.SOFT if closed else ink.TEXT)], room, most=title_rows)
+    owner = snapshot.s.owner(task)
+    when = [(age(snapshot.now - since(snapshot, task)), ink.MUTED)]
+    facts: list[Line] = [[(f"#{task.id}", ink.MUTED)]]
+    facts += [] if closed or task.broken else [[priority(snapshot, task)]]
+    facts += [[(owner, ink.MUTED)]] if owner else []
+    details = _flow([*facts], when, room)
+
+    text, colour = standing(snapshot, task)
+    if explain(snapshot.s, task).code == "working":
+        text = "● working"
+    why = [] if text == "done" else wrap([(text, colour)], room, most=2)
+    if held_up := len(snapshot.graph.downstream(task)):
+        frees = [(f"frees {held_up}", ink.MUTED)]
+        why[-1:] = _flow(why[-1:], frees, room)
+    return Card(title, details + why)
+
+
+def _flow(left: list[Line], right: Line, room: int) -> list[Line]:
+    """Words on the left and one token on the right, on a second row if one is too short."""
+    line, spare = joined(left, " "), room - width(right)
+    if width(line) < spare:
+        return [padded(line, spare) + right]
+    if len(left) > 1:
+        return [
+            fit(joined(left[:-1], " "), room),
+            [*padded(left[-1], spare - 1), (" ", ink.TEXT), *right],
+        ]
+    return [line, right]
