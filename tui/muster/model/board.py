@@ -33,6 +33,7 @@ class Customs(Struct, frozen=True):
     title: str | None = None
     columns: tuple[Column, ...] = tuple(map(standard_column, STATUSES))
     priorities: tuple[str, ...] = PRIORITIES  # highest first
+    default_priority: str | None = None
     classes: dict[str, ServiceClass] = {}
     members: tuple[str, ...] = ()  # the other tool's agents, shown in panes
     foreign: bool = False  # claims that Muster did not make follow the other tool's rules
@@ -40,6 +41,12 @@ class Customs(Struct, frozen=True):
     marks_waiting: bool = True  # a task with open dependencies is written as blocked
     reuses_ids: bool = False
     cron_in_utc: bool = False
+
+    @property
+    def usual_priority(self) -> str:
+        """The priority of a task that names none."""
+        stated = (name for name in (self.default_priority, "medium") if name in self.priorities)
+        return next(stated, None) or self.priorities[len(self.priorities) // 2]
 
 
 class AccountPause(Struct, frozen=True):
@@ -98,7 +105,10 @@ class Board:
             groups.setdefault(task.key, []).append(task)
         for key, group in groups.items():
             # Tools reuse the id of a task that they have archived.
-            live = [task for task in group if task.status != "archived"] or group[:1]
+            filed = [
+                t for t in group if t.status == "archived" or (t.shelved and t.status == "done")
+            ]
+            live = [task for task in group if task not in filed] or group[:1]
             self.by_key[key] = live[0]
             if len(live) > 1:
                 self.clashes[key] = live

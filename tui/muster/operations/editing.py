@@ -39,8 +39,8 @@ def add(
     fields: dict[str, Any] = {"title": arguments.title(title), "status": column}
     if full := why_column_full(tx.situation, Task("", "", "", "", "", ""), column):
         raise MusterError(full.code, f"{full}; finish something there, or add it to another status")
-    middle = board.customs.priorities[len(board.customs.priorities) // 2]
-    fields["priority"] = arguments.priority(board, priority) if priority else middle
+    usual = board.customs.usual_priority
+    fields["priority"] = arguments.priority(board, priority) if priority else usual
     fields["assignees"] = arguments.words([assignee or ""], "@")
     parents = [_dependency(tx, one) for one in arguments.ids(depends_on)]
     waits = meaning in (TODO, BLOCKED) and board.customs.marks_waiting

@@ -66,7 +66,9 @@ def _hold(
     tx: Transaction, task: Task, record: Record, action: str, reason: str, note: str | None = None
 ) -> Task:
     fields: dict[str, Any] = {"hold": reason}
-    if tx.situation.status(task) == IN_PROGRESS or tx.board.record(task).working:
+    claimant = tx.situation.claimant(task) or tx.actor
+    theirs = tx.board.customs.foreign and claimant.lower() != tx.actor.lower()  # not ours to end
+    if tx.board.record(task).working or (tx.situation.status(task) == IN_PROGRESS and not theirs):
         fields |= lifecycle.REQUEUED
     stored = None if record == NO_RECORD else record
     return tx.update(task, action, reason, fields=fields, record=stored, note=note)

@@ -16,6 +16,7 @@ from muster.operations import lifecycle
 from muster.rules import review
 from muster.rules.dependencies import is_done
 from muster.rules.schedule import repeats_at
+from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
 
 
@@ -86,6 +87,8 @@ def _reconcile_work(tx: Transaction, task: Task, record: Record, agent: str) -> 
         lifecycle.spend_attempt(
             tx, task, record, "release", cause, fields=lifecycle.REQUEUED, delay=False
         )
+    elif (due := claim_renewal(tx.board, task)) and due <= tx.now:
+        tx.update(task, "", fields={"claimed_at": tx.now})
 
 
 def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:

@@ -1,7 +1,7 @@
 """Which column each task shows in."""
 
 from muster.model.board import Column, standard_column
-from muster.model.task import BLOCKED, CLOSED, STATUSES, Task
+from muster.model.task import BACKLOG, BLOCKED, CLOSED, STATUSES, Task
 from muster.rules.readiness import column_for
 from muster.rules.situation import Situation
 
@@ -34,5 +34,6 @@ def columns(s: Situation) -> list[tuple[Column, list[Task]]]:
         status = cards[key][0].status
         column = standard_column(key) if key in STATUSES else Column(key, key, status)
         first_closed = next((i for i, c in enumerate(shown) if c.status in CLOSED), len(shown))
-        shown.insert(len(shown) if column.status in CLOSED else first_closed, column)
+        place = len(shown) if column.status in CLOSED else first_closed
+        shown.insert(0 if column.status == BACKLOG else place, column)
     return [(column, cards.get(column.key, [])) for column in shown]

@@ -1,10 +1,20 @@
 """When the passing of time alone will next change what the worker should do."""
 
+from muster.model.board import Board
+from muster.model.task import Task
 from muster.rules.dispatch import next_delay_end
 from muster.rules.readiness import why_no_spending
 from muster.rules.schedule import repeats_at
 from muster.rules.situation import Situation
 from muster.rules.spend import midnight
+
+
+def claim_renewal(board: Board, task: Task) -> float | None:
+    """When to renew a claim of Muster's in the file, where the board's own tool would end it."""
+    timeout = board.customs.claim_timeout
+    if timeout and task.claimed_at and board.record(task).working:
+        return task.claimed_at + max(timeout / 2, 1)
+    return None
 
 
 def next_deadline(s: Situation) -> float | None:
@@ -20,6 +30,7 @@ def next_deadline(s: Situation) -> float | None:
             claimed = task.claimed_by and (task.claimed_at or task.modified)
             lapses = claimed and claimed + (board.customs.claim_timeout or lease) + 0.01
             moments += [task.scheduled_for, repeats_at(board, task), lapses or None]
+            moments.append(claim_renewal(board, task))
     if why_no_spending(s):
         moments.append(midnight(midnight(s.now) + 36 * 3600))
     return min((moment for moment in moments if moment and moment > s.now), default=None)

@@ -18,6 +18,11 @@ class Entry(msgspec.Struct, frozen=True):
     task_id: str | int | None = None
     detail: str = ""
     actor: str = ""
+    actor_id: str | None = None  # in Batty's log the name is here, and `actor` is only its kind
+
+    def __post_init__(self) -> None:
+        if self.actor_id:
+            msgspec.structs.force_setattr(self, "actor", self.actor_id)
 
     @property
     def at(self) -> float:

@@ -60,9 +60,18 @@ def mentions(body: str) -> tuple[Mention, ...]:
     return tuple(Mention(names, note_text(n)) for n in notes(body) if (names := mentioned(n)))
 
 
+def inert(text: str) -> str:
+    """Text that cannot pose as the comment that opens or closes a tool's section."""
+    return re.sub(r"<(?=!-- *[A-Z_:]+:(?:BEGIN|END))", r"<\\", text)
+
+
+def restored(text: str) -> str:
+    return re.sub(r"<\\(?=!-- *[A-Z_:]+:(?:BEGIN|END))", "<", text)
+
+
 def format_note(author: str, text: str, now: float) -> str:
     """Later lines are quoted, so no note can pose as a heading, a note or another tool's field."""
-    first, *rest = printable(text).strip().splitlines() or [""]
+    first, *rest = inert(printable(text)).strip().splitlines() or [""]
     quoted = (f"  > {line}".rstrip() for line in rest)
     return "\n".join([f"- {local_minute(now)} {author}: {first}", *quoted])
 

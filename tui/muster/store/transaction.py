@@ -113,7 +113,7 @@ class Transaction:
             del changes["status"]
         status = changes.get("status")
         if status is not None:
-            status = (self.store.dialect.status_of(status) or (None, None))[1]
+            status = self.store.dialect.meaning_of(status)
             if status == IN_PROGRESS and not task.started:
                 changes.setdefault("started", self.now)
             if status == DONE:
@@ -135,6 +135,7 @@ class Transaction:
             if original is None or parse_task(dialect, task.path, original, task.stamp) != task:
                 raise Stale
             data, after = self._edited(task, original.decode(), changes, note)
+            after = replace(after, path=task.path)
             before = self.board.record(task)
             with staged(target, data) as temporary:
                 os.chmod(temporary, dialect.mode(after, stat.S_IMODE(os.stat(temporary).st_mode)))
@@ -166,11 +167,28 @@ class Transaction:
             message = f"{task.path}:{error.line}: cannot be changed: {error.cause}"
             raise MusterError("unwritable", message) from None
         data = text.encode()
-        after = parse_task(dialect, task.path, data, task.stamp)
+        after = parse_task(dialect, dialect.destination(task, changes), data, task.stamp)
         if after is None or after.broken:
             cause = after.problems[0] if after else f"{task.path} would no longer be a task"
             raise MusterError("unwritable", f"nothing was saved: {cause}")
         return data, after
+
+    def replace_file(self, task: Task, original: bytes, data: bytes) -> Task:
+        """Save a whole file that a person wrote. Only a file that was broken may stay so."""
+        dialect, path = self.store.dialect, self.store.path(task.path)
+        after = parse_task(dialect, task.path, data, task.stamp)
+        if after is None or (after.broken and not task.broken):
+            cause = after.problems[0] if after else f"{task.path} would no longer be a task"
+            raise MusterError("unwritable", f"not saved: {cause}")
+        target = os.path.realpath(path)
+        with dialect.lock(task), staged(target, data) as temporary:
+            if read_if_there(target) != original:
+                raise Stale
+            os.replace(temporary, target)
+        self.reload()
+        self._changed()
+        self.log("edit", after, "in an editor")
+        return after
 
     def relocate(self, task: Task) -> Task:
         """Move the file to the folder that its status calls for, never over another file."""
