@@ -1,13 +1,15 @@
 """Finding the board: `--board`, then MUSTER_BOARD, then upwards from the current folder."""
 
 import os
+from contextlib import suppress
 
 from muster.model.errors import MusterError
-from muster.store.dialects.registry import boards_under, is_board
+from muster.store.dialects.plain import TOP_FOLDERS, Plain
+from muster.store.dialects.registry import boards_under, dialect_at, is_board, tool_at
 from muster.store.files import read_bytes
 from muster.store.home import board_owning
 
-_INSIDE_A_BOARD = ("tasks", "active", "completed")
+_OWNER_DEPTH = 7
 
 
 def find_board(given: str | None = None) -> str:
@@ -29,18 +31,72 @@ def find_board(given: str | None = None) -> str:
 
 def board_in(folder: str) -> str | None:
     """The board that a folder is, is part of, or keeps in one of the usual places."""
-    if os.path.isfile(os.path.join(folder, "muster.yml")):
+    if _has_settings(folder):
+        return _settled(folder)
+    if tool_at(folder):
+        return folder
+    kept = [place for place in boards_under(folder) if _is_board(place)] or _phase(folder)
+    if kept:
+        return os.path.realpath(next(filter(_has_settings, kept), kept[0]))
+    if _has_settings(tasks := os.path.join(folder, "tasks")):
+        return _settled(tasks)
+    if owner := _owner(folder):
+        return owner
+    return folder if _is_board(folder) else None
+
+
+def _is_board(place: str) -> bool:
+    try:
+        return is_board(place)
+    except OSError:
+        return False  # not ours to read
+
+
+def _has_settings(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, "muster.yml"))
+
+
+def _settled(folder: str) -> str:
+    """A folder with muster.yml is a board, unless the file only lies next to one."""
+    if tool_at(folder) or Plain(folder, {}).folders():
         return folder
     parent, name = os.path.split(folder)
-    # One board must have one root, or two commands would take two locks.
-    places = [parent] if name in _INSIDE_A_BOARD else []
-    for place in [*places, *boards_under(folder), folder]:
-        try:
-            if is_board(place):
-                return os.path.realpath(place)
-        except OSError:
-            continue  # not ours to read
-    return None
+    meant = parent if name in TOP_FOLDERS else next(filter(_is_board, boards_under(folder)), None)
+    if meant and (name not in TOP_FOLDERS or any(n.endswith(".md") for n in os.listdir(folder))):
+        message = f"{folder}/muster.yml is not in the board's folder; move it to {meant}"
+        raise MusterError("no_board", message)
+    return folder
+
+
+def _phase(project: str) -> list[str]:
+    """Batty once kept a board for each phase of the work."""
+    found: list[str] = []
+    for folder in (f"{project}/.batty/kanban", f"{project}/kanban"):
+        with suppress(OSError):
+            found += filter(tool_at, sorted(f"{folder}/{name}" for name in os.listdir(folder)))
+    if len(found) > 1 and not any(map(_has_settings, found)):
+        names = ", ".join(os.path.relpath(place, project) for place in found)
+        raise MusterError("no_board", f"{project} has several boards ({names}); use --board")
+    return found
+
+
+def _owner(folder: str) -> str | None:
+    """The board that reads this folder. With two roots, two commands would take two locks."""
+    owner, top = None, git_root(folder)
+    for above in _upwards(os.path.dirname(folder))[:_OWNER_DEPTH]:
+        inside = os.path.relpath(folder, above)
+        if top and not f"{above}/".startswith(f"{top}/"):
+            break
+        if tool_at(above):
+            folders = dialect_at(above, {}).folders()
+            return above if any(f"{f}/".startswith(f"{inside}/") for f in folders) else owner
+        # Without git to say where the project ends, ~/tasks/shop may be a project of its own.
+        deep = inside.startswith("tasks/") and (top or set(inside.split("/")) <= {*TOP_FOLDERS})
+        if (inside in TOP_FOLDERS or deep) and _is_board(above):
+            owner = above
+        if _has_settings(above):
+            return above if owner else None
+    return owner
 
 
 def git_root(folder: str) -> str | None:

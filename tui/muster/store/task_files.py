@@ -7,22 +7,26 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from muster.model.task import Stamp, Task
-from muster.store.cache import list_files
+from muster.store.cache import UNREADABLE, list_files
 from muster.store.dialects.base import Dialect
+from muster.store.dialects.tool import SETTLING
 from muster.store.files import read_bytes
 
 FILE_LIMIT = 2**20
 SUFFIXES = (".md", ".MD")
-_SETTLING = 0.25  # other tools truncate and then write, so a file this young may be half there
+_NOT_UTF8 = "the file is not UTF-8; save it as UTF-8"
 
 
 def list_task_files(dialect: Dialect, folders: list[str]) -> Iterator[tuple[str, Stamp]]:
     for folder in folders:
-        yield from list_files(os.path.join(dialect.root, folder), SUFFIXES, f"{folder}/")
+        try:
+            yield from list_files(os.path.join(dialect.root, folder), SUFFIXES, f"{folder}/")
+        except OSError:
+            yield folder, UNREADABLE  # a broken card, since its tasks are missing from the board
 
 
 def load_task(dialect: Dialect, path: str, stamp: Stamp) -> Task | None:
-    if not dialect.is_task_file(os.path.basename(path)):
+    if path.endswith(SUFFIXES) and not dialect.is_task_file(os.path.basename(path)):
         return None
     while True:
         try:
@@ -33,7 +37,7 @@ def load_task(dialect: Dialect, path: str, stamp: Stamp) -> Task | None:
                 return None
             return _broken(dialect, path, b"", 1, f"cannot be read: {error.strerror}", stamp)
         task = parse_task(dialect, path, data, stamp)
-        if not (task and task.broken and 0 <= time.time() - stamp[3] / 1e9 < _SETTLING):
+        if not (task and task.broken and 0 <= time.time() - stamp[3] / 1e9 < SETTLING):
             return task
         time.sleep(0.02)
 
@@ -46,11 +50,13 @@ def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task |
         return _broken(dialect, path, data, 1, cause, stamp)
     if path != _encodable(path):
         return _broken(dialect, path, data, 1, "the file's name is not UTF-8; rename it", stamp)
+    if b"\0" in data[:4]:  # UTF-16 without its mark would pass for UTF-8
+        return _broken(dialect, path, data, 1, _NOT_UTF8, stamp)
     try:
         task = dialect.read(path, data.decode())
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        return _broken(dialect, path, data, line, "the file is not UTF-8; save it as UTF-8", stamp)
+        return _broken(dialect, path, data, line, _NOT_UTF8, stamp)
     except Unreadable as error:
         return _broken(dialect, path, data, error.line, error.cause, stamp)
     return task and replace(task, stamp=stamp)
@@ -64,4 +70,4 @@ def _broken(dialect: Dialect, path: str, data: bytes, line: int, cause: str, sta
 
 
 def _encodable(path: str) -> str:
-    return path.encode(errors="replace").decode()
+    return os.fsencode(path).decode(errors="backslashreplace")

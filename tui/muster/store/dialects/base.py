@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Changes = Mapping[str, Any]
 Priority = tuple[str, int]  # its name, and its rank from 0 for the highest
+NO_REASON = "no reason given"
 
 
 class Dialect:
@@ -47,6 +48,8 @@ class Dialect:
         "started": ("started", "started_at"),
         "completed": ("completed", "completed_at"),
     }
+    has_section = False  # whether a `## Muster` section in the body counts; see section.py
+    in_section: ClassVar[tuple[str, ...]] = ()  # the attributes that are written there
     list_indent: int | None = None  # new lists are block lists, indented so; None is [a, b]
     times_in_utc = False  # what a time with no zone means
     log_file = "activity.jsonl"
@@ -69,6 +72,10 @@ class Dialect:
     def fingerprint(self) -> str:
         """Asked before every load. When it changes, the dialect is made anew and all is re-read."""
         return ""
+
+    def project(self) -> str:
+        """Where agents work if the board is in no git repository."""
+        return os.path.dirname(self.root)
 
     def folders(self) -> list[str]:
         """Every folder that holds task files now, relative to the board."""
@@ -94,6 +101,11 @@ class Dialect:
         status = self.mapped.get(squash(raw)) or status_named(raw)
         return (status, status) if status else None
 
+    def meaning_of(self, target: str) -> str | None:
+        """The status that a word, or the key of a column, stands for."""
+        known = self.status_of(target)
+        return known[1] if known else None
+
     def default_status(self, path: str, has_id: bool) -> str | None:
         """The status of a file that states none."""
         return BACKLOG
@@ -101,7 +113,7 @@ class Dialect:
     def priority_of(self, raw: str | None) -> Priority | None:
         from muster.store.dialects.reading import known_priority
 
-        return known_priority(raw, self.customs.priorities)
+        return known_priority(raw, self.customs)
 
     def adjust(self, task: Task, fields: Fields) -> Task:
         """A last look at the file, for what only this dialect knows."""
@@ -134,8 +146,9 @@ class Dialect:
         """How this board writes a status, or the key of one of its columns."""
         return status
 
-    def spell_priority(self, priority: str, task: Task, board: Board) -> str:
-        return priority
+    def new_key(self, name: str, speller: Speller) -> str:
+        """The key for an attribute that the file does not have yet."""
+        return self.keys[name][0]
 
     def spell_time(self, moment: float) -> str:
         from muster.store.patch import Bare
@@ -156,6 +169,19 @@ class Dialect:
         """Where the file belongs, given its status."""
         return task.path
 
+    def destination(self, task: Task, changes: Changes) -> str:
+        """Where the file will be after these changes, if its folder is part of what it says."""
+        return task.path
+
+    def free_path(self, folder: str, task: Task) -> str:
+        """The task's file name in another folder, numbered if it is taken."""
+        stem, number = os.path.basename(task.path)[:-3], 1
+        path = f"{folder}/{stem}.md"
+        while os.path.lexists(os.path.join(self.root, path)):
+            number += 1
+            path = f"{folder}/{stem}-{number}.md"
+        return path
+
     def stray(self, task: Task) -> bool:
         """Whether a hand edit has left the file somewhere that the worker should move it from."""
         return False
@@ -174,4 +200,6 @@ class Dialect:
 def slug(title: str, limit: int = 50) -> str:
     words = "".join(c if c.isalnum() else " " for c in title.lower()).split()
     joined = "-".join(words)
-    return (joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0]) or "task"
+    if len(joined) > limit:
+        joined = joined[: limit + 1].rpartition("-")[0] or joined[:limit]
+    return joined or "task"

@@ -2,18 +2,24 @@
 
 import os
 import re
+from functools import cache
 
+from muster.model.board import Customs
 from muster.model.errors import suggest
 from muster.model.spelling import parse_time, priority_named, squash
 from muster.model.task import BLOCKED, STATUSES, Task, clean_id, id_key, id_order
 from muster.model.text import one_line, printable
 from muster.rules.schedule import next_occurrence
 from muster.store import body, header
-from muster.store.dialects.base import Dialect, Priority
+from muster.store.dialects import section
+from muster.store.dialects.base import NO_REASON, Dialect, Priority
 from muster.store.header import Field, Unreadable, fold
 
 _ID = re.compile(r"\w[\w.-]{0,63}")
 _NOTHING = frozenset({"", "-", "none", "n/a", "nobody", "unassigned", "false", "no", "[]"})
+# In a file with no frontmatter at its top: keys beside a fence, and `**Status:** done`.
+_LATE_HEADER = re.compile(r"(?im)^(?:---|\+\+\+)[ \t\r]*\n(?:id|title|status) ?[:=]|\A\ufeff?id:")
+_STATUS_LINE = re.compile(r"(?im)^[-*>|_ \t]{0,9}status[*_ ]{0,3}[:|][*_ \t]*([^\n|]{1,60})")
 _TIMES = ("claimed_at", "cron_last_run", "created", "updated", "started", "completed")
 
 
@@ -25,13 +31,22 @@ class Fields:
         self.path = path
         self.source = text
         self.document = header.read(text)
+        self.section = section.read(text, self.document) if dialect.has_section else {}
         self.problems: list[str] = []
 
     def present(self, name: str) -> list[Field]:
         """The fields that stand for an attribute; any other name is taken as a key."""
+        found = self.in_header(name)
+        if self.section and name in self.dialect.in_section:
+            key = fold(self.dialect.keys[name][0])
+            return [self.section[key], *found] if key in self.section else found
+        return found
+
+    def in_header(self, name: str) -> list[Field]:
         fields = self.document.fields
-        keys = map(fold, self.dialect.keys.get(name, (name,)))
-        return [fields[key] for key in keys if key in fields]
+        return [
+            fields[key] for key in _folded(self.dialect.keys.get(name, (name,))) if key in fields
+        ]
 
     def complain(self, name: str, cause: str) -> None:
         line = next((field.line for field in self.present(name)), 1)
@@ -72,6 +87,11 @@ class Fields:
         return None
 
 
+@cache
+def _folded(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(fold, keys))
+
+
 def split_items(value: str | list[str] | None) -> list[str]:
     items = re.split("[,;]", value) if isinstance(value, str) else value or ()
     return [item for item in map(one_line, items) if item.lower() not in _NOTHING]
@@ -83,11 +103,16 @@ def split_ids(item: str) -> list[str]:
     return words if all(re.search(r"\d", word) for word in words) else [item]
 
 
-def known_priority(raw: str | None, priorities: tuple[str, ...]) -> Priority | None:
-    ranks = {squash(name): (name, rank) for rank, name in enumerate(priorities)}
-    if raw is None or raw.lower() in _NOTHING:
-        return ranks.get("medium", (priorities[len(priorities) // 2], len(priorities) // 2))
+def known_priority(raw: str | None, customs: Customs) -> Priority | None:
+    ranks = _ranks(customs.priorities)
+    if raw is None or (raw.lower() in _NOTHING and raw.lower() not in ranks):
+        raw = customs.usual_priority
     return ranks.get(squash(raw)) or ranks.get(priority_named(raw) or "")
+
+
+@cache
+def _ranks(priorities: tuple[str, ...]) -> dict[str, Priority]:
+    return {squash(name): (name, rank) for rank, name in enumerate(priorities)}
 
 
 def fallback_id(dialect: Dialect, path: str) -> str:
@@ -112,11 +137,14 @@ def read_task(dialect: Dialect, path: str, text: str) -> Task | None:
     if not text.strip("\ufeff \t\r\n"):
         raise Unreadable(1, "the file is empty")
     fields = Fields(dialect, path, text)
+    if not fields.document.has_header and (late := _LATE_HEADER.search(text, 0, 2048)):
+        cause = "the frontmatter must come first, between two --- lines; move it to the top"
+        raise Unreadable(text.count("\n", 0, late.start()) + 1, cause)
     stated_id = fields.text("id")
     task_id = clean_id(stated_id) if stated_id else fallback_id(dialect, path)
-    if not _ID.fullmatch(task_id):
+    if not _ID.fullmatch(task_id) or len(task_id.encode()) > 200:  # it names the record's file
         cause = "an id is up to 64 letters, digits, dots and hyphens"
-        raise Unreadable(fields.present("id")[0].line, cause)
+        raise Unreadable(next((field.line for field in fields.present("id")), 1), cause)
     has_id = bool(stated_id or dialect.id_in_name(path))
     raw_status, column, status = _status(fields, has_id)
     priority, rank = _priority(fields)
@@ -159,6 +187,8 @@ def _title_of(path: str, text: str) -> str:
 def _status(fields: Fields, has_id: bool) -> tuple[str | None, str, str | None]:
     dialect = fields.dialect
     raw = fields.text("status")
+    if not fields.document.has_header and (line := _STATUS_LINE.search(fields.source, 0, 2048)):
+        raw = one_line(line[1]).strip("*_` ")
     word = raw or dialect.default_status(fields.path, has_id)
     if word is None:
         fields.complain("status", "no id and no status; add `status: todo` to make it a task")
@@ -176,7 +206,7 @@ def _priority(fields: Fields) -> Priority:
         return known
     advice = suggest(raw or "", fields.dialect.customs.priorities)
     fields.complain("priority", f"unknown priority '{one_line(raw or '', 40)}'; {advice}")
-    return "medium", 99
+    return fields.dialect.customs.usual_priority, 99
 
 
 def _hold(fields: Fields, status: str | None) -> str | None:
@@ -186,7 +216,7 @@ def _hold(fields: Fields, status: str | None) -> str | None:
         value = field.value
         text = one_line(", ".join(value) if isinstance(value, list) else value or "")
         if field.nested or text.lower() in ("true", "yes", "on"):
-            return reason or "no reason given"
+            return reason or (text if field.quoted else NO_REASON)
         if text.lower() not in _NOTHING and text.lower() not in ("off", "0"):
             return text
     for key, field in fields.document.fields.items():

@@ -1,0 +1,216 @@
+"""kanban-md: `config.yml` beside a flat `tasks/`. It skips any file with a wrong type."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from muster.model.board import Board, Customs, ServiceClass
+from muster.model.errors import MusterError
+from muster.model.spelling import parse_duration
+from muster.model.task import ARCHIVED, CLOSED, PRIORITIES, Task, clean_id
+from muster.model.text import one_line
+from muster.store.dialects.base import Changes, slug
+from muster.store.dialects.tool import Tool, bad_config, keys_in_order, parse_config, read_config
+from muster.store.files import locked, read_bytes, write_atomic
+
+if TYPE_CHECKING:
+    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.writing import Speller
+
+# The claim on a task that nobody works on, in a status that requires one. No agent has this name.
+KEEPER = "muster:board"
+_NEXT_ID = r"(?m)^(next_id:[ \t]*)['\"]?(\d{1,18})['\"]?"
+
+
+class _Status(Struct):
+    name: str
+    require_claim: bool = False
+
+
+class _Class(Struct):
+    name: str
+    wip_limit: int = 0
+    bypass_column_wip: bool = False
+
+
+class Config(Struct):
+    statuses: list[str | _Status]
+    board: dict[str, Any] = {}
+    tasks_dir: str = "tasks"
+    priorities: list[str] = []
+    defaults: dict[str, str] = {}
+    wip_limits: dict[str, int] = {}
+    claim_timeout: str = "0"
+    classes: list[_Class] = []
+
+
+class KanbanMd(Tool):
+    keys = keys_in_order(
+        id=(), title=(), status=(), priority=(), created=(), updated=(), started=(), completed=(),
+        assignees=(), tags=(), depends_on=(), hold=(), claimed_by=(), claimed_at=(),
+        service_class=("class",),
+    )  # fmt: skip
+    in_section: ClassVar[tuple[str, ...]] = ("scheduled_for", "cron", "cron_last_run")
+    unlisted_statuses: ClassVar[tuple[str, ...]] = (ARCHIVED,)
+    list_indent = 4
+
+    @classmethod
+    def recognises(cls, root: str) -> bool:
+        path = os.path.join(root, "config.yml")
+        if os.path.basename(root) == "kanban":
+            return os.path.isfile(path)
+        try:
+            return bool(re.search(_NEXT_ID, read_config(path) or ""))
+        except MusterError:
+            return False  # some other program's
+
+    @classmethod
+    def places(cls, project: str) -> list[str]:
+        return [os.path.join(project, "kanban")]
+
+    @property
+    def config_path(self) -> str:
+        return os.path.join(self.root, "config.yml")
+
+    def config_texts(self) -> list[str | None]:
+        """Without `next_id`, or every new task would have all the others read again."""
+        text = read_config(self.config_path)
+        return [text and re.sub(_NEXT_ID, r"\g<1>1", text)]
+
+    def configure(self, *texts: str | None) -> None:
+        self.adopt(parse_config(self.config_path, texts[0] or "{}", Config))
+
+    def adopt(self, config: Config) -> None:
+        statuses = [_Status(one) if isinstance(one, str) else one for one in config.statuses]
+        timeout = parse_duration(config.claim_timeout)
+        if not statuses:
+            raise bad_config(self.config_path, "`statuses` is empty")
+        if timeout is None:
+            raise bad_config(self.config_path, "`claim_timeout` is not a duration such as 1h")
+        self._tasks = os.path.normpath(config.tasks_dir)
+        self._need_claims = {one.name for one in statuses if one.require_claim}
+        self._default_class = config.defaults.get("class")
+        names = [one.name for one in statuses]
+        self.customs = Customs(
+            title=one_line(str(config.board.get("name", ""))) or None,
+            columns=self.set_statuses(names, config.defaults.get("status"), config.wip_limits),
+            priorities=tuple(map(one_line, reversed(config.priorities))) or PRIORITIES,
+            default_priority=config.defaults.get("priority"),
+            classes={
+                one.name: ServiceClass(one.wip_limit or None, one.bypass_column_wip)
+                for one in config.classes
+            },
+            foreign=True,
+            claim_timeout=timeout or None,
+            marks_waiting=False,
+        )
+
+    def folders(self) -> list[str]:
+        return [self._tasks]
+
+    def own_paths(self) -> list[str]:
+        return [*self.folders(), "config.yml", "muster.yml", ".lock", self.log_file]
+
+    # Reading
+
+    def adjust(self, task: Task, fields: Fields) -> Task:
+        service_class = fields.text("service_class")
+        return replace(
+            super().adjust(task, fields),
+            order=self._class_order(service_class, fields) + task.order,
+            service_class=service_class,
+            claimed_by=None if task.claimed_by == KEEPER else task.claimed_by,
+        )
+
+    def _class_order(self, name: str | None, fields: Fields) -> str:
+        """Class comes before priority, and within fixed-date so does the due date."""
+        classes = list(self.customs.classes)
+        known = next((one for one in (name, "standard") if one in classes), None)
+        due = (fields.time("due") or 9e9) if name == "fixed-date" else 0
+        return f"{classes.index(known) if known else len(classes):02}{due:011.0f}"
+
+    # Writing
+
+    def for_new_file(self, changes: dict[str, Any]) -> dict[str, Any]:
+        return changes | {"service_class": self._default_class}
+
+    def patch(self, text: str, changes: Changes, task: Task, board: Board) -> str:
+        from muster.store.dialects.reading import Fields
+
+        changes = dict(changes)
+        if "status" in changes:
+            if self.meaning_of(changes["status"]) in CLOSED and changes.get("completed"):
+                changes.setdefault("started", task.started or changes["completed"])
+            if not self.word_for(changes["status"]) and changes["status"] == "blocked":
+                changes.setdefault("hold", task.hold or "blocked")
+        moved = "status" in changes or "claimed_by" in changes
+        if moved and not changes.get("claimed_by", task.claimed_by):
+            word = self.spell_status(changes.get("status", task.column), task, board)
+            if word in self._need_claims:
+                changes |= {"claimed_by": KEEPER, "claimed_at": None}
+            elif Fields(self, task.path, text).present("claimed_by"):
+                changes["claimed_by"] = None
+        if "started" in changes and changes["started"] == task.started:
+            del changes["started"]
+        return super().patch(text, changes, task, board)
+
+    def spell(self, name: str, value: Any, speller: Speller) -> None:
+        from muster.store.dialects.writing import as_id
+        from muster.store.patch import Bare
+
+        if name == "hold":
+            speller.set("hold", Bare("true") if value else None)
+            speller.set("hold_reason", value)
+        elif name == "assignees":
+            speller.set(name, ", ".join(value) or None)
+        elif name == "depends_on":  # it would read 010 as 8
+            speller.set(name, [as_id(clean_id(one)) for one in value] or None)
+        else:
+            super().spell(name, value, speller)
+
+    def take_id(self, board: Board) -> str:
+        names = (self.id_in_name(task.path) or "" for task in board.tasks.values())
+        taken = [int(one) for one in (*board.by_key, *board.records, *names) if one.isdecimal()]
+        number = max(taken, default=0) + 1
+        if not os.path.isfile(self.config_path):
+            return str(number)
+        path = os.path.realpath(self.config_path)
+        text = read_bytes(path).decode()
+        if stated := re.search(_NEXT_ID, text):
+            number = max(number, int(stated[2]))
+            write_atomic(path, re.sub(_NEXT_ID, rf"\g<1>{number + 1}", text).encode())
+        return str(number)
+
+    def new_path(self, task: Task, board: Board) -> str:
+        words = re.sub("[^a-z0-9]", " ", task.title.lower())
+        return f"{self._tasks}/{task.id.zfill(3)}-{slug(words)}.md"
+
+    def new_body(self, title: str, body: str) -> str:
+        from muster.store.body import inert
+
+        return f"\n{inert(body)}\n" if body else ""
+
+    def mode(self, task: Task, current: int) -> int:
+        """The tool keeps a claimed file read-only, and any other one private."""
+        return 0o444 if task.claimed_by else current if current & 0o200 else 0o600
+
+    @contextmanager
+    def lock(self, task: Task | None) -> Iterator[None]:
+        if task:
+            yield
+            return
+        path = os.path.join(self.root, ".lock")
+        os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
+        with locked(path):
+            yield
+
+    def log_entry(self, entry: dict[str, Any]) -> dict[str, Any]:
+        task_id = entry["task_id"]
+        return entry | {"task_id": int(task_id)} if task_id and task_id.isdecimal() else entry
