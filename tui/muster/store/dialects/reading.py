@@ -3,12 +3,13 @@
 import os
 import re
 from functools import cache
+from unicodedata import normalize
 
 from muster.model.board import Customs
 from muster.model.errors import suggest
 from muster.model.spelling import parse_time, priority_named, squash
 from muster.model.task import BLOCKED, STATUSES, Task, clean_id, id_key, id_order
-from muster.model.text import one_line, printable
+from muster.model.text import one_line
 from muster.rules.schedule import next_occurrence
 from muster.store import body, header
 from muster.store.dialects import section
@@ -60,8 +61,12 @@ class Fields:
                 self.complain(name, f"`{field.key}` must be one value; put it in quotes")
             elif field.value:
                 value = field.value if isinstance(field.value, str) else field.value[0]
-                return printable(" ".join(value.splitlines())).strip() or None
+                return _tidied(value) or None
         return None
+
+    def status_in_body(self) -> str | None:
+        line = not self.document.has_header and _STATUS_LINE.search(self.source, 0, 2048)
+        return _tidied(line[1]).strip("*_` ") if line else None
 
     def name(self, name: str) -> str | None:
         value = (self.text(name) or "").lstrip("@")
@@ -92,9 +97,14 @@ def _folded(keys: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(fold, keys))
 
 
+def _tidied(text: str) -> str:
+    """One line, the same whichever keyboard typed its accents and spaces."""
+    return normalize("NFC", one_line(text))
+
+
 def split_items(value: str | list[str] | None) -> list[str]:
     items = re.split("[,;]", value) if isinstance(value, str) else value or ()
-    return [item for item in map(one_line, items) if item.lower() not in _NOTHING]
+    return [item for item in map(_tidied, items) if item.lower() not in _NOTHING]
 
 
 def split_ids(item: str) -> list[str]:
@@ -186,10 +196,11 @@ def _title_of(path: str, text: str) -> str:
 
 def _status(fields: Fields, has_id: bool) -> tuple[str | None, str, str | None]:
     dialect = fields.dialect
-    raw = fields.text("status")
-    if not fields.document.has_header and (line := _STATUS_LINE.search(fields.source, 0, 2048)):
-        raw = one_line(line[1]).strip("*_` ")
-    word = raw or dialect.default_status(fields.path, has_id)
+    word = (
+        fields.text("status")
+        or fields.status_in_body()
+        or dialect.default_status(fields.path, has_id)
+    )
     if word is None:
         fields.complain("status", "no id and no status; add `status: todo` to make it a task")
         return None, "no status", None

@@ -33,6 +33,8 @@ class Speller:
         self.section: dict[str, str | None] = {}
 
     def patched(self) -> str:
+        if any(self.values.values()) and (stated := self.fields.status_in_body()):
+            self.values.setdefault("status", stated)  # the new frontmatter overrules the body
         text = patch(self.text, self.values, list_indent=self.dialect.list_indent)
         return section.patch(text, header.read(text), self.section) if self.section else text
 
