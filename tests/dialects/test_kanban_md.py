@@ -42,8 +42,12 @@ TIMES = ("created", "updated", "started", "completed", "claimed_at")
 TYPES = {
     **dict.fromkeys(TIMES, datetime),
     **dict.fromkeys(["title", "status", "priority", "assignee", "class", "due"], str),
-    **{"id": int, "tags": list, "depends_on": list, "blocked": bool},
-    **{"block_reason": str, "claimed_by": str},
+    "id": int,
+    "tags": list,
+    "depends_on": list,
+    "blocked": bool,
+    "block_reason": str,
+    "claimed_by": str,
 }
 
 

@@ -72,9 +72,11 @@ def test_a_name_that_is_not_utf8(board):
     assert_only_two_is_broken(board, "name is not UTF-8")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads everything")
 def test_an_unreadable_file_or_folder(board):
-    board.write(2).chmod(0)
+    path = board.write(2)
+    path.chmod(0)
+    if os.access(path, os.R_OK):
+        pytest.skip("root reads everything")
     assert_only_two_is_broken(board, "Permission denied")
     (board.board / "active/epic").mkdir(0)
     assert "active/epic:1: cannot be read" in board.task("epic")["problems"][0]

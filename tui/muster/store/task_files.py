@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from muster.model.task import Stamp, Task
 from muster.store.cache import UNREADABLE, list_files
-from muster.store.dialects.base import Dialect
-from muster.store.dialects.tool import SETTLING
+from muster.store.dialects.base import SETTLING, Dialect
 from muster.store.files import read_bytes
 
 FILE_LIMIT = 2**20

@@ -1,4 +1,4 @@
-"""How a home-made board spells things, learned from a few of its newest files."""
+"""How a home-made board spells things, learned from a few of its files."""
 
 import os
 import re
@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from heapq import nlargest
+from operator import attrgetter
 from time import strftime
 
 from muster.model.board import Board
 from muster.model.spelling import priority_named, status_named
-from muster.model.task import STATUSES, Task, id_order
+from muster.model.task import STATUSES, Task
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.reading import Fields
 from muster.store.files import read_bytes
@@ -29,22 +30,22 @@ class Habits:
         self.board = board
 
     def _sample(self, tasks: Iterable[Task]) -> Iterator[Fields]:
-        for task in nlargest(_SAMPLE, tasks, key=lambda task: (len(task.key), task.key)):
+        for path in nlargest(_SAMPLE, map(attrgetter("path"), tasks)):
             with suppress(OSError, UnicodeDecodeError, Unreadable):  # changed since the scan
-                text = read_bytes(os.path.join(self.dialect.root, task.path)).decode()
-                yield Fields(self.dialect, task.path, text)
+                text = read_bytes(os.path.join(self.dialect.root, path)).decode()
+                yield Fields(self.dialect, path, text)
 
     @cached_property
-    def _newest(self) -> list[Fields]:
+    def _some(self) -> list[Fields]:
         return list(self._sample(task for task in self.board.tasks.values() if not task.broken))
 
     def key(self, name: str, own: Fields) -> str:
         """For a key that the file lacks: the board's word for it, or ours in the file's case."""
         if name in _LEARNED:
-            users = self._sample(t for t in self.board.tasks.values() if getattr(t, name))
+            users = self._sample(filter(attrgetter(name), self.board.tasks.values()))
             if usual := commonest(field.key for one in users for field in one.present(name)):
                 return usual
-        files = [own] if own.document.fields else self._newest
+        files = [own] if own.document.fields else self._some
         if usual := commonest(field.key for one in files for field in one.present(name)):
             return usual
         keys = [field.key for one in files for field in one.document.entries]
@@ -56,13 +57,11 @@ class Habits:
     def status(self, status: str) -> str:
         if status not in STATUSES:
             return status
-        used = Counter(
-            (t.status, t.raw_status or "") for t in self.board.tasks.values() if t.status
-        )
-        words = [word for (meaning, word) in used.elements() if meaning == status]
-        # A mapped word, such as `deadletter` for blocked, may say more than the status does.
-        if usual := commonest(w for w in words if status_named(w) == status) or commonest(words):
-            return usual
+        counts = Counter(map(attrgetter("status", "raw_status"), self.board.tasks.values()))
+        used = [(meaning, word) for (meaning, word), _ in counts.most_common() if meaning and word]
+        words = [word for meaning, word in used if meaning == status]
+        if words:  # a mapped word, such as `deadletter` for blocked, may say more than the status
+            return str(next((word for word in words if status_named(word) == status), words[0]))
         others = [word for _, word in used]
         manner = commonest(map(_manner, others))
         word = status.replace("-", "_") if any("_" in one for one in others) else status
@@ -73,7 +72,7 @@ class Habits:
 
     def priority(self, priority: str, own: Fields) -> str:
         """In the manner of the value that it replaces: P1, HIGH, High or high."""
-        raw = own.text("priority") or commonest(one.text("priority") or "" for one in self._newest)
+        raw = own.text("priority") or commonest(one.text("priority") or "" for one in self._some)
         if raw and re.fullmatch(r"[Pp]\d", raw):
             return next(f"{raw[0]}{n}" for n in range(4) if priority_named(f"p{n}") == priority)
         return _in_manner(priority, _manner(raw or ""))
@@ -81,7 +80,7 @@ class Habits:
     def next_id(self) -> str:
         """One past the highest, in the board's usual form. A deleted task's record keeps its id."""
         ids = [task.id for task in self.board.by_key.values()]
-        dated = [found for one in ids if (found := re.fullmatch(_DATED, one))]
+        dated = [found for one in ids if "-" in one and (found := re.fullmatch(_DATED, one))]
         if len(dated) * 2 > len(ids):
             prefix = f"{commonest(found[1] for found in dated) or ''}{strftime('%Y-%m-%d')}-"
             today = [
@@ -94,14 +93,15 @@ class Habits:
             prefix = ""
         forms += map(_split, self.board.records)
         numbers = [digits for other, digits in forms if digits and other.lower() == prefix.lower()]
-        stated = numbers if prefix else [one.text("id") or "" for one in self._newest]
+        stated = numbers if prefix else [one.text("id") or "" for one in self._some]
         return f"{prefix}{max(map(int, numbers), default=0) + 1:0{_padding(stated) or 0}}"
 
     def number_in_name(self, task_id: str) -> str:
         if not task_id.isdecimal():
             return task_id
-        tasks = (task for task in self.board.tasks.values() if task.key.isdecimal())
-        lowest = min(tasks, key=lambda task: id_order(task.key), default=None)
+        lowest = self.board.by_key.get(
+            min(filter(str.isdecimal, self.board.by_key), key=int, default="")
+        )
         digits = re.match(r"\d+", os.path.basename(lowest.path)) if lowest else None
         return task_id.zfill(len(digits[0]) if digits else 3)
 

@@ -25,7 +25,7 @@ from muster.model.task import (
     Task,
 )
 from muster.model.text import one_line
-from muster.store.dialects.base import Changes, Dialect
+from muster.store.dialects.base import SETTLING, Changes, Dialect
 from muster.store.files import read_bytes
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 CONFIG_LIMIT = 2**18
-SETTLING = 0.25  # other tools truncate and then write, so a file this young may be half there
 
 # Where the tool shows a task whose status it lacks. The Muster section then names the real one.
 _STAND_INS = {
