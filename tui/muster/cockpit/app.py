@@ -1,5 +1,6 @@
 """The Textual application: it joins the desk to a terminal."""
 
+import asyncio
 import os
 import signal
 import time
@@ -39,7 +40,7 @@ class Cockpit(App[None], inherit_bindings=False):
     def on_ready(self) -> None:
         if not self.is_headless:
             signal.signal(signal.SIGHUP, lambda *_: self.hang_up())
-            signal.signal(signal.SIGTERM, lambda *_: self.call_later(self.exit))
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         self.set_interval(60, self.desk.tick)
         self.desk.open()
 

@@ -12,21 +12,27 @@ from muster.cockpit.live.absence import Absence
 from muster.cockpit.views.cards import task_name
 from muster.model.task import Task
 from muster.model.text import count, one_line
+from muster.rules.attention import Need
 
 if TYPE_CHECKING:
     from muster.cockpit.desk import Desk
 
-_NARROW = 70
+_ONE_ROW = 130  # the width from which the status fits beside the tabs
 _SIGNS = {ink.GOOD: "✓ ", ink.BAD: "✗ ", ink.WARN: "· ", ink.NEED: "! "}
+_NEED_WORDS = {"gave_up": "gave up on", "overlap": "merge waits"}
 _SHOWN_ELSEWHERE = ("paused", "running", "workspace", "agent_paused", "login")
 
 
 def draw_above(desk: "Desk", screen: Area) -> Area:
     """Returns the room that is left for the view."""
     rest = screen.part(0, 0, None, screen.height - 1)
-    header, rest = rest.split_top(2 if screen.width < _NARROW else 1)
-    _header(desk, header)
-    lines = [_needs(desk, screen.width - 2)] if screen.height >= 22 else []
+    header, rest = rest.split_top(1 if screen.width >= _ONE_ROW else 2)
+    spare = _header(desk, header)
+    lines: list[Line] = []
+    if screen.height - header.height >= 23:
+        lines.append(_needs(desk, screen.width - 2))
+    elif spare.width >= 20 and desk.snapshot.needs:
+        spare.write(0, 0, _needs(desk, spare.width))
     for text, colour in _notices(desk):
         lines += wrap([(text, colour)], screen.width - 2, [("▲ ", colour)], most=2)
     notices, rest = rest.split_top(min(len(lines), screen.height // 4))
@@ -38,20 +44,19 @@ def draw_above(desk: "Desk", screen: Area) -> Area:
     return rest
 
 
-def _header(desk: "Desk", area: Area) -> None:
+def _header(desk: "Desk", area: Area) -> Area:
+    """Returns the room that is left after the status."""
     area.shade(ink.RAISED)
-    stacked, inner = area.height > 1, area.inset(1)
-    name: Line = [(desk.snapshot.board.name, ink.STRONG)]
-    long, short, least = (_status(desk, detail) for detail in (2, 1, 0))
-    roomy = inner.width >= width(long) + min(width(name), 24) + 54
-    edge = _tabs(desk, area.row(0), labelled=roomy) - 2
-    if stacked:
+    inner, name = area.inset(1), [(desk.snapshot.board.name, ink.STRONG)]
+    edge = _tabs(desk, area.row(0), labelled=area.width >= 66) - 2
+    if area.height > 1:
         inner.write(0, 0, fit(name, edge))
-        inner.write(0, 1, first_that_fits(inner.width, long, short, least))
-        return
-    status = first_that_fits(edge - min(width(name), 12) - 3, long, short, least)
-    room = edge - width(status) - 3
-    inner.write(0, 0, fit(joined([fit(name, room) if room > 3 else [], status], "   "), edge))
+        row = inner.row(1)
+    else:
+        row = inner.part(0, 0, edge).part(inner.write(0, 0, fit(name, edge // 3)) + 3, 0)
+    # On two rows the words are kept short, leaving room to say what needs the operator.
+    wordings = [_status(desk, detail) for detail in range(4 - area.height, -1, -1)]
+    return row.part(row.write(0, 0, first_that_fits(row.width, *wordings)) + 2, 0)
 
 
 def _tabs(desk: "Desk", row: Area, *, labelled: bool) -> int:
@@ -62,7 +67,7 @@ def _tabs(desk: "Desk", row: Area, *, labelled: bool) -> int:
         word = f" {tab.capitalize()}" if labelled or tab == current else ""
         waiting = tab == "review" and desk.snapshot.s.awaiting_person
         key = (f" {desk.key_for(tab)}", ink.ACCENT if tab == current else ink.MUTED)
-        dot = ("•" if waiting else " " * bool(word), ink.NEED)
+        dot = ("•" * bool(waiting) + " " * bool(word), ink.NEED)
         labels.append([key, (word, ink.STRONG if tab == current else ink.SOFT), dot])
     start = x = max(0, row.width - sum(map(width, labels)) - 1)
     for tab, label in zip(TABS, labels, strict=True):
@@ -75,16 +80,17 @@ def _tabs(desk: "Desk", row: Area, *, labelled: bool) -> int:
 
 
 def _status(desk: "Desk", detail: int) -> Line:
+    """`detail` runs from 0, for a phone, to 3."""
     snapshot = desk.snapshot
-    board, worker = snapshot.board, "worker " * (detail > 1)
+    board, worker = snapshot.board, "worker " * (detail > 2)
     if not board.worker:
         state = [("○ worker down" if detail else "○ down", ink.BAD)]
         if not snapshot.health.has_settings:
-            state = [("○ no worker", ink.MUTED)]
+            state = [("○ no worker", ink.MUTED), (" (muster init)" * (detail > 1), ink.MUTED)]
         elif desk.read_only:
-            state += [(": muster worker start", ink.SOFT)] * (detail > 1)
+            state += [(": muster worker start" * (detail > 1), ink.SOFT)]
         else:
-            state += [(f": {desk.key_for('worker')} starts" + " it" * bool(detail), ink.SOFT)]
+            state += [(f": {desk.key_for('worker')} starts{' it' * bool(detail)}", ink.SOFT)]
         state += [(", paused", ink.WARN)] * board.control.paused
     elif board.control.paused:
         state = [(f"◌ {worker}paused", ink.WARN)]
@@ -92,32 +98,38 @@ def _status(desk: "Desk", detail: int) -> Line:
         state = [("● ", ink.GOOD), (f"{worker}running", ink.SOFT)]
     slots = f"{len(snapshot.s.runs)}/{board.settings.limits.running}"
     busy = [(slots, ink.TEXT), (" busy" * bool(detail), ink.MUTED)]
+    cost = [(str(snapshot.spent), ink.TEXT), (" today" * (detail > 1), ink.MUTED)]
+    if snapshot.spent.runs and snapshot.spent.cost is None:
+        cost = [("cost unknown" if detail > 1 else "$?", ink.MUTED)]
     number = len(snapshot.needs)
     words = f"{number} need{'s' * (number == 1)} you" if detail else f"!{number}"
-    spent = "$?" if snapshot.spent.cost is None and snapshot.spent.runs else str(snapshot.spent)
-    cost = [(spent, ink.TEXT), (" today" * bool(detail), ink.MUTED)]
     mode = [("read-only", ink.WARN)] * desk.read_only
-    parts = [state, busy, [(words, ink.NEED if number else ink.MUTED)], cost, mode]
-    return joined(parts, "   " if detail > 1 else "  ")
+    parts = [state, busy, cost, [(words, ink.NEED if number else ink.MUTED)], mode]
+    return joined(parts, "   " if detail > 2 else "  ")
 
 
 def _needs(desk: "Desk", room: int) -> Line:
-    """As many as fit whole, then how many more."""
+    """As many as can be read, sharing the width, then how many more."""
     needs = desk.snapshot.needs
     if not needs:
         return [("✓ ", ink.GOOD), ("Nothing needs you", ink.MUTED)]
-    line: Line = [("! ", ink.NEED)]
-    for number, need in enumerate(needs):
-        name = fit(task_name(need.task), 36) if need.task else []
-        item = joined([name, [(one_line(need.text, 90), ink.WARN)]], ": ")
-        left = len(needs) - number
-        if number == 0:
-            line += fit(item, room - (12 if left > 1 else 2))
-        elif width(line) + width(item) + (15 if left > 1 else 5) <= room:
-            line += [("  ·  ", ink.MUTED), *item]
-        else:
-            return [*line, (f"  +{left} more", ink.MUTED)]
-    return line
+    items = [_need(need) for need in needs[: max(1, room // 36)]]
+    more = [(f"+{len(needs) - len(items)} more", ink.MUTED)] * (len(needs) > len(items))
+    if room < 36:
+        items, more = [items[0][:2]], []
+    room -= 2 + width(more) + 3 * (len(items) - (not more))
+    for left, item in enumerate(sorted(items, key=width), -len(items)):
+        item[:] = fit(item, room // -left)
+        room -= width(item)
+    return [("! ", ink.NEED), *joined([*items, more], " · ")]
+
+
+def _need(need: Need) -> Line:
+    if need.task is None:
+        return [(one_line(need.text), ink.WARN)]
+    what = one_line(need.text) if need.kind == "question" else need.task.title
+    word = _NEED_WORDS.get(need.kind, need.kind)
+    return [(f"{word} ", ink.WARN), (f"#{need.task.id} ", ink.MUTED), (what, ink.SOFT)]
 
 
 def _notices(desk: "Desk") -> list[tuple[str, str]]:

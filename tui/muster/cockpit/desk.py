@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
+from threading import RLock
 from typing import TYPE_CHECKING
 
 from muster.cockpit import chrome
@@ -64,6 +65,8 @@ class Desk:
         self.absence: Absence | None = absence(self.snapshot.board, since) if since else None
         self._looked = time.time()
         self._open = False
+        self._closing = RLock()
+        self._deaf = False
 
     # The handlers, and the operations behind them, load on first use.
 
@@ -102,13 +105,14 @@ class Desk:
 
     def close(self) -> None:
         """Changes that were asked for are finished first."""
-        if self._open:
-            self._open = False
-            remember_looking(self.store.root, self._looked)
-            self.logs.stop()
-            self.lookups.pool.shutdown(wait=False, cancel_futures=True)
-            self.changes.finish()
-            self.feed.watcher.stop()
+        with self._closing:
+            if self._open:
+                self._open = False
+                remember_looking(self.store.root, self._looked)
+                self.logs.stop()
+                self.lookups.pool.shutdown(wait=False, cancel_futures=True)
+                self.changes.finish()
+                self.feed.watcher.stop()
 
     # News
 
@@ -196,11 +200,14 @@ class Desk:
         self._looked = time.time()
         self.app.repaint()
 
+    def drop_typed_ahead(self) -> None:
+        """Ignore the keys that have already arrived, since they were meant for another program."""
+        self._deaf = True
+        self.app.call_later(setattr, self, "_deaf", False)
+
     def press(self, key: str) -> None:
-        if key.startswith("alt+"):  # how escape and the next key read when they arrive together
-            self.press("escape")
-            key = key.removeprefix("alt+")
-            key = key[-1].upper() if key[:-1] == "shift+" else key
+        if self._deaf:
+            return
         self.touched()
         if self.dialog and self.dialog.press(key):
             return

@@ -9,9 +9,8 @@ from muster.store.store import Store
 
 def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = False) -> None:
     """Returns when the operator quits. The worker goes on."""
-    if not (os.isatty(0) and os.isatty(2)):
-        advice = "use `ssh -t`, or `muster status` for plain text"
-        raise UsageError("no_terminal", f"the cockpit needs a terminal; {advice}")
+    if not os.isatty(2):
+        raise UsageError("no_terminal", "the cockpit draws on stderr, so do not redirect that")
     # What is loaded here lives until exit, so collecting it would only cost time.
     gc.disable()
     try:

@@ -1,6 +1,7 @@
 """A terminal driver that survives a stray byte and notices when the terminal has gone."""
 
 import os
+import re
 import select
 from codecs import getincrementaldecoder
 from typing import TYPE_CHECKING, cast
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 
 _BUSY_WAIT, _IDLE_WAIT = 0.02, 0.25
 _BUSY_TURNS = 10  # long enough for the parser to tell the escape key from the start of a sequence
+# A slow link delivers escape and the next key together, which would read as one key with Alt.
+_ESCAPE_THEN_KEY = re.compile(r"\x1b(?=[^\[O])")
+_ESCAPE = "\x1b[27u"
 
 
 class Terminal(LinuxDriver):
@@ -25,7 +29,7 @@ class Terminal(LinuxDriver):
             busy = max(0, busy - 1)
             if select.select([self.fileno], [], [], _BUSY_WAIT if busy else _IDLE_WAIT)[0]:
                 busy = _BUSY_TURNS
-                text = decode(self._read())
+                text = _ESCAPE_THEN_KEY.sub(_ESCAPE, decode(self._read()))
                 for message in parser.feed(text) if text else ():
                     self.process_message(message)
             for message in parser.tick():

@@ -128,11 +128,13 @@ class Area:
             row[self.left : self.left + self.width] = [ground] * self.width
 
     def fade(self) -> None:
-        """Put out the lit pane and the cursor, for something that is drawn on top."""
+        """Dim everything, for something that is drawn on top."""
         span = slice(self.left, self.left + self.width)
         for y in range(self.top, self.top + self.height):
             inks, grounds = self.canvas.inks[y], self.canvas.grounds[y]
-            inks[span] = [ink.LINE if one == ink.LIT else one for one in inks[span]]
+            inks[span] = [
+                ink.LINE if one in (ink.LIT, ink.LINE) else ink.MUTED for one in inks[span]
+            ]
             grounds[span] = [ink.PAGE if one == ink.CHOSEN else one for one in grounds[span]]
 
     def clear(self, ground: str) -> None:

@@ -28,8 +28,8 @@ def box(
     area.put(0, 0, f"╭{span}╮", colour)
     top = area.inset(1).row(0)
     if isinstance(title, str):
-        title = [(title, ink.STRONG if lit else ink.SOFT)] if title else []
-    used = label(top, title, chosen=lit)
+        title = [(title, ink.HEADING if lit else ink.SOFT)] if title else []
+    used = label(top, title)
     if note and used + width(note) + 3 <= top.width:
         label_right(top, note)
     if foot:
@@ -37,14 +37,11 @@ def box(
     return area.inset(1, 1)
 
 
-def label(edge: Area, line: Line, *, chosen: bool = False) -> int:
+def label(edge: Area, line: Line) -> int:
     """Words set into a border. Returns their width."""
     if not line:
         return 0
-    used = edge.write(0, 0, [(" ", ink.TEXT), *fit(line, edge.width - 2), (" ", ink.TEXT)])
-    if chosen:
-        edge.part(0, 0, used).shade(ink.CHOSEN)
-    return used
+    return edge.write(0, 0, [(" ", ink.TEXT), *fit(line, edge.width - 2), (" ", ink.TEXT)])
 
 
 def label_right(edge: Area, line: Line) -> None:
@@ -66,7 +63,7 @@ def scroll_thumb(inside: Area, top: int, shown: int, total: int) -> None:
         length = max(1, inside.height * shown // total)
         start = min(inside.height - length, -(-(inside.height - length) * top // (total - shown)))
         edge = Area(inside.canvas, inside.left + inside.width, inside.top + start, 1, length)
-        edge.rule_down(0, "┃", ink.MUTED)
+        edge.rule_down(0, "┃", ink.LIT)
 
 
 class Movable(Protocol):
@@ -127,20 +124,22 @@ class Cursor(Generic[T]):
         self.go(self.index + step)
 
     def rows(
-        self, inside: Area, *, height: int = 1, lit: bool = True, bar: bool = True
+        self, inside: Area, *, height: int = 1, lit: bool = True, trace: bool = False
     ) -> Iterator[tuple[Area, T]]:
-        """An area for each visible item. It scrolls half a page at a time, to repaint seldom."""
+        """An area for each visible item. With `trace`, the cursor shows even when not lit.
+
+        It scrolls half a page at a time, to repaint seldom.
+        """
         self.page = shown = max(1, inside.height // height)
         if not self.top <= self.index < self.top + shown:
             self.top = self.index - shown // 2
         self.top = max(0, min(self.top, len(self.items) - shown))
         inside.on_wheel(self.move)
-        if bar:
-            scroll_thumb(inside, self.top, shown, len(self.items))
+        scroll_thumb(inside, self.top, shown, len(self.items))
         for number in range(self.top, min(self.top + shown, len(self.items))):
             row = inside.part(0, (number - self.top) * height, None, min(height, 2))
             row.on_click(partial(self.go, number))
-            if number == self.index:
+            if number == self.index and (lit or trace):
                 row.rule_down(0, "▌", ink.ACCENT if lit else ink.LINE)
                 if lit:
                     row.part(1, 0).shade(ink.CHOSEN)

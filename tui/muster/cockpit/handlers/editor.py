@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.app import SuspendNotSupported
 
 from muster.cockpit.draw import ink
-from muster.model.errors import MusterError
+from muster.model.errors import MusterError, describe
 from muster.model.task import Task
 from muster.operations.perform import Said
 from muster.operations.rewriting import Clash, rewrite
@@ -50,16 +50,16 @@ class Draft:
 
 
 def edit(desk: "Desk", task: Task) -> None:
+    """This holds up the UI loop, which has no terminal to draw on meanwhile."""
     draft = Draft(desk.store, task)
-    desk.changes.in_turn(
-        lambda: draft.begin(desk.store.path(task.path)), lambda _: _open(desk, task, draft)
-    )
-
-
-def _open(desk: "Desk", task: Task, draft: Draft) -> None:
+    try:
+        draft.begin(desk.store.path(task.path))
+    except OSError as error:
+        return desk.say(describe(error), ink.BAD)
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
         with desk.app.suspend():
+            desk.drop_typed_ahead()
             status = run_editor(editor, draft.path)
     except SuspendNotSupported:  # no terminal to hand over, which a windowed editor does not need
         status = run_editor(editor, draft.path)
@@ -70,6 +70,7 @@ def _open(desk: "Desk", task: Task, draft: Draft) -> None:
         desk.say(f"`{editor}` ended with status {status}, so nothing was saved", ink.BAD)
     else:
         _save(desk, task, draft)
+    return None
 
 
 def run_editor(editor: str, path: str) -> int:

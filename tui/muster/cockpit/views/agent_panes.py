@@ -1,14 +1,14 @@
 """A pane for each agent: its state, task, queue and live output."""
 
 from collections import Counter
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from muster.cockpit.draw import ink
 from muster.cockpit.draw.canvas import Area
 from muster.cockpit.draw.panes import Cursor, box, label_right
-from muster.cockpit.draw.text import Line, Span, age, ago, fit, joined, padded, width, wrap
+from muster.cockpit.draw.text import Line, Span, age, ago, joined, padded, width, wrap
 from muster.cockpit.live.snapshot import Member, Snapshot
 from muster.cockpit.views.cards import task_name
 from muster.model.record import REVIEW_RUN
@@ -118,9 +118,18 @@ def headline(desk: "Desk", member: Member) -> Line:
     return [] if waiting is None else [("nothing is ready for it", ink.MUTED)]
 
 
+@lru_cache(512)
+def _hanging(text: str, colour: str, room: int) -> list[Line]:
+    """In two rows at most, the second indented so that it does not read as a new line."""
+    if width([(text, colour)]) <= room:
+        return [[(text, colour)]]
+    first, *rest = wrap([(text, colour)], room - 2, most=2)
+    return [first, *([("  ", colour), *row] for row in rest)]
+
+
 def draw_pane(desk: "Desk", area: Area, member: Member, *, lit: bool) -> None:
     snapshot = desk.snapshot
-    title = [(member.agent.name, ink.STRONG if lit else ink.TEXT)]
+    title = [(member.agent.name, ink.HEADING if lit else ink.STRONG)]
     spent = progress(desk, member)
     note = joined([[state(snapshot, member)], spent])
     if width(note) + width(title) + 7 > area.width:
@@ -136,14 +145,10 @@ def draw_pane(desk: "Desk", area: Area, member: Member, *, lit: bool) -> None:
     if member.agent.pulls:
         body.write_lines(doings(desk, member, body.width))
     elif member.run and body.height:
-        lines = [output_line(one) for one in desk.logs.get(member.run).lines[-body.height :]]
-        rows = [
-            row
-            for text, colour in lines
-            for row in wrap(
-                [(text[:300], colour if member.open_run else ink.MUTED)], body.width, most=2
-            )
-        ]
+        rows: list[Line] = []
+        for line in desk.logs.get(member.run).lines[-body.height :]:
+            text, colour = output_line(line)
+            rows += _hanging(text[:300], colour if member.open_run else ink.MUTED, body.width)
         body.write_lines(rows[-body.height :])
     else:
         body.put(0, 0, "no runs yet", ink.MUTED)
@@ -202,7 +207,7 @@ class AgentGrid:
 
     def _draw_roster(self, area: Area, *, lit: bool) -> None:
         desk, members = self.desk, self.cursor.items
-        title = [("Agents ", ink.STRONG if lit else ink.SOFT), (str(len(members)), ink.MUTED)]
+        title = [("Agents ", ink.HEADING if lit else ink.SOFT), (str(len(members)), ink.MUTED)]
         inside = box(area, title, lit=lit)
         names = min(14, max(width([(one.agent.name, "")]) for one in members))
         self._per_row, self.page = 1, max(1, inside.height)
@@ -212,7 +217,7 @@ class AgentGrid:
             sign = padded([(word.partition(",")[0], colour)], 11) if row.width > 50 else []
             what = headline(desk, member)
             if row.width > 70 and (run := member.open_run) and desk.logs.get(run).lines:
-                what = joined([fit(what, 22), [output_line(desk.logs.get(run).lines[-1])]])
+                what = joined([padded(what, 24), [output_line(desk.logs.get(run).lines[-1])]])
             edge = row.write_right(0, progress(desk, member) if sign else [])
             line = [name, sign, what] if sign else [[(word[0], colour)], name, what]
             row.part(0, 0, edge - 1).write(0, 0, joined(line, " "))

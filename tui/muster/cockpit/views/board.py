@@ -35,6 +35,11 @@ class BoardView(View):
         self.columns.show(snapshot, lanes)
         self.agents.cursor.show(snapshot.members)
 
+    def search(self, query: str) -> None:
+        if not query:  # what was found stays selected
+            self.columns.select(self.columns.task)
+        super().search(query)
+
     def toggle_archived(self) -> None:
         self.archived = not self.archived
         self.rebuild()

@@ -63,33 +63,36 @@ def since(snapshot: Snapshot, task: Task) -> float:
 
 
 def card(snapshot: Snapshot, task: Task, room: int, title_rows: int) -> Card:
-    closed = snapshot.s.status(task) in CLOSED
+    closed, code = snapshot.s.status(task) in CLOSED, explain(snapshot.s, task).code
     title = wrap([(task.title, ink.SOFT if closed else ink.TEXT)], room, most=title_rows)
     owner = snapshot.s.owner(task)
     when = [(age(snapshot.now - since(snapshot, task)), ink.MUTED)]
+    held_up = len(snapshot.graph.downstream(task))
+    frees = [(f"frees {held_up}", ink.MUTED)] * bool(held_up)
     facts: list[Line] = [[(f"#{task.id}", ink.MUTED)]]
     facts += [] if closed or task.broken else [[priority(snapshot, task)]]
-    facts += [[(owner, ink.MUTED)]] if owner else []
-    details = _flow([*facts], when, room)
+    if code == "working":
+        working = fit([(f"● {owner}", ink.GOOD)], room - width(when) - 1)
+        return Card(title, _flow(facts, frees, room) + _flow([working], when, room))
 
     text, colour = standing(snapshot, task)
-    if explain(snapshot.s, task).code == "working":
-        text = "● working"
-    why = [] if text == "done" else wrap([(text, colour)], room, most=2)
-    if held_up := len(snapshot.graph.downstream(task)):
-        frees = [(f"frees {held_up}", ink.MUTED)]
+    if len(text) - 2 <= room < len(text):
+        text = text.removeprefix("! ")
+    why = [] if text in ("done", "ready") else wrap([(text, colour)], room, most=2)
+    if frees:
         why[-1:] = _flow(why[-1:], frees, room)
-    return Card(title, details + why)
+    facts += [[(owner, ink.MUTED)]] if owner else []
+    return Card(title, _flow(facts, when, room) + why)
 
 
 def _flow(left: list[Line], right: Line, room: int) -> list[Line]:
     """Words on the left and one token on the right, on a second row if one is too short."""
     line, spare = joined(left, " "), room - width(right)
+    if not right:
+        return [fit(line, room)]
     if width(line) < spare:
-        return [padded(line, spare) + right]
-    if len(left) > 1:
-        return [
-            fit(joined(left[:-1], " "), room),
-            [*padded(left[-1], spare - 1), (" ", ink.TEXT), *right],
-        ]
-    return [line, right]
+        return [padded(line, spare) + right] if line else [right]
+    if len(left) > 2:
+        last = padded(fit(left[-1], spare - 1), spare)
+        return [fit(joined(left[:-1], " "), room), last + right]
+    return [fit(line, room), right]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from muster.cockpit.draw import ink
 from muster.cockpit.draw.canvas import Area
-from muster.cockpit.draw.panes import box, label, label_right
+from muster.cockpit.draw.panes import box, label, label_right, scroll_thumb
 from muster.cockpit.draw.text import Line, first_that_fits, joined, width
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.views.cards import Card, card
@@ -96,7 +96,7 @@ class Columns:
 
     def draw(self, area: Area, *, lit: bool) -> None:
         inside = box(area, lit=lit)
-        shown = self._window(area.width)
+        shown, gap = self._window(area.width), int(inside.height > 24)
         places = area.part(1, 0).across(len(shown))  # each ends in a divider or the border
         for across, place in zip(shown, places, strict=True):
             edge = place.width - 1
@@ -105,7 +105,7 @@ class Columns:
                 place.put(edge, 0, "┬", ink.LIT if lit else ink.LINE)
                 place.put(edge, place.height - 1, "┴", ink.LIT if lit else ink.LINE)
             self._draw_heading(place.part(0, 0, edge, 1), across, lit=lit)
-            self._draw_lane(place.part(0, 1, edge, inside.height), across, lit=lit)
+            self._draw_lane(place.part(0, 1 + gap, edge, inside.height - gap), across, lit=lit)
         self._draw_foot(area.inset(1).row(area.height - 1), shown)
 
     def _window(self, room: int) -> range:
@@ -123,8 +123,8 @@ class Columns:
         number = str(total) if len(tasks) == total else f"{len(tasks)} of {total}"
         number += f"/{column.wip_limit}" if column.wip_limit else ""
         full = column.wip_limit and total >= column.wip_limit
-        title = [(column.title, ink.STRONG if chosen else ink.SOFT)]
-        label(edge, [*title, (f" {number}", ink.WARN if full else ink.MUTED)], chosen=chosen)
+        title = [(column.title, ink.HEADING if chosen else ink.SOFT)]
+        label(edge, [*title, (f" {number}", ink.WARN if full else ink.MUTED)])
         edge.on_click(partial(self.go, across, self._top(across)))
 
     def _draw_foot(self, edge: Area, shown: range) -> None:
@@ -166,7 +166,7 @@ class Columns:
         if not tasks:
             area.put(1, 0, "nothing here", ink.MUTED)
             return
-        top, rows = min(self._top(across), len(tasks) - 1), area.height - 1
+        top, rows = min(self._top(across), len(tasks) - 1), area.height
         if (
             across == self.across
             and not self._back_from(tasks, self.row, area, rows) <= top <= self.row
@@ -176,20 +176,16 @@ class Columns:
         if top:
             top = min(top, self._back_from(tasks, len(tasks) - 1, area, rows))
         self._tops[column.key] = top
-        y, row = 0, top
-        while row < len(tasks):
+        y, row, whole = 0, top, 0
+        while row < len(tasks) and y < rows:
             one = self._card(tasks[row], area)
-            if y + one.height > rows + (row == len(tasks) - 1 and not top) and row > top:
-                break
             place = area.part(0, y, None, one.height)
             self._draw_card(place, tasks[row], one, lit=lit)
             place.on_click(partial(self.go, across, row))
-            y, row = y + one.height + 1, row + 1
+            y, row, whole = y + one.height + 1, row + 1, whole + (place.height == one.height)
         if across == self.across:
-            self.page = row - top
-        hidden = [f"↑ {top}"] * bool(top) + [f"↓ {len(tasks) - row}"] * (row < len(tasks))
-        if hidden and y <= area.height:
-            area.inset(1).write_right(rows, [("  ".join(hidden) + " more", ink.MUTED)])
+            self.page = max(1, whole)
+        scroll_thumb(area, top, whole, len(tasks))
 
     def _draw_card(self, place: Area, task: Task, one: Card, *, lit: bool) -> None:
         chosen, graph = self.task, self.snapshot.graph

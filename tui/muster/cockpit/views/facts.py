@@ -4,7 +4,7 @@ from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, age, ago, joined, padded, wrap
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.views.cards import priority, standing, task_name
-from muster.model.record import WORK, Run
+from muster.model.record import GATE, WORK, Run
 from muster.model.task import Task
 from muster.model.text import count, span
 from muster.rules import readiness, spend
@@ -69,13 +69,16 @@ def related_line(word: str, task: Task) -> Line:
     return [(word[0], colour), (f"{word[1:]} ", ink.MUTED), *task_name(task)]
 
 
-def run_line(run: Run, now: float, about: str = "") -> Line:
+def run_line(snapshot: Snapshot, run: Run, about: str = "") -> Line:
+    now = snapshot.now
+    # With no gate set, that step only commits the work.
+    kind = "commit" if run.kind == GATE and not snapshot.board.settings.gate else run.kind
     if run.ended is None:
         outcome, times = ("● running", ink.GOOD), age(now - run.started)
     else:
         outcome = ("✓ ok", ink.GOOD) if run.outcome == "ok" else (f"✗ {run.outcome}", ink.BAD)
         times = f"{span(run.ended - run.started)}, {ago(now - run.ended)}"
-    who = " ".join(filter(None, [about or run.agent, "" if run.kind == WORK else run.kind]))
+    who = " ".join(filter(None, [about or run.agent, "" if kind == WORK else kind]))
     cost = [(f"${run.usage.cost:.2f}", ink.MUTED)] if run.usage.cost else []
     cause = [(run.cause, ink.SOFT)] if run.cause and run.outcome != "ok" else []
     return joined([[outcome], [(who, ink.TEXT)], cost, [(times, ink.MUTED)], cause])

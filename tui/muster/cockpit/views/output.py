@@ -173,10 +173,10 @@ class OutputView(View):
             self._draw_log(main)
         if self.runs in self.panes:
             inside = self.pane_box(side, self.runs, f"Runs {len(self.runs.items)}")
-            for row, (key, run) in self.runs.rows(inside, lit=self.focus is self.runs):
+            for row, (key, run) in self.runs.rows(inside, lit=self.focus is self.runs, trace=True):
                 task = self.snapshot.board.by_key.get(key)
                 about = "" if self.only else f"#{task.id if task else key}"
-                row.write(0, 0, facts.run_line(run, self.snapshot.now, about))
+                row.write(0, 0, facts.run_line(self.snapshot, run, about))
 
     def _draw_log(self, area: Area) -> None:
         if self.runs.item is None:
@@ -197,7 +197,7 @@ class OutputView(View):
         note = first_that_fits(area.width // 2, joined(notes), joined(notes[:2]), matches)
         inside = self.pane_box(area, pane, run.agent or run.kind, note)
         top, inside = inside.split_top(2)
-        edge = top.inset(1).write_right(0, facts.run_line(run, self.snapshot.now)[:1])
+        edge = top.inset(1).write_right(0, facts.run_line(self.snapshot, run)[:1])
         top.part(1, 0, edge - 2).write(0, 0, task_name(self.task) if self.task else [])
         top.inset(1).put(0, 1, "─" * top.width, ink.LINE)
         if log.loaded and not pane.lines:

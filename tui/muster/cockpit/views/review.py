@@ -124,7 +124,9 @@ class ReviewView(View):
     def _draw_queue(self, area: Area, *, roomy: bool) -> None:
         snapshot = self.snapshot
         inside = self.pane_box(area, self.queue, f"Queue {len(self.queue.items)}")
-        rows = self.queue.rows(inside, height=3 if roomy else 1, lit=self.focus is self.queue)
+        rows = self.queue.rows(
+            inside, height=3 if roomy else 1, lit=self.focus is self.queue, trace=True
+        )
         for row, task in rows:
             mark = [("◆ ", ink.NEED)] * (task.key in self.desk.marks)
             row.write(0, 0, [*mark, *task_name(task)])

@@ -1,16 +1,18 @@
 """The Stats view: the figures of `muster stats`, and the live activity feed."""
 
+import math
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from muster.cockpit.draw import ink
 from muster.cockpit.draw.canvas import Area
-from muster.cockpit.draw.panes import Pager, box
+from muster.cockpit.draw.panes import Pager, box, empty_state
 from muster.cockpit.draw.text import Line, padded
 from muster.cockpit.views import facts
 from muster.cockpit.views.base import View
 from muster.model.text import count, span
+from muster.rules.spend import Spend
 from muster.rules.stats import COUNTED, DAYS, Stats, stats
 from muster.store import activity
 
@@ -20,12 +22,17 @@ if TYPE_CHECKING:
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _FEED = 200
 _HEADINGS = ("todo", "doing", "blocked", "review", "done", "cost")
+_SHORT_HEADINGS = ("todo", "wip", "blk", "rev", "done", "cost")
+
+
+def _eighths(value: float, most: float, rows: int) -> int:
+    return max(2, round(value / most * rows * 8)) if value else 0
 
 
 def bars(values: Sequence[float], rows: int, room: int, colour: str) -> list[Line]:
     """A sparkline, so many rows tall. Anything above zero shows."""
     most, step = max(values) or 1, max(1, room // len(values))
-    heights = [max(2, round(value / most * rows * 8)) if value else 0 for value in values]
+    heights = [_eighths(value, most, rows) for value in values]
     size = max(1, step - 1)
     return [
         [
@@ -53,12 +60,9 @@ def _figures(found: Stats) -> list[tuple[str, str, str]]:
 
 
 def _table(found: Stats, room: int) -> list[Line]:
-    size = max(4, min(9, (room - 11) // len(_HEADINGS)))
-    names = room - size * len(_HEADINGS) - 2 * (size < 8)
-    sizes = [size] * (len(_HEADINGS) - 1) + [room - names - size * (len(_HEADINGS) - 1)]
-    headings = [
-        word if len(word) < n else word[:3] for word, n in zip(_HEADINGS, sizes, strict=True)
-    ]
+    headings = _HEADINGS if room >= 58 else _SHORT_HEADINGS
+    sizes = [9 if room >= 64 else len(word) + 1 for word in headings[:-1]] + [7 + 2 * (room >= 64)]
+    names = max(4, room - sum(sizes))
     lines = [[(" " * names + "".join(map(str.rjust, headings, sizes)), ink.MUTED)]]
     for agent in found.agents:
         numbers = [*(agent.open[status] for status in COUNTED), agent.done]
@@ -82,9 +86,12 @@ class _Series(NamedTuple):
 
 def _series(found: Stats) -> list[_Series]:
     done, cost = [day.done for day in found.days], [day.spend.cost or 0 for day in found.days]
+    spent = [day.spend for day in found.days]
+    known = sum(cost) if any(one.cost is not None for one in spent) else None
+    total = Spend(sum(one.runs for one in spent), None, known, sum(one.unpriced for one in spent))
     return [
-        _Series("Finished", done, str(done[-1]), str(sum(done)), ink.ACCENT),
-        _Series("Cost", cost, str(found.days[-1].spend), f"${sum(cost):.2f}", ink.GOOD),
+        _Series("Finished", done, str(done[-1]), str(sum(done)), ink.LIT),
+        _Series("Cost", cost, str(found.days[-1].spend), str(total), ink.GOOD),
     ]
 
 
@@ -92,7 +99,16 @@ def _draw_chart(area: Area, series: _Series, first_day: str) -> None:
     note = [(f"{series.today} today", ink.TEXT), (f"  {series.total} in {DAYS} days", ink.MUTED)]
     inside = box(area, f"{series.title} a day", note=note).inset(1)
     chart = inside.part((inside.width % DAYS + 1) // 2, 0, inside.width - inside.width % DAYS)
-    chart.write_lines(bars(series.values, chart.height - 1, chart.width, series.colour))
+    rows, step, most = chart.height - 2, chart.width // DAYS, max(series.values)
+    if not most:
+        empty_state(chart.part(0, 0, None, rows), f"Nothing to chart in these {DAYS} days")
+    for y, line in enumerate(bars(series.values, rows, chart.width, series.colour), 1):
+        chart.write(0, y, line if most or y == rows else [])
+    for day, value in enumerate(series.values):
+        figure = f"{value:.2f}" if isinstance(value, float) and value < 10 else f"{value:.0f}"
+        if value and len(figure) < step:
+            above = rows - math.ceil(_eighths(value, most, rows) / 8)
+            chart.put(day * step, above, figure.center(step - 1), ink.MUTED)
     chart.put(0, chart.height - 1, first_day, ink.MUTED)
     chart.write_right(chart.height - 1, [("today ", ink.MUTED)])
 
@@ -103,7 +119,7 @@ def _in_brief(found: Stats, room: int) -> list[Line]:
     for one in _series(found):
         spark = bars(one.values, 1, min(2 * DAYS, room - 22), one.colour)[0]
         total = (f", {one.total} in {DAYS} days" * (room > 70), ink.MUTED)
-        today = (f" {one.today} today", ink.TEXT)
+        today = (f" {one.today}{' today' * (room > 44)}", ink.TEXT)
         lines.append([(one.title.ljust(9), ink.MUTED), *spark, today, total])
     for title, figure, note in _figures(found):
         aside = (f"  {note}" * (room > 52), ink.MUTED)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from muster.cockpit.draw import ink, markdown
 from muster.cockpit.draw.canvas import Area
 from muster.cockpit.draw.panes import Cursor, Pager, box, empty_state
-from muster.cockpit.draw.text import Line, fold, wrap
+from muster.cockpit.draw.text import Line, fold, joined, wrap
 from muster.cockpit.views import facts
 from muster.cockpit.views.base import Refusal, View
+from muster.cockpit.views.cards import priority, standing
 from muster.model.record import Run
 from muster.model.task import Task, id_key
 from muster.store import activity
@@ -97,7 +98,7 @@ class TaskView(View):
 
     def _link_line(self, link: Link) -> Line:
         if isinstance(link, Run):
-            return facts.run_line(link, self.snapshot.now)
+            return facts.run_line(self.snapshot, link)
         return facts.related_line(*link)
 
     def draw(self, area: Area) -> None:
@@ -125,7 +126,9 @@ class TaskView(View):
             lines += self._body(task, room)
         else:
             main, links = main.split_top(main.height - link_rows)
-            lines += [*facts.details(self.snapshot, task, room), [], *self._body(task, room), []]
+            brief = joined([[priority(self.snapshot, task)], [standing(self.snapshot, task)]])
+            lines[-1:] = [*wrap(brief, room), [], *self._body(task, room), []]
+            lines += facts.section("Details", facts.details(self.snapshot, task, room))
             lines += facts.section("History", self._history(task, room))
         self.text.draw(self.pane_box(main, self.text, f"#{task.id}"), lines)
         if self.links.items:

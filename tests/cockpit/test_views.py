@@ -1,0 +1,167 @@
+"""Review, Agents, Graph and Stats."""
+
+import pytest
+
+from cockpit.driving import cockpit
+
+DONE_WHEN = "## Done when\n- It has fifty rows\n"
+
+
+def hand_in(project, task_id, text="one,two\n"):
+    (project.root / f"{task_id}.csv").write_text(text)
+    assert project.json("next", "--as", "aria")["id"] == str(task_id)
+    artifact = project.root / f"{task_id}.csv"
+    project.ok("submit", task_id, "--as", "aria", "--note", "All there", "--artifact", artifact)
+
+
+async def test_review_shows_the_evidence_and_approving_moves_on(project):
+    project.write(1, body=DONE_WHEN)
+    project.write(2)
+    project.write(3, "depends_on: [1]")
+    hand_in(project, 1)
+    hand_in(project, 2, "second file\n")
+    async with cockpit(project) as ui:
+        await ui.press("!")
+        await ui.sees("It has fifty rows", "All there", "1.csv", "one,two", "#3 Task 3")
+        await ui.press("a")
+        await ui.sees("second file")
+        await ui.type("rToo few rows\r")
+        await ui.sees("Nothing waits for review")
+        hand_in(project, 2)
+        await ui.sees("operator rejected", "Too few rows", "revision 2")
+    assert project.status(1) == "done"
+
+
+async def test_a_verdict_on_work_that_changed_is_refused_and_the_view_refreshes(project):
+    project.write(1)
+    hand_in(project, 1)
+    async with cockpit(project) as ui:
+        await ui.press("3")
+        (project.root / "1.csv").write_text("swapped\n")
+        await ui.press("a")
+        await ui.sees("has changed since it was shown", "swapped")
+        assert project.status(1) == "review"
+        await ui.type("rMy reason")
+        (project.root / "1.csv").write_text("swapped again\n")
+        await ui.press("enter")
+        await ui.sees("swapped again")
+        await ui.press("r")
+        await ui.sees("My reason")
+        await ui.press("escape", "a")
+    assert project.status(1) == "done"
+
+
+async def test_keys_typed_ahead_cannot_approve_work_that_was_never_shown(project):
+    project.write(1)
+    hand_in(project, 1)
+    async with cockpit(project) as ui:
+        await ui.type("3a")
+        await ui.sees("not on screen yet")
+    assert project.status(1) == "review"
+
+
+async def test_review_shows_a_branch_as_a_coloured_diff_with_its_gate(project):
+    (project.root / "app.py").write_text("keep\n-- old\n")
+    agent = project.script("agent", "open('app.py', 'w').write('keep\\n++ new\\n')")
+    project.settings(agents={"rex": {"command": agent}}, workspace="worktree", gate="echo 12 ok")
+    project.write(1)
+    project.git_init()
+    project.work()
+    async with cockpit(project, read_only=True) as ui:
+        await ui.press("3")
+        await ui.sees("app.py  +1 -1", "--- old", "2 +++ new", "✓ passed", "12 ok")
+        frame, lines = ui.app.surface.frame, ui.screen.splitlines()
+        for text, colour in (("--- old", "bad"), ("+++ new", "good")):
+            y = lines.index(ui.line_with(text))
+            assert frame.inks[y][lines[y].index(text)] == colour
+
+
+@pytest.fixture
+def talker(project):
+    source = """
+        print("attempt", len(traced()) + 1); trace("ran")
+        for number in range(200): print("line", number)
+        sys.stdout.flush(); wait_until("more"); print("the end", flush=True); wait_until("never")
+        """
+    project.settings(agents={"rex": {"command": project.script("talker", source)}})
+    project.write(1)
+    project.write(2, "priority: low")
+    project.start_worker()
+
+
+async def test_a_zoomed_agent_scrolls_follows_and_searches(project, talker):
+    async with cockpit(project) as ui:
+        await ui.sees("● working", "line 199")
+        await ui.press("tab", "enter")
+        await ui.sees("line 199", "following", "#2 Task 2")
+        await ui.press("g")
+        await ui.sees("attempt 1", "not following")
+        await ui.type("/line 10\r")
+        await ui.sees("line 109", "11 of 11 matching")
+        await ui.press("full_stop")
+        await ui.sees("line 10 ", "1 of 11 matching")
+        project.signal("more")
+        await ui.press("f")
+        await ui.sees("the end")
+
+
+async def test_pause_stop_retry_and_earlier_runs(project, talker):
+    async with cockpit(project) as ui:
+        await ui.press("2")
+        await ui.sees("line 199")
+        await ui.press("P", "x")
+        await ui.sees("Stop the run?")
+        await ui.press("y")
+        await ui.sees("◌ paused", "0/4 busy")
+        assert project.task(1)["blocked"] == "stopped by the operator"
+        await ui.type("1/#1\rR2P")
+        await ui.sees("● working", "#1 Task 1")
+        await ui.press("enter")
+        await ui.sees("run 2 of 2", "line 199")
+        await ui.type("[")
+        await ui.press("g")
+        await ui.sees("run 1 of 2", "attempt 1", "stopped")
+        await ui.press("p")
+        await ui.sees("worker paused")
+
+
+async def test_a_pulling_agent_shows_its_heartbeat_and_notes(project):
+    project.write(1)
+    project.ok("next", "--as", "aria")
+    async with cockpit(project) as ui:
+        await ui.press("2")
+        project.ok("note", 1, "Half way", "--as", "aria")
+        await ui.sees("aria", "heartbeat just now", "Half way")
+
+
+@pytest.mark.parametrize("size", [(160, 45), (80, 24), (40, 20)])
+async def test_every_one_of_fifty_agents_can_be_reached(project, size):
+    project.settings(agents={"eng": {"count": 50}})
+    async with cockpit(project, size) as ui:
+        await ui.press("2", "G")
+        await ui.sees("eng-50", "of 50")
+        await ui.type("/eng-37\r\r")
+        assert ui.desk.view.member.agent.name == "eng-37"
+
+
+async def test_the_graph_marks_the_longest_chain_and_is_navigable(project):
+    for number, waits in ((1, ""), (2, "1"), (3, "2"), (4, "1"), (5, ""), (6, "5")):
+        project.write(number, f"depends_on: [{waits}]")
+    async with cockpit(project) as ui:
+        await ui.press("4")
+        await ui.sees("1 → 2 → 3", "● #1 Task 1 ★", "└─ ○ #4 Task 4")
+        await ui.press("l", "l", "h", "-")
+    assert project.task(2)["priority"] == "low"
+
+
+async def test_stats_show_the_figures_and_a_live_feed(project):
+    project.write(1)
+    project.write(2)
+    hand_in(project, 1)
+    project.ok("approve", 1)
+    async with cockpit(project) as ui:
+        await ui.press("5")
+        await ui.sees("100%", "1 today")
+        assert ui.line_with("│ aria ").split()[1:8] == ["aria", "·", "·", "·", "·", "1", "·"]
+        project.ok("note", 2, "Seen live")
+        await ui.sees("#2 Seen live")
