@@ -18,7 +18,11 @@ class Watcher:
     the board's folder may be a whole project. Load the store once before `start`.
     """
 
-    def __init__(self, store: Store, on_change: Callable[[set[str] | None], None]) -> None:
+    def __init__(
+        self, store: Store, on_change: Callable[[set[str] | None], None], *, step_ms: int = 15
+    ) -> None:
+        """The native watcher wakes every `step_ms`: shorter notices sooner, and costs more idle."""
+        self.step_ms = step_ms
         self.store = store
         self.on_change = on_change
         self.polling = False  # events are not to be had, so only the rescan runs
@@ -34,7 +38,7 @@ class Watcher:
 
     def _rescan_interval(self) -> float:
         """A rescan stats every file, so a larger board is rescanned less often."""
-        interval = max(3.0, self.store.size / 300)
+        interval = 3 + self.store.size / 300
         return interval / 3 if self.polling else interval
 
     def _run(self) -> None:
@@ -63,7 +67,7 @@ class Watcher:
             *folders,
             watch_filter=None,
             debounce=100,
-            step=15,
+            step=self.step_ms,
             stop_event=self._stop,
             rust_timeout=250,
             yield_on_timeout=True,

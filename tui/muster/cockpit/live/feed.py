@@ -16,7 +16,7 @@ class Feed:
     def __init__(self, store: Store, publish: Callable[[Snapshot], object]) -> None:
         self.store = store
         self.publish = publish
-        self.watcher = Watcher(store, self.refresh)
+        self.watcher = Watcher(store, self.refresh, step_ms=40)
         self.latest = Snapshot(store.load(), time.time(), self._health())
         self._version = store.version
 
