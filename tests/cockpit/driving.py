@@ -44,6 +44,7 @@ class Driver:
             await self.until(
                 lambda: (
                     not (desk.changes.pending or desk.lookups.pending)
+                    and not self.app.surface.unsent
                     and all(log.loaded for log in desk.logs.shown.values())
                 )
             )

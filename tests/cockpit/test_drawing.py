@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from cockpit.driving import cockpit
+from muster.cockpit.draw import markdown
 from muster.cockpit.draw.canvas import Canvas
 from muster.cockpit.draw.text import fit, fold, width, wrap
 from muster.cockpit.live import feed
@@ -106,6 +107,16 @@ def test_overlapping_wide_characters_keep_a_row_straight(writes):
     for x, text in writes:
         canvas.area.inset(1).put(x, 0, text)
     assert cell_len("".join(canvas.chars[0])) == len(canvas.chars[0]) == 12
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["*a " * 3000 + "word" + " a*" * 3000, "> " * 500 + "word", "word\n" * 100_000, "#\n-\n- word"],
+    ids=["deep emphasis", "deep quotes", "long", "empty parts"],
+)
+def test_no_markdown_loses_its_words(source):
+    rows = ("".join(text for text, _ in line) for line in markdown.render(source, 100))
+    assert "word" in "".join(rows)
 
 
 def test_a_pane_keeps_a_bounded_tail_of_any_flood(project):

@@ -89,6 +89,7 @@ def test_nothing_is_sent_or_written_while_nothing_changes(project, terminal):
     path = project.write(1)
     screen = terminal()
     screen.quiet()
+    assert screen.received.count(b"Nothing needs you") == 1
     before = path.stat()
     screen.send("\x1b[O\x1b[I")  # the window loses and regains the focus
     assert screen.collect(3.5) == b""  # longer than a rescan
@@ -106,6 +107,21 @@ def test_it_exits_when_the_terminal_goes_and_the_worker_goes_on(project, termina
     screen.hang_up()
     assert screen.exit_status() == 0
     assert alive(worker)
+
+
+@pytest.mark.parametrize("sighup", [True, False])
+def test_a_hang_up_in_the_editor_keeps_the_text(project, terminal, sighup):
+    project.write(1)
+    editor = """sh -c 'echo "Hard work" >> "$0"; echo editing; read line'"""
+    screen = terminal(controlling=sighup, EDITOR=editor)
+    screen.send("e")
+    screen.sees("editing")
+    screen.hang_up()
+    assert screen.exit_status() == 0
+    screen = terminal(EDITOR="true")
+    screen.send("e")
+    screen.sees("Saved 1")
+    assert project.task(1)["body"] == "Hard work\n"
 
 
 def test_sigterm_restores_the_terminal(project, terminal):

@@ -123,7 +123,7 @@ own = _Declare("Cockpit", EVERYWHERE, writes=False)
 own("palette", ":", "Palette of actions and tasks", lambda d: d.ask.palette())
 own("help", "?", "Keys that apply here", lambda d: d.ask.help())
 own("theme", "T", "Next theme", lambda d: d.ask.next_theme())
-own("redraw", "ctrl+l", "Redraw the screen", lambda d: d.app.redraw())
+own("redraw", "ctrl+l", "Redraw the screen", lambda d: d.app.surface.start_over())
 own("quit", "q ctrl+c", "Quit; the worker goes on", lambda d: d.quit())
 
 ACTIONS = tuple(_declared)

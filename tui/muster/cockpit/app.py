@@ -4,10 +4,12 @@ import asyncio
 import os
 import signal
 import time
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from rich.console import RenderableType
 from textual import events
 from textual.app import App, ComposeResult
+from textual.screen import Screen
 
 from muster.cockpit.desk import Desk
 from muster.cockpit.draw.surface import Surface
@@ -26,7 +28,7 @@ class Cockpit(App[None], inherit_bindings=False):
         super().__init__(driver_class=Terminal)
         self.colour_depth = None if os.environ.get("NO_COLOR") else self._detect_depth()
         self.desk = Desk(self, store, read_only=read_only, ascii_only=ascii_only)
-        self.surface = Surface(self.desk)
+        self.surface: Surface = Surface(self.desk)
         self._paint_due = False
         self._output_due = False
         self._output_after = 0.0
@@ -41,6 +43,7 @@ class Cockpit(App[None], inherit_bindings=False):
         if not self.is_headless:
             signal.signal(signal.SIGHUP, lambda *_: self.hang_up())
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+        self.app_resume_signal.subscribe(self, lambda _: self.surface.start_over())
         self.set_interval(60, self.desk.tick)
         self.desk.open()
 
@@ -80,9 +83,11 @@ class Cockpit(App[None], inherit_bindings=False):
             self._driver.write(data)
         return len(data)
 
-    def redraw(self) -> None:
-        self.surface.advance()
-        self.surface.refresh()
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        """Textual repaints everything several times as it starts; the link gets it once."""
+        if renderable is not None and not self._batch_count and self.surface.unsent:
+            self.surface.unsent = False
+            super()._display(screen, renderable)
 
     def hang_up(self) -> NoReturn:
         """Leave at once, from any thread: an orderly exit would block on writing to nobody."""

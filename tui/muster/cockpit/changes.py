@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from muster.cockpit.draw import ink
 from muster.model.errors import MusterError, describe
@@ -27,31 +27,28 @@ class Outcome(NamedTuple):
 class Changes:
     def __init__(self, desk: "Desk") -> None:
         self.desk = desk
-        self.pending: set[Future[None]] = set()
+        self.pending: set[Future[Any]] = set()
         self._thread = ThreadPoolExecutor(1, "changes")
         # The steps of each action, or why it cannot be undone. Only that thread touches this.
         self._history: deque[list[Step] | str] = deque(maxlen=100)
 
     def in_turn(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         """Do `work` after every earlier change, and `then` on the UI loop if it succeeds."""
-        desk, later = self.desk, self.desk.app.call_later
 
-        def run() -> None:
-            try:
-                result = work()
-            except (MusterError, OSError) as error:
-                later(desk.say, describe(error), ink.BAD)
-            else:
-                later(then, result)
-
-        def settle() -> None:
+        def settle(future: Future[T]) -> None:
             self.pending.discard(future)
-            future.result()  # a bug must not pass in silence
-            desk.app.repaint()
+            self.desk.app.repaint()
+            try:
+                result = future.result()
+            except (MusterError, OSError) as error:
+                self.desk.say(describe(error), ink.BAD)
+            else:
+                then(result)
 
-        future = self._thread.submit(run)
+        future = self._thread.submit(work)
         self.pending.add(future)
-        future.add_done_callback(lambda _: later(settle))
+        # Posted from that thread, so that it follows the snapshots that the work published.
+        self._thread.submit(self.desk.app.call_later, settle, future)
 
     def perform(
         self,

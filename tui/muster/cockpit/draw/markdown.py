@@ -1,22 +1,30 @@
 """Markdown as lines of text. A link shows its address and opens nothing."""
 
+from contextlib import suppress
+
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, fold, joined, padded, width, wrap
 
+_LONGEST = 200_000
 _INKS = {"strong": ink.STRONG, "em": ink.SOFT, "s": ink.MUTED, "link": ink.ACCENT}
 _BOXES = {"[ ] ": ("○ ", ink.MUTED), "[x] ": ("✓ ", ink.GOOD), "[X] ": ("✓ ", ink.GOOD)}
 
 
 def render(source: str, room: int, title: str = "") -> list[Line]:
-    """Leaves out a first heading that only repeats `title`."""
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    blocks = SyntaxTreeNode(parser.parse(source)).children
-    if blocks and blocks[0].type == "heading" and blocks[0].children[0].content == title:
-        blocks = blocks[1:]
-    return _blocks(blocks, room)
+    """Leaves out a first heading that only repeats `title`. Too long or too deep, it is plain."""
+    if len(source) <= _LONGEST:
+        with suppress(RecursionError):
+            # Past its own limit on nesting, the parser would drop text without a word.
+            parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 10_000})
+            tokens = parser.enable(["table", "strikethrough"]).parse(source)
+            blocks = SyntaxTreeNode(tokens).children
+            if blocks and blocks[0].type == "heading" and blocks[0].children[0].content == title:
+                blocks = blocks[1:]
+            return _blocks(blocks, room)
+    return [row for text in source.splitlines() for row in fold([(text, ink.TEXT)], room)]
 
 
 def checklist_item(text: str, room: int) -> list[Line]:

@@ -24,30 +24,38 @@ class Surface(Widget):
         super().__init__()
         self.desk = desk
         self.frame = Canvas(0, 0)
+        self.unsent = True  # the terminal needs a whole frame, which Textual sends
 
     def advance(self) -> str:
         """Draw the next frame, and return what must be sent to show it."""
         before = self.frame
-        if before.size != self.size or not self.size:
-            self.refresh()
+        if self.unsent or before.size != self.size:
+            self.start_over()
             return ""
         self.frame = self.desk.draw(*self.size)
         return patch(before, self.frame, self.desk.theme)
 
+    def start_over(self) -> None:
+        self.frame, self.unsent = Canvas(0, 0), True
+        self.refresh()
+
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual asks for whole lines only for the first frame, a resize or a return."""
         if self.frame.size != self.size:
-            self.frame = self.desk.draw(*self.size)
+            self.frame, self.unsent = self.desk.draw(*self.size), True
         return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
         frame = self.frame
         if y >= len(frame.chars):
             return Strip.blank(self.size.width)
+        chars, inks = frame.chars[y], frame.inks[y][:]
+        for x in range(1, len(chars)):
+            if chars[x] == " ":  # a blank joins the word before it, saving a change of colour
+                inks[x] = inks[x - 1]
         segments, x = [], 0
-        for look, run in groupby(zip(frame.inks[y], frame.grounds[y], strict=True)):
+        for look, run in groupby(zip(inks, frame.grounds[y], strict=True)):
             end = x + len(list(run))
-            segments.append(Segment("".join(frame.chars[y][x:end]), self.desk.theme.style(*look)))
+            segments.append(Segment("".join(chars[x:end]), self.desk.theme.style(*look)))
             x = end
         return Strip(segments, x)
 

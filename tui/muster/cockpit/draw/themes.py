@@ -1,5 +1,6 @@
 """The palettes, and the escape codes for each at a terminal's colour depth."""
 
+from functools import cache
 from typing import NamedTuple
 
 from rich.color import Color
@@ -82,7 +83,8 @@ class Theme:
             name = "terminal"
         self.name = name
         self._true = depth == "truecolor"
-        self._pens: dict[tuple[str, str], Pen] = {}
+        self.style = cache(self._style)
+        self.pen = cache(self._pen)
 
     def _colour(self, meaning: str) -> Color:
         shade = _PALETTES[self.name].get(meaning, "default")
@@ -90,7 +92,7 @@ class Theme:
             shade = shade[0] if self._true else shade[1]
         return Color.from_ansi(shade) if isinstance(shade, int) else Color.parse(shade)
 
-    def style(self, meaning: str, ground: str) -> Style:
+    def _style(self, meaning: str, ground: str) -> Style:
         reverse = ground in (ink.CHOSEN, ink.INVERSE) and ground not in _PALETTES[self.name]
         return Style(
             color=self._colour(ink.TEXT if reverse else meaning),
@@ -99,14 +101,12 @@ class Theme:
             reverse=reverse,
         )
 
-    def pen(self, meaning: str, ground: str) -> Pen:
-        if (meaning, ground) not in self._pens:
-            style = self.style(meaning, ground)
-            assert style.color and style.bgcolor
-            self._pens[meaning, ground] = Pen(
-                "1" if style.bold else "22",
-                "7" if style.reverse else "27",
-                ";".join(style.color.get_ansi_codes()),
-                ";".join(style.bgcolor.get_ansi_codes(foreground=False)),
-            )
-        return self._pens[meaning, ground]
+    def _pen(self, meaning: str, ground: str) -> Pen:
+        style = self.style(meaning, ground)
+        assert style.color and style.bgcolor
+        return Pen(
+            "1" if style.bold else "22",
+            "7" if style.reverse else "27",
+            ";".join(style.color.get_ansi_codes()),
+            ";".join(style.bgcolor.get_ansi_codes(foreground=False)),
+        )

@@ -63,7 +63,7 @@ def edit(desk: "Desk", task: Task) -> None:
             status = run_editor(editor, draft.path)
     except SuspendNotSupported:  # no terminal to hand over, which a windowed editor does not need
         status = run_editor(editor, draft.path)
-    desk.app.redraw()
+    desk.app.surface.start_over()
     if status == 127:
         desk.say(f"The editor `{editor}` was not found; set $EDITOR", ink.BAD)
     elif status:

@@ -138,7 +138,7 @@ class Looking:
         if theme.name == desk.theme.name:
             raise Refusal("NO_COLOR is set, so there is only one theme")
         desk.theme = theme
-        desk.app.redraw()
+        desk.app.surface.start_over()
         desk.changes.in_turn(
             partial(save_theme, theme.name), lambda _: desk.say(f"Theme: {theme.name}", ink.GOOD)
         )

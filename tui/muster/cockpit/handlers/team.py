@@ -55,6 +55,8 @@ class Team:
             self._start(None)
 
     def _show_commands(self, read: tuple[bytes, Settings]) -> None:
+        if self.desk.dialog:  # a `y` that is being typed there must not accept anything
+            return
         source, settings = read
         commands = control.commands_in(settings)
 
