@@ -6,7 +6,7 @@ import pytest
 import watchfiles
 
 from cockpit.driving import cockpit
-from support import save
+from support import Project, save
 
 
 async def test_cards_say_why_they_wait_and_what_they_hold_up(project):
@@ -152,6 +152,18 @@ async def test_archived_tasks_show_only_on_request(project):
         assert "Archived" not in ui.screen
         await ui.press("A")
         await ui.sees("Archived 1", "▌Task 2")
+
+
+async def test_another_tools_board_keeps_its_columns_limits_and_members(tmp_path):
+    project = Project(tmp_path, ".batty/team_config/board")
+    project.write(1, "status: baking\nclaimed_by: dev-2", folder="tasks")
+    config = "statuses: [todo, baking, done]\nwip_limits: {baking: 2}\nnext_id: 2\n"
+    (project.board / "config.yml").write_text(config)
+    team = "roles: [{name: dev, role_type: engineer, instances: 2}]"
+    (project.board.parent / "team.yaml").write_text(team)
+    async with cockpit(project) as ui:
+        await ui.sees("aking 1/2", "dev-1", "run by another tool", "#1 Task 1")
+        assert "Review 0" not in ui.screen
 
 
 async def test_a_phone_shows_one_column_at_a_time(project):
