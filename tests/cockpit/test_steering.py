@@ -47,8 +47,12 @@ async def test_marked_tasks_share_one_action_and_one_undo(project):
     for number in (1, 2, 3):
         project.write(number)
     async with cockpit(project) as ui:
-        await ui.type(" jj ")
+        await ui.type(" jj")
+        project.write(4)
+        await ui.sees("Task 4")
+        await ui.type(" ")
         await ui.sees("2 marked")
+        assert ui.screen.count("◆") == 2
         await ui.type("@re\r")
         assert [project.task(n)["assignee"] for n in (1, 2, 3)] == ["rex", None, "rex"]
         await ui.press("u")

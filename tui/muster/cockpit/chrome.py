@@ -113,10 +113,12 @@ def _needs(desk: "Desk", room: int) -> Line:
     needs = desk.snapshot.needs
     if not needs:
         return [("✓ ", ink.GOOD), ("Nothing needs you", ink.MUTED)]
-    items = [_need(need) for need in needs[: max(1, room // 36)]]
+    if room < 40:  # without titles
+        items = [fit(_need(need)[:2], room - 2) for need in needs[:2]]
+        wordings = (joined(items, "· "), items[0])
+        return [("! ", ink.NEED), *first_that_fits(room - 1, *wordings)]
+    items = [_need(need) for need in needs[: room // 36]]
     more = [(f"+{len(needs) - len(items)} more", ink.MUTED)] * (len(needs) > len(items))
-    if room < 36:
-        items, more = [items[0][:2]], []
     room -= 2 + width(more) + 3 * (len(items) - (not more))
     for left, item in enumerate(sorted(items, key=width), -len(items)):
         item[:] = fit(item, room // -left)
@@ -168,7 +170,7 @@ def draw_below(desk: "Desk", screen: Area) -> None:
     if desk.message:
         text, colour = desk.message
         sign = [(_SIGNS.get(colour, "· "), colour)]
-        words = [(text, ink.TEXT if colour == ink.GOOD else colour)]
+        words = [(text, ink.TEXT if colour in (ink.GOOD, ink.NEED) else colour)]
         lines = wrap(words, screen.width - 2, sign, most=max(1, screen.height // 3))
         toast = screen.part(0, screen.height - len(lines))
         toast.clear(ink.RAISED)

@@ -121,7 +121,7 @@ class Desk:
         for _ in range(min(len(new), _MOST_BELLS)):
             self.app.bell()
         self.snapshot = snapshot
-        self.marks &= snapshot.board.by_key.keys()
+        self.marks -= {key for key in self.marks if key not in snapshot.board.by_key}
         self.app.repaint()
 
     def _show_output(self, at_once: bool) -> None:

@@ -58,6 +58,8 @@ def fit(line: Line, room: int) -> Line:
         row = cells(text)
         if len(row) >= room:
             start = "".join(row[: _cut(row, room - 1)]).rstrip(" ,:;·")
+            if kept and not start:
+                start, colour = kept[-1][0].rstrip(" ,:;·"), kept.pop()[1]
             return [*kept, (start + "…", colour)] if room > 0 else kept
         kept.append((text, colour))
         room -= len(row)

@@ -120,7 +120,7 @@ class Steering:
         if not wanted:
             return
         tasks = [snapshot.board.get(task_id) for task_id in wanted]
-        text = f"It cannot start before these are done, and they are below {raised[0].priority}."
+        text = "It cannot start until these are done, and their priority is lower."
         agreed = partial(
             self._apply, tasks, lambda tx, one: editing.edit(tx, one, priority=wanted[one])
         )

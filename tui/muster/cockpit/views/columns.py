@@ -6,7 +6,7 @@ from typing import NamedTuple
 from muster.cockpit.draw import ink
 from muster.cockpit.draw.canvas import Area
 from muster.cockpit.draw.panes import box, label, label_right, scroll_thumb
-from muster.cockpit.draw.text import Line, first_that_fits, joined, width
+from muster.cockpit.draw.text import Line, first_that_fits, fit, joined, width
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.views.cards import Card, card
 from muster.model.board import Column
@@ -123,7 +123,10 @@ class Columns:
         number = str(total) if len(tasks) == total else f"{len(tasks)} of {total}"
         number += f"/{column.wip_limit}" if column.wip_limit else ""
         full = column.wip_limit and total >= column.wip_limit
-        title = [(column.title, ink.HEADING if chosen else ink.SOFT)]
+        if len(column.title) + len(number) + 3 > edge.width and len(tasks) < total:
+            number = str(len(tasks))
+        name = [(column.title, ink.HEADING if chosen else ink.SOFT)]
+        title = fit(name, edge.width - len(number) - 3)
         label(edge, [*title, (f" {number}", ink.WARN if full else ink.MUTED)])
         edge.on_click(partial(self.go, across, self._top(across)))
 
