@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CODEX := @openai/codex@0.177.3
+BACKLOG := backlog.md@1.50.1
+
+.PHONY: demo test lint e2e bench soak docs screenshots check-install clean
+
+demo: .venv/base
+	$(BIN)/muster demo $(ARGS)
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+# Needs npm and an OpenSSH server (sshd).
+e2e: .venv/dev .tools/codex/installed .tools/backlog/installed
+	$(BIN)/pytest -q -m e2e tests/e2e $(ARGS)
+
+bench: .venv/dev .tools/backlog/installed
+	$(BIN)/python -m bench $(ARGS)
+
+soak: .venv/dev
+	$(BIN)/python -m soak $(ARGS)
+
+docs: .venv/dev
+	$(BIN)/python scripts/reference.py
+
+# Needs rsvg-convert (librsvg).
+screenshots: .venv/dev
+	$(BIN)/python scripts/screenshots.py
+
+check-install: .venv/dev
+	$(BIN)/python scripts/check_install.py
+
+clean:
+	rm -rf .venv .tools dist
+
+.venv/base: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Muster needs Python 3.11 or later; try make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+.venv/dev: .venv/base
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,notify,mcp]'
+	@touch $@
+
+.tools/codex/installed:
+	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts $(CODEX)
+	@touch $@
+
+.tools/backlog/installed:
+	npm install --prefix $(@D) --no-audit --no-fund $(BACKLOG)
+	@touch $@
