@@ -1,6 +1,7 @@
 """Appearance, awkward text and awkward sizes. UPDATE_SNAPSHOTS=1 rewrites the snapshots."""
 
 import os
+import random
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from cockpit.driving import cockpit
+from muster.cockpit.actions import ACTIONS
 from muster.cockpit.draw import markdown
 from muster.cockpit.draw.canvas import Canvas
 from muster.cockpit.draw.text import fit, fold, width, wrap
@@ -85,6 +87,25 @@ async def test_awkward_text_is_harmless_in_every_view_at_every_size(project):
             await ui.press("escape")
             await ui.click("Board")
             ui.desk.board.pane = 0
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+async def test_no_run_of_keys_and_clicks_crashes_it(project, shop, seed):
+    project.work()
+    chance = random.Random(seed)
+    keys = [one.keys[0] for one in ACTIONS if one.id not in ("quit", "edit", "worker")]
+    keys += ["escape", "enter", "tab", "y"] * 4
+    async with cockpit(project) as ui:
+        for turn in range(400):
+            ui.desk.press(chance.choice(keys))
+            frame = ui.desk.draw(chance.choice([9, 40, 80, 160]), chance.choice([3, 20, 45]))
+            if frame.clicks and turn % 7 == 0:
+                chance.choice(frame.clicks)[1]()
+            if turn % 10 == 0:
+                await ui.settle()
+        ui.desk.dialog = None
+        await ui.type("1?")
+        await ui.sees("Keys: board")
 
 
 texts = st.text(
