@@ -77,7 +77,7 @@ def test_an_ordinary_file_reads_and_is_edited_in_one_line(with_file, text, expec
     after = (board.board / "tasks/005-it.md").read_bytes().decode()
     diff = difflib.ndiff(text.splitlines(True), after.splitlines(True))
     changed = [line for line in diff if line[0] in "+-"]
-    assert changed and all(line[2:].lower().startswith("priority: ") for line in changed)
+    assert {line[2:].lower().partition(": ")[0] for line in changed} == {"priority", "updated"}
 
 
 @pytest.mark.parametrize(("text", "cause"), AMBIGUOUS.values(), ids=AMBIGUOUS)

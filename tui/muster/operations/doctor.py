@@ -93,7 +93,7 @@ def _remove_copy(task: Task, original: Task, tx: Transaction) -> str:
 def _drop_self_dependency(task: Task, tx: Transaction) -> str:
     before = tx.store.text(task)
     fields: dict[str, object] = {
-        name: tuple(one for one in getattr(task, name) if tx.board.find(one) is not task)
+        name: tuple(one for one in getattr(task, name) if tx.board.find(one) != task)
         for name in ("depends_on", "blocked_by")
     }
     if task.status == BLOCKED and task.blocked_by and not fields["blocked_by"]:

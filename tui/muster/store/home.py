@@ -26,8 +26,12 @@ def accepted_settings(root: str) -> bytes | None:
     return read_if_there(accepted_path(root))
 
 
-def accept_settings(root: str, source: bytes) -> None:
+def make_board_home(root: str) -> None:
     os.makedirs(board_home(root), mode=0o700, exist_ok=True)  # settings may hold alert URLs
+
+
+def accept_settings(root: str, source: bytes) -> None:
+    make_board_home(root)
     write_atomic(accepted_path(root), source)
 
 
@@ -36,6 +40,7 @@ def worktrees_folder(root: str) -> str:
 
 
 def make_worktrees_folder(root: str) -> None:
+    make_board_home(root)
     write_atomic(os.path.join(worktrees_folder(root), _POINTER), os.fsencode(root))
 
 

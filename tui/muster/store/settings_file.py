@@ -69,10 +69,13 @@ class _Reader:
             self.fail((), _syntax_cause(error, [*text.split("\n"), ""][line - 1]), line)
         return root
 
-    def convert(self, node: yaml.Node, kind: inspect.Type, path: Path) -> Any:
+    def spend(self, path: Path) -> None:
         self.budget -= 1
         if self.budget < 0:
             self.fail(path, "too many values; use fewer aliases")
+
+    def convert(self, node: yaml.Node, kind: inspect.Type, path: Path) -> Any:
+        self.spend(path)
         options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
         word = node.value.strip().lower() if isinstance(node, yaml.ScalarNode) else None
         if path[-1:] == ("review",) and word in _OFF:
@@ -100,7 +103,9 @@ class _Reader:
             self.fail(path, "expected one value; put it in quotes if it holds `: ` or brackets")
         return self.scalar(node.value, kind, path)
 
-    def pairs(self, node: yaml.Node, path: Path) -> list[tuple[str, yaml.Node]]:
+    def pairs(self, node: yaml.Node, path: Path, merges: int = 0) -> list[tuple[str, yaml.Node]]:
+        if merges > _NESTING_LIMIT:
+            self.fail(path, f"`<<` is nested more than {_NESTING_LIMIT} deep, or includes itself")
         if _is_null(node):
             return []
         if not isinstance(node, yaml.MappingNode):
@@ -108,11 +113,12 @@ class _Reader:
         found: dict[str, tuple[str, yaml.Node]] = {}
         inherited: list[tuple[str, yaml.Node]] = []
         for key, value in node.value:
+            self.spend(path)
             line = key.start_mark.line + 1
             if not isinstance(key.value, str):
                 self.fail(path, "expected a plain key", line)
-            if key.value == "<<" and value is not node:
-                inherited += self.pairs(value, path)
+            if key.value == "<<":
+                inherited += self.pairs(value, path, merges + 1)
                 continue
             if key.value.lower() in found:
                 self.fail((*path, key.value), "appears twice; keep one", line)
@@ -227,4 +233,6 @@ def _syntax_cause(error: yaml.YAMLError, line: str) -> str:
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "git conflict markers; keep one side"
     problem = getattr(error, "problem", None) or getattr(error, "reason", "")
+    if "nesting depth" in str(problem):  # libyaml reads ahead, and may reach its own limit first
+        return f"nested more than {_NESTING_LIMIT} deep"
     return f"not valid YAML ({problem}); check the indent, and quote values that hold `: `"

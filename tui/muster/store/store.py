@@ -5,14 +5,11 @@ from _thread import RLock
 from collections.abc import Collection
 from contextlib import suppress
 
-import msgspec
-
 from muster.model.board import Board, Control, WorkerState
 from muster.model.errors import MusterError
-from muster.model.record import Record
 from muster.model.settings import Settings
-from muster.model.task import Stamp, Task
-from muster.store import home
+from muster.model.task import Task
+from muster.store import home, saved
 from muster.store.cache import StatCache, list_files
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.registry import dialect_at
@@ -20,15 +17,6 @@ from muster.store.discovery import git_root
 from muster.store.files import is_locked, read_bytes, read_if_there, stamp_at, write_atomic
 from muster.store.records import load_json, load_record, record_key
 from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
-
-
-class _Saved(msgspec.Struct, array_like=True):
-    code: str
-    source: bytes
-    settings: Settings
-    reading: str  # all else that the tasks' reading depended on
-    tasks: dict[str, tuple[Stamp | None, Task | None]]
-    records: dict[str, tuple[Stamp | None, Record | None]]
 
 
 class Store:
@@ -115,10 +103,7 @@ class Store:
         if source is None:
             source = self.settings_source() or b""
         if source != self._source:
-            from muster.store.settings_file import parse_settings
-
-            self._settings, self._source = parse_settings(source), source
-            self._tasks.unsaved += 1
+            self._settings, self._source = saved.settings_from(self.root, source), source
         if hasattr(self, "dialect") and self._reading == self._describe_reading():
             return False
         self.dialect = dialect_at(self.root, self._settings.statuses)
@@ -175,25 +160,14 @@ class Store:
 
     def _restore(self) -> None:
         self._restored = True
-        with suppress(OSError, ValueError, msgspec.DecodeError):
-            saved = msgspec.msgpack.decode(read_bytes(self.private("cache")), type=_Saved)
-            if saved.code == _code_stamp():
-                self._source, self._settings = saved.source, saved.settings
-                self._tasks.entries, self._records.entries = saved.tasks, saved.records
-                self._reading = saved.reading
+        if board := saved.restore(self.private("cache"), saved.SavedBoard):
+            self._tasks.entries, self._records.entries = board.tasks, board.records
+            self._reading = board.reading
 
     def save_cache(self) -> None:
         with self.mutex, suppress(OSError, UnicodeEncodeError):
             if self._tasks.unsaved or self._records.unsaved:
-                entries = (self._tasks.entries, self._records.entries)
-                saved = _Saved(_code_stamp(), self._source, self._settings, self._reading, *entries)
+                board = saved.SavedBoard(self._reading, self._tasks.entries, self._records.entries)
                 self.make_private_folder()
-                write_atomic(self.private("cache"), msgspec.msgpack.encode(saved), durable=False)
+                saved.save(self.private("cache"), board)
                 self._tasks.unsaved = self._records.unsaved = 0
-
-
-def _code_stamp() -> str:
-    """A cache holds for only the code that wrote it."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    folders = (f"{package}/{name}" for name in ("model", "store", "store/dialects"))
-    return str(max(stamp[2] for folder in folders for _, stamp in list_files(folder, (".py",))))

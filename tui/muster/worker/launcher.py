@@ -30,7 +30,7 @@ def launch(
     """The runner, or the result of a run that could not be started."""
     folder = run_path(store, run_id)
     try:
-        os.makedirs(folder)
+        os.makedirs(folder, mode=0o700)  # the steps name the agent's `env`, and so its keys
         _write_spec(store, s, start, folder, mentions)
         # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
         # also the runner's stderr, which keeps the last words of a runner that crashes.
@@ -42,7 +42,7 @@ def launch(
                 stdout=subprocess.DEVNULL,
                 stderr=lock,
                 cwd="/",
-                env=environment(store, start.task),
+                env=environment(store, start.task) | {layout.RUN_VARIABLE: run_id},
                 start_new_session=True,
             )
     except (OSError, MusterError) as error:

@@ -136,6 +136,7 @@ class Worker:
         try:
             with transaction(self.store, WORKER) as tx:
                 self._seen_version = self.store.version
+                self.supervisor.end_strays({run.id for run in tx.situation.runs.values()})
                 problems = tidy(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
                 problems += tidy(tx)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 import psutil
@@ -31,6 +31,18 @@ def of_run(folder: str) -> list[psutil.Process]:
             if recorded or process.environ().get(layout.RUN_VARIABLE) == mark:
                 found |= {one.pid: one for one in [process, *process.children(recursive=True)]}
     return list(found.values())
+
+
+def strays(board: str, open_runs: Collection[str]) -> list[psutil.Process]:
+    """Processes of this board's runs that no record knows, as after `git clean -x`."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            env = process.environ()
+            run_id = env.get(layout.RUN_VARIABLE)
+            if run_id and run_id not in open_runs and env.get("MUSTER_BOARD") == board:
+                found += [process, *process.children(recursive=True)]
+    return [process for process in found if process.pid != os.getpid()]
 
 
 def _recorded_child(folder: str) -> tuple[int, int, float]:

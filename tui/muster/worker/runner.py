@@ -119,7 +119,7 @@ class Runner:
             with open(self.path(layout.CHILD), "w") as file:
                 file.write(f"{os.getpid()} {os.getsid(0)} {time.time()}")
 
-        env = os.environ | step["env"] | {layout.RUN_VARIABLE: os.path.basename(self.folder)}
+        env = os.environ | step["env"]
         env = {name: value for name, value in env.items() if name not in step["unset"]}
         if step["announce"]:
             self.log.add("tool", step["announce"])

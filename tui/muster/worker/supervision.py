@@ -32,6 +32,7 @@ class Supervisor:
         self.ended: dict[str, Result | None] = {}  # None for a run that never started
         self._watched: set[str] = set()
         self._asked_to_stop: dict[str, float] = {}
+        self._looked_for_strays = False
 
     def watch(self, run_id: str, runner: subprocess.Popen[bytes] | Result | None = None) -> None:
         if run_id in self._watched:
@@ -51,6 +52,15 @@ class Supervisor:
         self._watched.discard(run_id)
         self.ended.pop(run_id, None)
         self._asked_to_stop.pop(run_id, None)
+
+    def end_strays(self, open_runs: Collection[str]) -> None:
+        """A run whose record is gone must not go on beside the task's next run."""
+        lost = self._watched.difference(open_runs)
+        if lost or not self._looked_for_strays:
+            self._looked_for_strays = True
+            processes.end_all(lambda: processes.strays(self.store.root, open_runs))
+        for run_id in lost & self.ended.keys():
+            self.forget(run_id)
 
     def _await(self, run_id: str, runner: subprocess.Popen[bytes] | None) -> None:
         folder = run_path(self.store, run_id)

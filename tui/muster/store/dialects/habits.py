@@ -19,7 +19,7 @@ from muster.store.files import read_bytes
 from muster.store.header import Unreadable
 
 _SAMPLE = 5
-_LEARNED = ("assignees", "depends_on", "tags", "blocked_by", "claimed_by", "created")
+_LEARNED = ("assignees", "depends_on", "tags", "blocked_by", "claimed_by", "created", "updated")
 _NUMBERED = r"([A-Za-z]+[-_]?|)(\d{1,18})"
 _DATED = r"([A-Za-z]*[-_]?)\d{4}-\d\d-\d\d-(\d{1,9})"
 

@@ -97,9 +97,12 @@ class Plain(Dialect):
 
     def spell(self, name: str, value: Any, speller: Speller) -> None:
         if name == "updated":
-            # Kept current where a file has it, and added to none.
             stated = speller.fields.text(name) or ""
-            if re.fullmatch(r"\d{4}-\d\d-\d\d", stated):
+            if not stated:
+                # A hold is one line, so that deleting that line restores the file.
+                if any(not key.lower().startswith("block") for key in speller.values):
+                    speller.spell(name, value)
+            elif re.fullmatch(r"\d{4}-\d\d-\d\d", stated):
                 speller.set_bare(name, local_day(value))
             elif re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?", stated):
                 speller.spell(name, value)

@@ -1,0 +1,62 @@
+import json
+import shutil
+
+
+def findings(project, *options):
+    ran = project.run("doctor", "--json", *options)
+    return ran.status, json.loads(ran.out)
+
+
+def test_it_lists_every_problem_at_once(project):
+    project.settings(
+        agents={"rex": {"command": ["no-such-program"], "prompt": "rex.md"}},
+        workspace="worktree",
+        gate="no-such-gate -q",
+    )
+    project.write(1, "status: tood")
+    project.write(2, "depends_on: 3")
+    project.write(3, "depends_on: 2")
+    project.write(4, "depends_on: 99\nassignee: rez")
+    project.write(5, "status: done", folder="completed")
+    project.write(5)
+    status, report = findings(project)
+    text = "\n".join(problem["message"] for problem in report["problems"])
+    assert status == 1
+    for words in (
+        "'no-such-program'",
+        "'no-such-gate'",
+        "rex.md",
+        "not a git repository",
+        "001-task.md:3: unknown status 'tood'",
+        "2 -> 3 -> 2",
+        "99, which is missing",
+        "did you mean 'rex'",
+        "duplicate id 5",
+    ):
+        assert words in text
+
+
+def test_a_bad_workdir_and_bad_settings_are_findings(project):
+    project.write(1, "status: tood")
+    project.settings(workdir="nowhere")
+    assert "nowhere is not a folder" in project.run("doctor").out
+    project.settings(wrkdir="x")
+    assert len(findings(project)[1]["problems"]) == 2
+
+
+def test_fix_mends_only_what_has_one_answer_and_shows_the_diff(project):
+    copy = project.board / "active/001-task copy.md"
+    shutil.copy(project.write(1), copy)
+    project.write(2, "depends_on: [1, 2]")
+    project.write(3, "status: done")
+    typo = project.write(4, "status: tood")
+    before = typo.read_bytes()
+    status, report = findings(project, "--fix")
+    assert "-depends_on: [1, 2]\n+depends_on: [1]\n" in report["diff"]
+    assert (copy.exists(), project.path(3).parent.name, typo.read_bytes()) == (
+        False,
+        "completed",
+        before,
+    )
+    assert (status, [problem["task"] for problem in report["problems"]]) == (1, ["4"])
+    assert findings(project, "--fix")[1]["diff"] == ""

@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from muster.cli.main import SECTIONS
+from support import muster, wait_for
+
+VERBS = [verb for section in SECTIONS.values() for verb in section]
+PROBE = """
+import sys
+from muster.cli.main import run, Session
+run(sys.argv[1:], Session())
+print(*sorted({name.partition('.')[0] for name in sys.modules}), file=sys.stderr)
+"""
+
+
+def loaded(project, *arguments):
+    command = [sys.executable, "-c", PROBE, "--board", str(project.board), *arguments]
+    return set(subprocess.run(command, capture_output=True, text=True).stderr.split())
+
+
+@pytest.mark.parametrize("arguments", [["add", "x"], ["status"], ["worker", "run", "--until-idle"]])
+def test_only_the_cockpit_loads_textual(project, arguments):
+    modules = loaded(project, *arguments)
+    assert "muster" in modules
+    assert not modules & {"textual", "rich", "apprise", "mcp"}
+
+
+def test_a_warm_list_parses_no_yaml(project):
+    project.settings(agents={"rex": {}})
+    project.write(1)
+    assert "yaml" in loaded(project, "list")
+    wait_for(lambda: "yaml" not in loaded(project, "list"), timeout=20)
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_help_has_examples(verb):
+    shown = muster(verb, "--help").out
+    assert "muster" in shown.partition("Examples:")[2]
+    assert all(option in shown for option in ("--board", "--as", "--json"))
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [("muster unb", ["unblock"]), ("muster show 1", ["12"]), ("muster move 12 re", ["review"])],
+)
+def test_completion_in_a_real_bash(project, words, offered):
+    project.write(12)
+    script = f"""eval "$(muster completion bash)"
+        COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}
+        _muster_completion muster; echo "${{COMPREPLY[@]}}" """
+    env = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-c", script], cwd=project.root, env=env, capture_output=True, text=True
+    )
+    assert done.stdout.split() == offered

@@ -1,0 +1,165 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from muster.worker import processes
+from support import alive, save, wait_for
+
+# Holds a lock while it lives, so a second live run of the task shows itself.
+EXCLUSIVE = """
+    import fcntl
+    lock = open(f"{root}/lock-{task}", "w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        trace("twice", to="faults")
+    open("work.txt", "a").write("progress\\n")
+    trace(os.getpid(), os.getppid())
+    wait_until("go")
+    print("The result")
+"""
+
+
+@pytest.fixture
+def running(project):
+    """A worker with task 1 under way, and the pids of all three."""
+    project.settings(agents={"eng": {"command": project.script("eng", EXCLUSIVE), "count": 2}})
+    project.add()
+    worker = project.start_worker()
+    agent, runner = map(int, wait_for(project.trace)[0].split())
+    return {"worker": worker.pid, "runner": runner, "agent": agent}
+
+
+@pytest.mark.parametrize(
+    ("victims", "launches"),
+    [("worker", 1), ("runner", 2), ("agent", 2), ("worker runner", 2), ("worker runner agent", 2)],
+)
+def test_killing_anything_gives_one_live_run_and_one_result(project, running, victims, launches):
+    for victim in victims.split():
+        os.kill(running[victim], signal.SIGKILL)
+    if "worker" in victims:
+        wait_for(lambda: not alive(running["worker"]))
+        project.start_worker()
+    wait_for(lambda: len(project.trace()) == launches)
+    project.signal("go")
+    wait_for(lambda: project.status(1) == "review")
+    assert (len(project.trace()), project.trace("faults")) == (launches, [])
+    assert project.task(1)["hand_in"]["note"] == "The result"
+
+
+def test_a_run_that_ends_with_no_worker_is_not_lost(project, running):
+    project.ok("worker", "stop")
+    project.signal("go")
+    wait_for(lambda: not alive(running["runner"]))
+    project.work()
+    assert (project.status(1), len(project.trace())) == ("review", 1)
+
+
+def test_a_reused_pid_is_not_signalled(tmp_path):
+    bystander = subprocess.Popen(["sleep", "999"], start_new_session=True)
+    try:
+        record = tmp_path / "child.pid"
+        record.write_text(f"{bystander.pid} {bystander.pid} {time.time() - 30}")
+        assert processes.of_run(str(tmp_path)) == []
+        record.write_text(f"{bystander.pid} {bystander.pid} {time.time()}")
+        assert [process.pid for process in processes.of_run(str(tmp_path))] == [bystander.pid]
+    finally:
+        bystander.kill()
+        bystander.wait()
+
+
+@pytest.mark.parametrize("how", ["block", "stop", "by hand"])
+def test_holding_a_running_task_ends_its_run_and_keeps_its_work(project, running, how):
+    if how == "by hand":
+        project.hand_edit(1, "status:", "blocked: wait\nstatus:")
+    else:
+        project.ok(how, 1, *(["wait"] if how == "block" else []))
+    wait_for(lambda: project.task(1)["runs"][0]["outcome"] == "stopped")
+    task = project.task(1)
+    assert (alive(running["agent"]), task["status"], task["claimed_by"], task["attempts"]) == (
+        False,
+        "todo",
+        None,
+        0,
+    )
+    assert (project.root / "work.txt").read_text() == "progress\n"
+    project.signal("go")
+    project.ok("unblock", 1)
+    wait_for(lambda: project.status(1) == "review")
+
+
+@pytest.mark.parametrize("damage", ["missing", "broken"])
+def test_a_result_waits_for_a_file_that_is_away_or_broken(project, running, damage):
+    path = project.path(1)
+    text = path.read_text()
+    path.unlink() if damage == "missing" else save(path, "---\nid: 1\n<<<<<<< HEAD\n---\n")
+    project.signal("go")
+    wait_for(lambda: project.store().load().records["1"].in_review)
+    save(path, text)
+    wait_for(lambda: project.status(1) == "review")
+    assert (len(project.trace()), "The result" in path.read_text()) == (1, True)
+
+
+def test_removing_the_private_folder_starts_no_second_run(project, running):
+    shutil.rmtree(project.board / ".muster")
+    wait_for(lambda: len(project.trace()) == 2)
+    assert (project.trace("faults"), alive(running["agent"])) == ([], False)
+    assert project.json("worker", "status")["pid"] == running["worker"]
+
+
+def test_nor_does_removing_it_while_no_worker_runs(project, running):
+    project.ok("worker", "stop")
+    shutil.rmtree(project.board / ".muster")
+    project.start_worker()
+    wait_for(lambda: len(project.trace()) == 2)
+    assert (project.trace("faults"), alive(running["agent"])) == ([], False)
+
+
+def test_an_interrupted_on_approved_is_never_repeated(project):
+    ship = project.script("ship", "trace(os.getppid()); time.sleep(999)")
+    project.settings(agents={"rex": {"command": "true"}}, review="none", on_approved=ship)
+    project.add()
+    project.start_worker()
+    os.kill(int(wait_for(project.trace)[0]), signal.SIGKILL)
+    assert (
+        wait_for(lambda: project.task(1)["blocked"]) == "on_approved failed: its runner was killed"
+    )
+    project.ok("worker", "stop")
+    project.work()
+    assert len(project.trace()) == 1
+
+
+FULL_DISK = """
+import errno, os, sys
+from muster.cli.main import main
+fsync, flag = os.fsync, sys.argv.pop(1)
+def maybe_full(descriptor):
+    if os.path.exists(flag):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    fsync(descriptor)
+os.fsync = maybe_full
+main()
+"""
+
+
+def test_a_full_disk_is_reported_and_the_result_is_kept_for_later(project, running):
+    project.ok("worker", "stop")
+    flag = project.root / "full"
+    command = [sys.executable, "-c", FULL_DISK, flag, "--board", project.board, "worker", "run"]
+    worker = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    try:
+        wait_for(project.store().worker_state)
+        flag.touch()
+        project.signal("go")
+        wait_for(lambda: "No space left on device" in project.ok("status"))
+        flag.unlink()
+        wait_for(lambda: project.status(1) == "review")
+    finally:
+        worker.kill()
+        worker.wait()
+    assert len(project.trace()) == 1
