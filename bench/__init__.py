@@ -1,0 +1,1 @@
+"""Muster measured beside Backlog.md, a bare Textual app and a bare Python. See `--help`."""
