@@ -74,6 +74,7 @@ def test_a_limit_can_be_turned_off_but_false_is_still_a_command():
         ("gate: a\ngate: b", "2: gate: appears twice"),
         ("agents:\n\trex: {}", "2: a tab"),
         ("gate: echo a: b", "quote"),
+        ("```yaml\ngate: a\n```", "1: a markdown code fence"),
         ("just words", "expected `key: value`"),
         ("a: " + "[" * 50_000, "nested"),
         ("#" * 300_000, "256 KiB"),
@@ -85,6 +86,11 @@ def test_a_mistake_names_the_key_and_what_was_expected(text, message):
     with pytest.raises(MusterError) as caught:
         parse_settings(text.encode())
     assert message in caught.value.message
+
+
+def test_no_break_spaces_from_a_web_page_indent_and_separate():
+    pasted = parse_settings("limits:\n\xa0\xa0running:\xa02\ngate:\xa0make\n".encode())
+    assert (pasted.limits.running, pasted.gate) == (2, "make")
 
 
 def test_another_encoding_says_so(project):

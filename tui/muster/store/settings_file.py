@@ -52,6 +52,8 @@ class _Reader:
             self.fail((), "the file is over the limit of 256 KiB")
         try:
             text = source.decode("utf-8-sig")
+            # Text pasted from a web page may have no-break spaces where YAML needs plain ones.
+            text = re.sub(r"(?m)^[ \xa0]*(?:[\w.-]+:\xa0|-\xa0)?", _plain_spaces, text)
             # `@aria` is how people write a name, but YAML reserves the @.
             text = re.sub(r"(?im)^([ \t]*review:.*)$", lambda m: m[1].replace("@", " "), text)
             depth = 0
@@ -223,6 +225,10 @@ class _Reader:
                     self.fail(where, f"{expected}, got '{seat}'; {suggest(seat, [*known, 'none'])}")
 
 
+def _plain_spaces(found: re.Match[str]) -> str:
+    return found[0].replace("\xa0", " ")
+
+
 def _is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value.lower() in _NULLS
 
@@ -230,6 +236,8 @@ def _is_null(node: yaml.Node) -> bool:
 def _syntax_cause(error: yaml.YAMLError, line: str) -> str:
     if re.match(r" *\t", line):
         return "a tab indents this line; use spaces"
+    if line.startswith("```"):
+        return "a markdown code fence; delete the ``` lines"
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "git conflict markers; keep one side"
     problem = getattr(error, "problem", None) or getattr(error, "reason", "")
