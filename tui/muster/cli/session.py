@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from time import time
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from muster.store.transaction import Transaction
 
 P = ParamSpec("P")
+REVIEWER_COMMANDS = ("approve", "reject", "edit")  # `edit` assigns and reprioritises
 
 
 def json_line(value: object) -> str:
@@ -41,6 +42,15 @@ class Session:
         self.board: str | None = None
         self.name: str | None = None
         self.json = False
+        self.reads_stdin = True
+
+    def choose(self, attribute: str, typed: str) -> None:
+        """Told of each --board and --as, wherever it stands. The last one counts."""
+        if typed:
+            setattr(self, attribute, typed)
+
+    def admit(self, command: str, options: Mapping[str, Any]) -> None:
+        """Asked when a command is named, and again with its options. It may refuse."""
 
     @cached_property
     def actor(self) -> str:
@@ -118,11 +128,15 @@ class Session:
 
 def _shared_options() -> list[click.Option]:
     def keep(attribute: str) -> Callable[[click.Context, click.Parameter, Any], None]:
-        def callback(ctx: click.Context, _: click.Parameter, value: Any) -> None:
-            if value and ctx.obj:
-                setattr(ctx.obj, attribute, value)
+        def callback(ctx: click.Context, _: click.Parameter, values: Sequence[str]) -> None:
+            for value in values if ctx.obj else ():
+                ctx.obj.choose(attribute, value)
 
         return callback
+
+    def as_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+        if value and ctx.obj:
+            ctx.obj.json = True
 
     quiet: dict[str, Any] = {"expose_value": False, "is_eager": True}
     return [
@@ -130,6 +144,7 @@ def _shared_options() -> list[click.Option]:
             ["--board"],
             metavar="DIR",
             type=click.Path(readable=False),
+            multiple=True,
             callback=keep("board"),
             help="The board, if not MUSTER_BOARD or found from here.",
             **quiet,
@@ -137,11 +152,12 @@ def _shared_options() -> list[click.Option]:
         click.Option(
             ["--as", "as_"],
             metavar="NAME",
+            multiple=True,
             callback=keep("name"),
             help="Act as this agent (or set MUSTER_AGENT).",
             **quiet,
         ),
-        click.Option(["--json"], is_flag=True, callback=keep("json"), help="Print JSON.", **quiet),
+        click.Option(["--json"], is_flag=True, callback=as_json, help="Print JSON.", **quiet),
     ]
 
 
@@ -150,6 +166,11 @@ class Verb(click.Command):
         super().__init__(*args, **kwargs)
         self.params += _shared_options()
         self.examples = examples
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if ctx.parent:
+            ctx.obj.admit(self.name, ctx.params)
+        return super().invoke(ctx)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
@@ -161,6 +182,8 @@ class Verbs(Verb, click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         known = self.list_commands(ctx)
+        if ctx.obj:
+            ctx.obj.admit(args[0], {})
         if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
             raise UsageError("usage", f"no command '{args[0]}'; {suggest(args[0], known)}")
         return super().resolve_command(ctx, args)
@@ -196,7 +219,7 @@ task_argument = click.argument("task_id", metavar="ID", shell_complete=_complete
 
 def text_or_stdin(typed: str) -> str:
     """`-` reads the text from standard input."""
-    if typed != "-":
+    if typed != "-" or not click.get_current_context().obj.reads_stdin:
         return typed
     try:
         return sys.stdin.buffer.read(4 * arguments.TEXT_LIMIT + 4).decode("utf-8-sig")
