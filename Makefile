@@ -28,7 +28,8 @@ soak: .venv/dev
 	$(BIN)/python -m soak $(ARGS)
 
 docs: .venv/dev
-	$(BIN)/python scripts/reference.py
+	$(BIN)/python -m muster.cli.command_page > docs/commands.md
+	$(BIN)/python -m muster.cockpit.key_page > docs/keys.md
 
 # Needs rsvg-convert (librsvg).
 screenshots: .venv/dev

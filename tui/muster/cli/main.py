@@ -24,6 +24,7 @@ SECTIONS = {
     "Work and review": dict.fromkeys(
         ("next", "heartbeat", "release", "submit", "approve", "reject"), "working"
     ),
+    "Agents elsewhere": {"mcp": "mcp", "ssh-gate": "ssh_gate"},
     "Set up": {"worker": "worker", "skill": "starting", "completion": "starting"},
 }
 _MODULES = {verb: module for section in SECTIONS.values() for verb, module in section.items()}
@@ -97,5 +98,5 @@ def _fail(as_json: bool, code: str, message: str, status: int) -> int:
 def main() -> NoReturn:
     gc.freeze()  # nothing imported so far is garbage, and collecting over it is slow
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:], Session()))
