@@ -27,6 +27,7 @@ class Say:
 class CallTool:
     name: str
     arguments: dict
+    namespace: str | None = None  # `mcp__NAME` for an MCP server's tool
 
 
 class Run(CallTool):
@@ -129,7 +130,7 @@ def _response_stream(number, step):
         item["content"] = content
     else:
         item = {"type": "function_call", "call_id": f"call-{number}", "name": step.name}
-        item["arguments"] = json.dumps(step.arguments)
+        item |= {"arguments": json.dumps(step.arguments), "namespace": step.namespace}
     usage = {
         "input_tokens": INPUT_TOKENS,
         "input_tokens_details": {"cached_tokens": CACHED_TOKENS},

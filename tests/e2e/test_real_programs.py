@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from e2e.model_server import CODEX_BIN, MODEL, ModelServer, Refuse, Run, Say, codex_home
+from e2e.model_server import CODEX_BIN, MODEL, CallTool, ModelServer, Refuse, Run, Say, codex_home
 from muster.agents.events import Outcome, Usage
 from muster.agents.presets import Call, command_for, parser_for
 
@@ -153,6 +153,24 @@ def test_codex_recovers_from_a_refusal(call, tmp_path):
     script = [Refuse(429, headers={"Retry-After": 1}), Say("Done.")]
     outcome, *_ = run_codex(call, tmp_path, script, retries=2)
     assert outcome == Outcome(True, "Done.")
+
+
+def test_codex_pulls_a_task_through_muster_mcp(call, tmp_path, project):
+    project.write(1, "title: Write the intro")
+    arguments = ["-m", "muster", "mcp", "--as", "aria", "--board", str(project.board)]
+    server = {"command": sys.executable, "args": arguments, "required": True}
+    call.args = [f"--config=mcp_servers.muster.{k}={json.dumps(v)}" for k, v in server.items()]
+    script = [
+        CallTool("next", {}, "mcp__muster"),
+        CallTool("submit", {"id": "1", "note": "--as is"}, "mcp__muster"),
+        Say("Done."),
+    ]
+    outcome, _, events, model = run_codex(call, tmp_path, script)
+    assert outcome.ok
+    assert "Write the intro" in str(model.requests[1].tool_outputs)
+    assert [e.text for e in events if e.kind == "tool"] == ["muster.next", "muster.submit"]
+    handed = project.task(1)["hand_in"]
+    assert (handed["author"], handed["note"]) == ("aria", "--as is")
 
 
 def run_aider(call, tmp_path, script):
