@@ -9,10 +9,16 @@ from pathlib import Path
 import click
 
 import muster
-from bench import commands, handoff, report
+from bench import commands, handoff, idle, report, response, startup
 from bench.lab import Lab, find_backlog
 
-GROUPS = {"commands": commands, "handoff": handoff}
+GROUPS = {
+    "commands": commands,
+    "startup": startup,
+    "response": response,
+    "handoff": handoff,
+    "idle": idle,
+}
 
 
 def _sizes(_context: click.Context, _option: click.Parameter, text: str) -> list[int]:

@@ -11,8 +11,8 @@ import psutil
 from bench.figures import verify
 from bench.lab import MUSTER, Lab, wait_for, wait_until_calm
 
-# No generated task has this tag.
-IDLE_TEAM = {"agents": {"eng": {"command": ["true"], "count": 3, "tags": ["nothing"]}}}
+IDLE_TAG = "nothing"  # no generated task has it
+IDLE_TEAM = {"agents": {"eng": {"command": ["true"], "count": 3, "tags": [IDLE_TAG]}}}
 
 
 def log_path(project: Path) -> Path:

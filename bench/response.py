@@ -1,0 +1,107 @@
+"""How an open cockpit answers a key, and a file that someone else edits."""
+
+import itertools
+import string
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bench import boards, screens, terminal, worker
+from bench.figures import Figure, Row, sampling, verify
+from bench.lab import Lab, wait_until_calm
+from bench.terminal import Terminal
+
+METHOD = """\
+A cursor move is `j` or `k` among the cards on screen; moves that scroll are counted apart. A file
+edit changes a title on screen and is saved by rename. "The same" time on a larger board is taken to
+mean within a quarter."""
+
+_BASE_SIZE, _LARGE_SIZE = 1_000, 10_000
+_THE_SAME = 1.25
+
+
+class Responses(NamedTuple):
+    paint: Figure
+    sent: Figure
+    scroll_sent: Figure
+    edit: Figure
+
+
+def measure(lab: Lab) -> Iterator[Row]:
+    base = None
+    for size in lab.sizes:
+        tasks = boards.generate(size)
+        task = next(
+            t for t in tasks if (t.status, t.priority, t.depends_on) == ("todo", "high", ())
+        )
+        ours, theirs = (
+            Responses(Figure("ms"), Figure("bytes"), Figure("bytes"), Figure("ms"))
+            for _ in range(2)
+        )
+        project = lab.muster_project("response", tasks)
+        with sampling(*ours), worker.running(lab, project, worker.IDLE_TEAM):
+            path = boards.muster_path(project, task)
+            _drive(lab, screens.cockpit(project, tasks), path, task, ours, size)
+        project = lab.backlog_project("response", tasks)
+        with sampling(*theirs):
+            program = screens.backlog_board(lab, project, tasks)
+            path = boards.backlog_path(project, task)
+            _drive(lab, program, path, task, theirs, size)
+
+        peer = "Backlog.md"
+        yield Row("sent for a cursor move", size, ours.sent, None, peer, theirs.sent, most=400)
+        if size >= _BASE_SIZE:
+            yield Row("sent for a scroll", size, ours.scroll_sent, None, peer, theirs.scroll_sent)
+        target = 1 if size in (_BASE_SIZE, _LARGE_SIZE) else None
+        yield Row("key to paint", size, ours.paint, None, peer, theirs.paint, target)
+        half = 0.5 if size == _BASE_SIZE else None
+        yield Row("file edit to screen", size, ours.edit, None, peer, theirs.edit, half)
+        if size == _BASE_SIZE:
+            base = ours
+        elif size == _LARGE_SIZE and base:
+            peer = "itself at 1,000"
+            yield Row("key to paint", size, ours.paint, None, peer, base.paint, _THE_SAME)
+            yield Row("file edit to screen", size, ours.edit, None, peer, base.edit, _THE_SAME)
+
+
+def _drive(
+    lab: Lab, program: screens.Program, path: Path, task: boards.Task, into: Responses, size: int
+) -> None:
+    with screens.showing(lab, program) as (term, _):
+        wait_until_calm(term.process)
+        with sampling(into.paint, into.sent):
+            for key in [b"j", b"j", b"k", b"k"] * lab.repeats:
+                ms, sent = screens.move_cursor(term, key)
+                into.paint.samples.append(ms)
+                into.sent.samples.append(sent)
+        with sampling(into.edit):
+            into.edit.samples.extend(itertools.islice(_edits(term, path, task), lab.repeats))
+        if size >= _BASE_SIZE:  # a smaller board's columns fit on Backlog.md's screen
+            with sampling(into.scroll_sent):
+                into.scroll_sent.samples.extend(itertools.islice(_scrolls(term), lab.repeats))
+
+
+def _edits(term: Terminal, path: Path, task: boards.Task) -> Iterator[float]:
+    original, draft = path.read_text(), path.with_name(".draft.swp")
+    # Every letter changes, so a program that sends only differences still sends the whole word.
+    for word in itertools.cycle(letter * 6 for letter in string.ascii_uppercase):
+        draft.write_text(original.replace(task.title, f"{boards.TITLE_MARK}{task.id} {word}"))
+        wait_until_calm(term.process)
+        term.drain()
+        yield _save(term, draft, path, word)
+
+
+def _save(term: Terminal, draft: Path, path: Path, word: str) -> float:
+    saved = time.perf_counter()
+    draft.replace(path)
+    shown, at = term.replay(term.record(until=word), lambda screen: word in terminal.text(screen))
+    verify(shown, "the edit is not on the screen")
+    return (at - saved) * 1000
+
+
+def _scrolls(term: Terminal) -> Iterator[float]:
+    term.press(b"j" * terminal.ROWS)
+    term.replay(term.record(quiet=0.5), screens.selected)
+    while True:
+        yield screens.move_cursor(term, b"j")[1]
