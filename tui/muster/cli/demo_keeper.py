@@ -1,0 +1,89 @@
+"""The process that sets the demo up, and clears it away when its standard input closes.
+
+That happens however `muster demo` ends, even by SIGKILL or the loss of its terminal.
+It answers with one line of JSON: the board's folder, or an error.
+"""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from glob import glob
+
+import psutil
+
+from muster.cli.demo_copy import copy_sample
+from muster.model.errors import MusterError, describe
+from muster.store import home
+from muster.store import run_layout as layout
+from muster.store.files import is_locked
+from muster.store.store import Store
+from muster.worker import control, processes
+
+
+def keep(folder: str | None) -> None:
+    with ExitStack() as afterwards:
+        if folder is None:
+            temporary = afterwards.enter_context(tempfile.TemporaryDirectory(prefix="muster-demo-"))
+            folder = os.path.join(os.path.realpath(temporary), "frostline")
+        store = copy_sample(folder)
+        afterwards.callback(_forget, store)
+        afterwards.callback(_end_runs, store)
+        afterwards.callback(control.stop, store)
+        control.accept(store)
+        control.start(store)
+        _answer(board=store.root)
+        os.read(0, 1)
+
+
+def _end_runs(store: Store) -> None:
+    """Runs outlive their worker by design, and the demo's must not."""
+    runs = [store.private("runs", name) for name in glob("*", root_dir=store.private("runs"))]
+    live = [run for run in runs if is_locked(os.path.join(run, layout.LOCK))]
+
+    commands = [["muster.worker.runner", run] for run in live]
+
+    def find() -> list[psutil.Process]:
+        runners = [
+            process
+            for process in psutil.process_iter(["cmdline"])
+            if (process.info["cmdline"] or [])[-2:] in commands
+        ]
+        return runners + [process for run in live for process in processes.of_run(run)]
+
+    processes.end_all(find)
+
+
+def _forget(store: Store) -> None:
+    """All but worktrees, which may hold work: an earlier board's, if one was in this folder."""
+    folder = home.board_home(store.root)
+    for name in glob("*", root_dir=folder):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            os.remove(path)
+        elif path != home.worktrees_folder(store.root):
+            shutil.rmtree(path)
+    with suppress(OSError):
+        os.rmdir(folder)
+
+
+def _answer(**fields: str) -> None:
+    with suppress(BrokenPipeError):
+        os.write(1, json.dumps(fields).encode() + b"\n")
+
+
+def main() -> None:
+    # A logout may signal every process at once, and the command's end is what counts.
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, lambda *_: None)
+    try:
+        keep(sys.argv[1] if sys.argv[1:] else None)
+    except (OSError, MusterError) as error:
+        _answer(code=getattr(error, "code", "io_error"), error=describe(error))
+
+
+if __name__ == "__main__":
+    main()
