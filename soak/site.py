@@ -130,7 +130,8 @@ class Site:
     # Processes
 
     def spawn(self, *arguments: str, **options: Any) -> subprocess.Popen[Any]:
-        options = {"stdin": subprocess.DEVNULL, "env": self.environment} | options
+        options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("env", self.environment)
         command = [sys.executable, "-m", "muster", *arguments]
         return subprocess.Popen(command, cwd=self.project, **options)
 
