@@ -119,7 +119,7 @@ class Site:
         return None
 
     def open_run(self, task: str) -> str | None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, ValueError):  # a torn record is for the checks to report
             stored = json.loads((self.board / ".muster" / "tasks" / f"{task}.json").read_bytes())
             return str(stored["run"]["id"]) if stored.get("run") else None
         return None

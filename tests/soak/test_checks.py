@@ -6,12 +6,12 @@ import subprocess
 import sys
 
 import pytest
-
-from soak import agent, checks, editor, memory, task_files
 from soak.killing import command
 from soak.site import Site
 from soak.steering import Operator
 from soak.storm import Storm, Stuck
+
+from soak import agent, checks, editor, memory, task_files
 from support import wait_for
 
 
