@@ -80,13 +80,14 @@ def _files_being_written(pid: int) -> set[str]:
 class Killer:
     """Keeps a worker running, between killing it and what it started."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, tasks: int) -> None:
         self.site = site
+        self.longest_pause = 2 + tasks / 400  # a worker takes longer to start on a large board
         self.dice = site.dice("killer")
         self.worker = site.start_worker()
 
     def rage(self, calm: threading.Event) -> None:
-        while not calm.wait(self.dice.uniform(0.2, 2)):
+        while not calm.wait(self.dice.uniform(0.2, self.longest_pause)):
             victims = self.dice.choices(
                 [{"worker"}, {"runner"}, {"agent"}, {"worker", "runner", "agent"}], [2, 4, 1, 1]
             )[0]

@@ -26,7 +26,7 @@ class Stuck(Exception):
 class Storm:
     def __init__(self, site: Site, ids: list[str], patience: float) -> None:
         self.site, self.patience = site, patience
-        self.operator, self.killer = Operator(site, ids), Killer(site)
+        self.operator, self.killer = Operator(site, ids), Killer(site, len(ids))
         self.calm, self.over = threading.Event(), threading.Event()
         self.jobs: list[Future[None]] = []
         self.began = time.monotonic()
