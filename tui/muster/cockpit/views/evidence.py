@@ -58,7 +58,8 @@ def case(snapshot: Snapshot, task: Task, evidence: Evidence, room: int) -> list[
     names = (task_name(one) for one in freed[:20])
     unblocks = [line for name in names for line in wrap(name[1:], room, name[:1], most=2)]
     if further := len(held_up) - len(freed[:20]):
-        unblocks += wrap([(f"and brings {count(further, 'other')} closer", ink.MUTED)], room)
+        start = "and" if freed else "Nothing yet, but it"
+        unblocks += wrap([(f"{start} brings {count(further, 'other')} closer", ink.MUTED)], room)
     return lines + section("Approval unblocks", unblocks or [[("Nothing waits on it", ink.MUTED)]])
 
 

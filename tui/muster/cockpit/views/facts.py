@@ -59,7 +59,7 @@ def related(snapshot: Snapshot, task: Task) -> list[tuple[str, Task]]:
     met = [one for one in direct if one and one not in above]
     return [
         *(("▲ waits on", one) for one in above),
-        *(("✓ followed", one) for one in met),
+        *(("✓ builds on", one) for one in met),
         *(("▼ holds up", one) for one in below),
     ]
 
