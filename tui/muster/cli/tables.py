@@ -12,11 +12,13 @@ def _width(text: str) -> int:
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> str:
     """Columns as wide as their cells. The last one is not padded."""
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)][:-1]
-    lines = (
-        indent
-        + "".join([c + " " * (w - _width(c) + 2) for c, w in zip(row, widths, strict=False)])
-        + row[-1]
-        for row in rows
-    )
-    return "\n".join(line.rstrip() for line in lines)
+    columns = list(zip(*rows, strict=True))
+    lines = map("".join, zip(*map(_padded, columns[:-1]), *columns[-1:], strict=True))
+    return "\n".join([(indent + line).rstrip() for line in lines])
+
+
+def _padded(cells: Sequence[str]) -> list[str]:
+    widths = {cell: _width(cell) for cell in set(cells)}
+    room = max(widths.values()) + 2
+    padded = {cell: cell + " " * (room - width) for cell, width in widths.items()}
+    return [padded[cell] for cell in cells]

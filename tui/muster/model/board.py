@@ -1,11 +1,12 @@
 """A whole board at one moment."""
 
-from collections.abc import Iterable
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 
 from muster.model.errors import MusterError
+from muster.model.index import Selection, TaskIndex
 from muster.model.record import NO_RECORD, Record
 from muster.model.settings import Agent, Settings, team
 from muster.model.task import PRIORITIES, STATUSES, Task, clean_id, id_key
@@ -79,7 +80,7 @@ class WorkerState(Struct, frozen=True, omit_defaults=True):
 class Board:
     def __init__(
         self,
-        tasks: Iterable[Task],
+        index: TaskIndex,
         records: dict[str, Record],
         settings: Settings,
         customs: Customs,
@@ -87,38 +88,28 @@ class Board:
         worker: WorkerState | None = None,
         name: str = "",
     ) -> None:
-        self.tasks = {task.path: task for task in tasks}
+        self._use(index)
         self.records = records  # by task key
         self.settings = settings
         self.customs = customs
         self.control = control
         self.worker = worker  # None while no worker runs
         self.name = settings.name or customs.title or name
-        self.by_key = {task.key: task for task in self.tasks.values()}
-        self.clashes: dict[str, list[Task]] = {}  # ids that several files claim
-        if len(self.by_key) < len(self.tasks):
-            self._find_clashes()
 
-    def _find_clashes(self) -> None:
-        groups: dict[str, list[Task]] = {}
-        for task in self.tasks.values():
-            groups.setdefault(task.key, []).append(task)
-        for key, group in groups.items():
-            # Tools reuse the id of a task that they have archived.
-            filed = [
-                t for t in group if t.status == "archived" or (t.shelved and t.status == "done")
-            ]
-            live = [task for task in group if task not in filed] or group[:1]
-            self.by_key[key] = live[0]
-            if len(live) > 1:
-                self.clashes[key] = live
+    def _use(self, index: TaskIndex) -> None:
+        self._index = index
+        self.tasks, self.by_key, self.clashes = index.by_path, index.by_key, index.clashes
+        self.__dict__.pop("_by_number", None)
 
     def put(self, task: Task, replacing: Task | None = None) -> None:
-        if replacing:
-            del self.tasks[replacing.path]
-        self.tasks[task.path] = task
-        self.by_key[task.key] = task
-        self.__dict__.pop("_by_number", None)
+        self._use(self._index.after([(self.tasks.get((replacing or task).path), task)]))
+
+    def select(self, selection: Selection) -> list[Task]:
+        return self._index.select(selection)
+
+    def same_as(self, other: "Board") -> bool:
+        facts = attrgetter("control", "worker", "settings", "customs", "records", "tasks")
+        return bool(facts(self) == facts(other))
 
     def record(self, task: Task) -> Record:
         record = self.records.get(task.key, NO_RECORD)

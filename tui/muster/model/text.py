@@ -11,7 +11,7 @@ _CONTROLS = (
 
 def printable(text: str) -> str:
     """Text that cannot steer a terminal. Tabs and newlines stay."""
-    return text if text.isprintable() else re.sub(_CONTROLS, "", text)
+    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROLS, "", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:

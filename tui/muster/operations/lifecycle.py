@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError
+from muster.model.index import WAITING
 from muster.model.record import HandIn, Held, Lease, Record
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
@@ -94,7 +95,7 @@ def closed(tx: Transaction, record: Record) -> Record:
 
 
 def release_dependents(tx: Transaction, finished: Task) -> None:
-    for task in [task for task in tx.board.tasks.values() if task.blocked_by]:
+    for task in tx.board.select(WAITING):
         if any(tx.board.find(one) is finished for one in task.blocked_by):
             with suppress(Stale, MusterError, OSError):  # the next pass finishes the chain
                 unblock_if_due(tx, task)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, describe
+from muster.model.index import CLAIMED, WAITING, Selection
 from muster.model.record import SHIP, WORK, Lease, Record
 from muster.model.settings import WORKER
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
@@ -18,6 +19,8 @@ from muster.rules.dependencies import is_done
 from muster.rules.schedule import repeats_at
 from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
+
+_REPEATING = Selection(lambda task: task.cron)
 
 
 def tidy(tx: Transaction) -> list[str]:
@@ -41,10 +44,10 @@ def tidy(tx: Transaction) -> list[str]:
         lifted = [board.by_key.get(key) for key, record in board.records.items() if record.held]
         each(_forget_lifted_hold, [task for task in lifted if task])
         each(_reconcile_record, tx.situation.unsettled)
-        each(_reconcile_claim, [t for t in board.tasks.values() if t.claimed_by])
-        each(lifecycle.unblock_if_due, [t for t in board.tasks.values() if t.blocked_by])
-        each(_repeat, [t for t in board.tasks.values() if t.cron])
-        each(_file_away, [t for t in board.tasks.values() if stray(t)])
+        each(_reconcile_claim, board.select(CLAIMED))
+        each(lifecycle.unblock_if_due, board.select(WAITING))
+        each(_repeat, board.select(_REPEATING))
+        each(_file_away, board.select(Selection(stray)))
     finally:
         tx.actor = actor
     return failures

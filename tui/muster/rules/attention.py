@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
-from muster.model.task import Task
+from muster.model.index import Selection
+from muster.model.task import CLOSED, Task
 from muster.rules import readiness, review
 from muster.rules.situation import Situation
+
+_HELD = Selection(lambda task: task.hold and task.status not in CLOSED)
+_FAULTY = Selection(lambda task: task.problems and task.status not in CLOSED)
 
 
 class Need(NamedTuple):
@@ -23,7 +27,7 @@ def needs(s: Situation) -> list[Need]:
     ]
     if budget := readiness.why_no_spending(s):
         found.append(Need(f"budget:{budget.code}", "budget", str(budget)))
-    for task in s.open_tasks:
+    for task in s.open_among(_HELD):
         record = board.record(task) if task.hold else None
         if record and (held := record.held) and held.reason == task.hold and held.kind != "stopped":
             text = f"{held.by} asks: {held.reason}" if held.kind == "question" else held.reason
@@ -36,13 +40,20 @@ def needs(s: Situation) -> list[Need]:
         if overlap := review.hand_in_of(task, board.record(task)).overlap:
             text = f"its merge waits for your uncommitted changes to {', '.join(overlap)}"
             found.append(Need(f"overlap:{task.key}", "overlap", text, task))
-    for task in s.open_tasks:
-        suspect = task.problems or task.depends_on or task.blocked_by or task.key in board.clashes
-        if suspect and (problems := readiness.problems(s, task)):
+    for task in _suspects(s):
+        if problems := readiness.problems(s, task):
             found.append(Need(f"broken:{task.path}", "broken", problems[0], task))
     if board.worker:
         found += [Need(f"worker:{text}", "worker", text) for text in board.worker.problems]
     return found
+
+
+def _suspects(s: Situation) -> list[Task]:
+    """The open tasks that may have a problem, found without asking each."""
+    clashing = [task for clash in s.board.clashes.values() for task in clash]
+    found = [*s.open_among(_FAULTY), *s.graph.suspects, *clashing]
+    unique = {task.path: task for task in found if s.status(task) not in CLOSED}
+    return sorted(unique.values(), key=lambda task: task.order)
 
 
 def limits_in_the_way(s: Situation) -> list[readiness.Why]:

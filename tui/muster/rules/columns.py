@@ -1,9 +1,22 @@
 """Which column each task shows in."""
 
+from bisect import insort
+from itertools import groupby
+from operator import attrgetter
+
 from muster.model.board import Column, standard_column
+from muster.model.index import Selection
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, STATUSES, Task
 from muster.rules.readiness import column_for
 from muster.rules.situation import Situation
+
+_PLAIN = Selection(
+    lambda t: t.status and t.status not in CLOSED and not t.hold, attrgetter("column", "order")
+)
+_DISPLACED = Selection(lambda t: t.status not in CLOSED and (t.hold or not t.status))
+_FINISHED = Selection(
+    lambda t: t.status in CLOSED, lambda t: (-(t.completed or t.updated or t.modified), t.path)
+)
 
 
 def column_key(s: Situation, task: Task) -> str:
@@ -19,14 +32,14 @@ def column_key(s: Situation, task: Task) -> str:
 
 def columns(s: Situation) -> list[tuple[Column, list[Task]]]:
     """The board's columns, and any more that its tasks need. Finished work is newest first."""
-    cards: dict[str, list[Task]] = {}
-    for task in s.open_tasks:
-        plain = task.status and not task.hold and task.status not in CLOSED
-        cards.setdefault(task.column if plain else column_key(s, task), []).append(task)
-    reopened = {task.path for task in s.unsettled if s.status(task) != task.status}
-    closed = [t for t in s.board.tasks.values() if t.status in CLOSED and t.path not in reopened]
-    for task in sorted(closed, key=lambda t: t.completed or t.updated or t.modified, reverse=True):
-        cards.setdefault(task.column, []).append(task)
+    cards = {key: list(run) for key, run in groupby(s.board.select(_PLAIN), attrgetter("column"))}
+    for task in s.open_among(_DISPLACED):
+        insort(cards.setdefault(column_key(s, task), []), task, key=attrgetter("order"))
+    closed = s.board.select(_FINISHED)
+    if reopened := {task.path for task in s.reopened}:
+        closed = [task for task in closed if task.path not in reopened]
+    for key, run in groupby(closed, attrgetter("column")):
+        cards.setdefault(key, []).extend(run)
 
     shown = list(s.board.customs.columns)
     extra = cards.keys() - {column.key for column in shown}

@@ -20,18 +20,25 @@ def is_done(board: Board, task: Task) -> bool:
     return False
 
 
+def fault_of(board: Board, dependency: Task | None) -> str | None:
+    """Why waiting will not bring a dependency about."""
+    if dependency is None:
+        return "is missing"
+    if dependency.key in board.clashes:
+        return "is ambiguous"
+    if dependency.broken:
+        return "is broken"
+    cancelled = dependency.status == ARCHIVED and not is_done(board, dependency)
+    return "was cancelled" if cancelled else None
+
+
 def unmet(board: Board, task: Task) -> list[Unmet]:
     found = []
     for wanted in task.dependencies:
         other = board.find(wanted)
-        if other is None:
-            found.append(Unmet(wanted, "is missing"))
-        elif other.key in board.clashes:
-            found.append(Unmet(other.id, "is ambiguous"))
-        elif other.broken:
-            found.append(Unmet(other.id, "is broken"))
-        elif not is_done(board, other):
-            found.append(Unmet(other.id, "was cancelled" if other.status == ARCHIVED else None))
+        fault = fault_of(board, other)
+        if fault or not (other and is_done(board, other)):
+            found.append(Unmet(other.id if other else wanted, fault))
     return found
 
 

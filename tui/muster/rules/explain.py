@@ -6,7 +6,7 @@ from muster.model.task import ARCHIVED, CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.rules import review
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import why_stage_waits
-from muster.rules.readiness import Why, takes, why_not_ready, why_not_start
+from muster.rules.readiness import Why, takes, why_not_ready, why_not_taken
 from muster.rules.situation import Situation
 
 _NO_WORKER = "no worker is running; `muster worker start` starts one"
@@ -23,7 +23,7 @@ def explain(s: Situation, task: Task) -> Why:
     if status is None:
         return Why("status", f"in {task.raw_status}", "`statuses` in muster.yml can map it")
     if status not in (IN_PROGRESS, REVIEW):
-        return waiting or why_not_start(s, task) or _ready(s, task)
+        return waiting or why_not_taken(s, task) or _ready(s, task)
     why = _in_review(s, task) if status == REVIEW else _in_progress(s, task)
     record = s.board.record(task)
     if task.status != status or (record.in_review and review.hand_in_of(task, record).wrote_done):

@@ -1,13 +1,13 @@
 """The dependencies between unfinished tasks, as a graph."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from muster.model.board import Board
 from muster.model.task import Task
-from muster.rules.dependencies import chain, is_done, show_cycle
+from muster.rules.dependencies import chain, fault_of, is_done, show_cycle
 
 
 class Graph:
@@ -17,12 +17,27 @@ class Graph:
         self.board = board
         self.parents: dict[str, list[str]] = {}  # what each task waits on
         self.children: dict[str, list[str]] = {}
+        self._doubtful: list[Task] = []
         for task in open_tasks:
             for wanted in task.dependencies:
                 parent = board.find(wanted)
                 if parent and not is_done(board, parent):
                     self.parents.setdefault(task.key, []).append(parent.key)
                     self.children.setdefault(parent.key, []).append(task.key)
+                if fault_of(board, parent):
+                    self._doubtful.append(task)
+
+    @property
+    def suspects(self) -> list[Task]:
+        """Every task with a faulty dependency or in a cycle, and perhaps a few more."""
+        return self._doubtful + [self.board.by_key[key] for key in self._tangled]
+
+    @cached_property
+    def _tangled(self) -> set[str]:
+        """The keys in or behind a cycle. Only a task that both waits and is waited on counts."""
+        inner = self.parents.keys() & self.children.keys()
+        edges = {key: inner.intersection(self.parents[key]) for key in inner}
+        return inner - {key for keys in _levels(edges) for key in keys}
 
     def upstream(self, task: Task) -> list[Task]:
         """Everything the task waits on, nearest first."""
@@ -49,19 +64,11 @@ class Graph:
     @cached_property
     def depth(self) -> dict[str, int]:
         """How many steps precede each task, parents first. Tasks in or behind a cycle have none."""
-        sorter = TopologicalSorter(self.parents)
-        with suppress(CycleError):  # the sorter still yields all that no cycle blocks
-            sorter.prepare()
-        depth: dict[str, int] = {}
-        while ready := sorter.get_ready():
-            for key in ready:
-                depth[key] = max((depth[up] + 1 for up in self.parents.get(key, ())), default=0)
-            sorter.done(*ready)
-        return depth
+        return {key: depth for depth, keys in enumerate(_levels(self.parents)) for key in keys}
 
     def cycle(self, task: Task) -> str | None:
         """The cycle that the task is part of, such as `3 -> 4 -> 3`."""
-        if task.key not in self.parents or task.key not in self.children or task.key in self.depth:
+        if task.key not in self._tangled:
             return None
         back = chain(self.board, tuple(self.parents[task.key]), task)
         return show_cycle(task, back) if back else None
@@ -80,3 +87,13 @@ class Graph:
         """The task that holds up the most. It is always one that waits on nothing."""
         roots = [self.board.by_key[key] for key in self.children if key not in self.parents]
         return min(roots, key=lambda task: (-len(self.downstream(task)), task.order), default=None)
+
+
+def _levels(parents: Mapping[str, Iterable[str]]) -> Iterator[tuple[str, ...]]:
+    """The keys with no parent, then those whose parents have all come, and so on."""
+    sorter = TopologicalSorter(parents)
+    with suppress(CycleError):  # the sorter still yields all that no cycle blocks
+        sorter.prepare()
+    while ready := sorter.get_ready():
+        yield ready
+        sorter.done(*ready)

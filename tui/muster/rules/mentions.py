@@ -2,9 +2,12 @@
 
 from zlib import crc32
 
+from muster.model.index import Selection
 from muster.model.settings import Agent
 from muster.model.task import Mention, Task
 from muster.rules.situation import Situation
+
+_WITH_MENTIONS = Selection(lambda task: task.mentions)
 
 
 def checksum(task: Task, mention: Mention) -> int:
@@ -16,7 +19,7 @@ def mentions_for(s: Situation, agent: Agent) -> list[tuple[Task, Mention, bool]]
     seen = set(s.board.control.delivered.get(agent.name.lower(), ()))
     return [
         (task, mention, checksum(task, mention) in seen)
-        for task in s.with_mentions
+        for task in s.board.select(_WITH_MENTIONS)
         for mention in task.mentions
         if any(map(agent.answers_to, mention.names))
     ]

@@ -10,7 +10,7 @@ from muster.model.record import REVIEW_RUN
 from muster.model.settings import Agent
 from muster.model.task import BACKLOG, BLOCKED, REVIEW, TODO, Task
 from muster.rules import review
-from muster.rules.readiness import takes, why_not_ready, why_not_start
+from muster.rules.readiness import suits, takes, why_not_ready, why_not_start
 from muster.rules.situation import Situation
 
 UNASSIGNED = ""
@@ -43,7 +43,8 @@ class Queues:
     def _unassigned(self, agent: Agent) -> list[Task]:
         tags, tasks = agent.settings.tags, self._owned[UNASSIGNED]
         if tags and tags not in self._tagged:
-            self._tagged[tags] = [task for task in tasks if takes(self.s, agent, task)]
+            suited = {one for one in {task.tags for task in tasks} if suits(tags, one)}
+            self._tagged[tags] = [task for task in tasks if task.tags in suited]
         return self._tagged.get(tags, tasks)
 
     def ready(self, agent: Agent) -> Iterator[Task]:

@@ -21,8 +21,11 @@ class Why(NamedTuple):
 
 def why_not_start(s: Situation, task: Task, agent: Agent | None = None) -> Why | None:
     """What keeps `agent` from starting the task or, with no agent given, everyone."""
-    if waiting := why_not_ready(s, task):
-        return waiting
+    return why_not_ready(s, task) or why_not_taken(s, task, agent)
+
+
+def why_not_taken(s: Situation, task: Task, agent: Agent | None = None) -> Why | None:
+    """The part of the answer that lies in the team and the limits."""
     takers = [one for one in ([agent] if agent else s.team.values()) if takes(s, one, task)]
     if not takers and (agent or s.board.agents):
         return _nobody_takes(s, task)
@@ -105,8 +108,11 @@ def takes(s: Situation, agent: Agent, task: Task) -> bool:
         return reserved.lower() == agent.name.lower()
     if task.assignees:
         return any(map(agent.answers_to, task.assignees))
-    wanted = agent.settings.tags
-    return not wanted or any(tag.lower() in wanted for tag in task.tags)
+    return suits(agent.settings.tags, task.tags)
+
+
+def suits(wanted: tuple[str, ...], tags: tuple[str, ...]) -> bool:
+    return not wanted or any(tag.lower() in wanted for tag in tags)
 
 
 def _nobody_takes(s: Situation, task: Task) -> Why:

@@ -5,11 +5,16 @@ from functools import cached_property
 from operator import attrgetter
 
 from muster.model.board import Board
+from muster.model.index import Selection
 from muster.model.record import GATE, REVIEW_RUN, WORK, Run
 from muster.model.settings import HUMAN, Agent
 from muster.model.task import CLOSED, DONE, IN_PROGRESS, REVIEW, Task
 from muster.rules import review, spend
 from muster.rules.graph import Graph
+
+_OPEN = Selection(lambda task: task.status not in CLOSED)
+_DEPENDENT = Selection(lambda t: (t.depends_on or t.blocked_by) and t.status not in CLOSED)
+_IN_REVIEW = Selection(lambda task: task.status == REVIEW)
 
 
 class Situation:
@@ -55,10 +60,16 @@ class Situation:
     @cached_property
     def open_tasks(self) -> list[Task]:
         """Unfinished tasks in the order they are served."""
-        tasks = self.board.tasks.values()
-        found = [task for task in tasks if task.status not in CLOSED]
-        found += [t for t in self.unsettled if t.status == DONE and self.status(t) != DONE]
-        return sorted(found, key=attrgetter("order"))
+        return self.open_among(_OPEN)
+
+    def open_among(self, selection: Selection) -> list[Task]:
+        """The selected tasks whose status is open, and any whose `done` does not count."""
+        found = self.board.select(selection)
+        return sorted(found + self.reopened, key=attrgetter("order")) if self.reopened else found
+
+    @cached_property
+    def reopened(self) -> list[Task]:
+        return [t for t in self.unsettled if t.status == DONE and self.status(t) != DONE]
 
     @cached_property
     def unsettled(self) -> list[Task]:
@@ -72,7 +83,7 @@ class Situation:
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph(self.board, (t for t in self.open_tasks if t.depends_on or t.blocked_by))
+        return Graph(self.board, self.open_among(_DEPENDENT))
 
     @cached_property
     def runs(self) -> dict[str, Run]:
@@ -99,8 +110,8 @@ class Situation:
         board = self.board
         return [
             (task, review.stage(board, task, board.record(task)))
-            for task in self.open_tasks
-            if task.status in (REVIEW, DONE) and self.status(task) == REVIEW and not task.hold
+            for task in self.open_among(_IN_REVIEW)
+            if self.status(task) == REVIEW and not task.hold
         ]
 
     @cached_property
@@ -115,10 +126,6 @@ class Situation:
             if record.lease or (record.run and record.run.kind in (WORK, GATE)):
                 return task
         return next((task for task, stage in self.in_review if stage.kind == GATE), None)
-
-    @cached_property
-    def with_mentions(self) -> list[Task]:
-        return sorted((t for t in self.board.tasks.values() if t.mentions), key=attrgetter("order"))
 
     @cached_property
     def column_sizes(self) -> Counter[str]:

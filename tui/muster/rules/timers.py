@@ -1,12 +1,15 @@
 """When the passing of time alone will next change what the worker should do."""
 
 from muster.model.board import Board
+from muster.model.index import Selection
 from muster.model.task import Task
 from muster.rules.dispatch import next_delay_end
 from muster.rules.readiness import why_no_spending
 from muster.rules.schedule import repeats_at
 from muster.rules.situation import Situation
 from muster.rules.spend import midnight
+
+_TIMED = Selection(lambda task: task.scheduled_for or task.cron or task.claimed_by)
 
 
 def claim_renewal(board: Board, task: Task) -> float | None:
@@ -25,12 +28,11 @@ def next_deadline(s: Situation) -> float | None:
             moments.append(held.renewed + lease + 0.01)
         if record.run and record.run.stop_at is not None:
             moments.append(max(record.run.stop_at, s.now + 0.2))
-    for task in board.tasks.values():
-        if task.scheduled_for or task.cron or task.claimed_by:
-            claimed = task.claimed_by and (task.claimed_at or task.modified)
-            lapses = claimed and claimed + (board.customs.claim_timeout or lease) + 0.01
-            moments += [task.scheduled_for, repeats_at(board, task), lapses or None]
-            moments.append(claim_renewal(board, task))
+    for task in board.select(_TIMED):
+        claimed = task.claimed_by and (task.claimed_at or task.modified)
+        lapses = claimed and claimed + (board.customs.claim_timeout or lease) + 0.01
+        moments += [task.scheduled_for, repeats_at(board, task), lapses or None]
+        moments.append(claim_renewal(board, task))
     if why_no_spending(s):
         moments.append(midnight(midnight(s.now) + 36 * 3600))
     return min((moment for moment in moments if moment and moment > s.now), default=None)

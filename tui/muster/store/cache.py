@@ -17,39 +17,49 @@ class StatCache(Generic[T]):
         self.parse = parse  # returns None for a file that is not of this kind
         self.entries: dict[str, tuple[Stamp | None, T | None]] = {}
         self.unsaved = 0
+        self._swaps: list[tuple[T | None, T | None]] = []
 
-    def refresh(self, files: Iterable[tuple[str, Stamp]]) -> bool:
-        """Make the cache match a full listing. True if any value changed."""
-        old, new, changed = self.entries, {}, False
-        for name, stamp in files:
-            entry = old.get(name)
+    def refresh(self, files: Iterable[tuple[str, Stamp]]) -> None:
+        """Make the cache match a full listing."""
+        entries, listed = self.entries, dict(files)
+        for name, stamp in listed.items():
+            entry = entries.get(name)
             if entry is None or entry[0] != stamp:
-                before, entry = entry, self._read(name, stamp)
-                changed = changed or before is None or before[1] != entry[1]
-            new[name] = entry
-        self.entries = new
-        return changed or len(new) != len(old)
+                self.refresh_one(name, stamp)
+        if len(entries) > len(listed):
+            for name in entries.keys() - listed.keys():
+                self.refresh_one(name, None)
 
-    def refresh_one(self, name: str, stamp: Stamp | None) -> bool:
-        before = self.entries.get(name)
+    def refresh_one(self, name: str, stamp: Stamp | None) -> None:
+        known, before = self.entries.get(name, (None, None))
         if stamp is None:
-            return self.entries.pop(name, None) is not None
-        if before and before[0] == stamp:
-            return False
-        entry = self.entries[name] = self._read(name, stamp)
-        return before is None or before[1] != entry[1]
+            self.entries.pop(name, None)
+            after = None
+        elif stamp == known:
+            return
+        else:
+            trusted = _is_settled(stamp)
+            after = self.parse(name, stamp)
+            after = before if after == before else after
+            self.entries[name] = (stamp if trusted else None, after)
+            self.unsaved += trusted
+        if after is not before:
+            self._swaps.append((before, after))
 
-    def _read(self, name: str, stamp: Stamp) -> tuple[Stamp | None, T | None]:
-        # A second write within one tick of the file system's clock would leave the same stamp,
-        # so a file that young is read again next time.
-        changed_at = stamp[3]
-        tick = 2_000_000_000 if changed_at % 1_000_000_000 == 0 else 20_000_000
-        trusted = stamp != UNREADABLE and abs(time.time_ns() - changed_at) > tick
-        self.unsaved += trusted
-        return (stamp if trusted else None, self.parse(name, stamp))
+    def take_swaps(self) -> list[tuple[T | None, T | None]]:
+        """Each value that has changed since the last call, before and after."""
+        swaps, self._swaps = self._swaps, []
+        return swaps
 
     def values(self) -> list[T]:
         return [value for _, value in self.entries.values() if value is not None]
+
+
+def _is_settled(stamp: Stamp) -> bool:
+    """A second write within one tick of the file system's clock would leave the same stamp."""
+    changed_at = stamp[3]
+    tick = 2_000_000_000 if changed_at % 1_000_000_000 == 0 else 20_000_000
+    return stamp != UNREADABLE and abs(time.time_ns() - changed_at) > tick
 
 
 def list_files(

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from muster.model.board import Board, Control, WorkerState
 from muster.model.errors import MusterError
+from muster.model.index import TaskIndex
+from muster.model.record import Record
 from muster.model.settings import Settings
 from muster.model.task import Task
 from muster.store import home, saved
@@ -28,12 +30,12 @@ class Store:
         self.root = root
         self.mutex = RLock()
         self.pinned: bytes | None = None  # the worker's own store runs on what was accepted
-        self.version = 0  # grows whenever a load finds anything changed
         self.folders: list[str] = []
         self._tasks = StatCache(lambda path, stamp: load_task(self.dialect, path, stamp))
         self._records = StatCache(lambda name, _: load_record(self.private("tasks"), name))
         self._source, self._settings, self._reading = b"", Settings(), ""
-        self._switches: object = None
+        self._index: TaskIndex | None = None
+        self._records_by_key: dict[str, Record] = {}
         self._restored = False
 
     def path(self, *parts: str) -> str:
@@ -56,31 +58,33 @@ class Store:
                 self._restore()
             worker = self.worker_state()
             anew = self._load_settings(worker is not None)
-            if changed is None or anew or first:
+            if changed is None or anew or not self._index:
                 self.folders = self.dialect.folders()
-                moved = self._tasks.refresh(list_task_files(self.dialect, self.folders))
-                moved |= self._records.refresh(list_files(self.private("tasks"), (".json",)))
+                self._tasks.refresh(list_task_files(self.dialect, self.folders))
+                self._records.refresh(list_files(self.private("tasks"), (".json",)))
             else:
-                moved = any([self._refresh_path(path) for path in changed])  # noqa: C419
+                for path in changed:
+                    self._refresh_path(path)
             control = load_json(self.private("control.json"), Control) or Control()
-            switches = (worker, control, self._source)
-            self.version += moved or anew or switches != self._switches
-            self._switches = switches
             if first:
                 self.save_cache()
-            records = {record_key(n): r for n, (_, r) in self._records.entries.items() if r}
-            tasks, name = self._tasks.values(), os.path.basename(self.root)
-            return Board(
-                tasks, records, self._settings, self.dialect.customs, control, worker, name
-            )
+            customs, name = self.dialect.customs, os.path.basename(self.root)
+            return Board(*self._contents(), self._settings, customs, control, worker, name)
 
-    def _refresh_path(self, path: str) -> bool:
+    def _contents(self) -> tuple[TaskIndex, dict[str, Record]]:
+        if self._records.take_swaps() or not self._index:
+            entries = self._records.entries.items()
+            self._records_by_key = {record_key(name): one for name, (_, one) in entries if one}
+        swaps = self._tasks.take_swaps()
+        self._index = self._index.after(swaps) if self._index else TaskIndex(self._tasks.values())
+        return self._index, self._records_by_key.copy()
+
+    def _refresh_path(self, path: str) -> None:
         folder, name = os.path.split(os.path.relpath(path, self.root))
         if folder == ".muster/tasks" and name.endswith(".json"):
-            return self._records.refresh_one(name, stamp_at(path))
-        if folder in self.folders and name.endswith(SUFFIXES) and not name.startswith("."):
-            return self._tasks.refresh_one(f"{folder}/{name}", stamp_at(path))
-        return False
+            self._records.refresh_one(name, stamp_at(path))
+        elif folder in self.folders and name.endswith(SUFFIXES) and not name.startswith("."):
+            self._tasks.refresh_one(f"{folder}/{name}", stamp_at(path))
 
     # Settings
 
@@ -108,7 +112,7 @@ class Store:
             return False
         self.dialect = dialect_at(self.root, self._settings.statuses)
         if self._reading != (reading := self._describe_reading()):
-            self._tasks.entries, self._reading = {}, reading
+            self._tasks.entries, self._index, self._reading = {}, None, reading
         return True
 
     def _describe_reading(self) -> str:

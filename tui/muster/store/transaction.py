@@ -93,7 +93,8 @@ class Transaction:
         after = task
         if record is not None and (changes or written):
             stamp = UNREADABLE if task.broken else task.stamp
-            record = replace(record, change=FileChange(stamp, changes, written))
+            as_stored = {n: list(v) if isinstance(v, tuple) else v for n, v in changes.items()}
+            record = replace(record, change=FileChange(stamp, as_stored, written))
         if (changes or written) and not (task.broken and record):
             after = self._rewrite(task, changes, written, record)
         elif record is not None and record != before:

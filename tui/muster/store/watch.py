@@ -9,6 +9,7 @@ from muster.store.store import Store
 
 _PRIVATE_FILES = ("control.json", "worker.json", "tasks")
 _GENERATED = ("BOARD.md", "STATS.md")
+_STEP_MS = 50  # how often the native watcher wakes: sooner news costs more while idle
 
 
 class Watcher:
@@ -18,11 +19,7 @@ class Watcher:
     the board's folder may be a whole project. Load the store once before `start`.
     """
 
-    def __init__(
-        self, store: Store, on_change: Callable[[set[str] | None], None], *, step_ms: int = 15
-    ) -> None:
-        """The native watcher wakes every `step_ms`: shorter notices sooner, and costs more idle."""
-        self.step_ms = step_ms
+    def __init__(self, store: Store, on_change: Callable[[set[str] | None], None]) -> None:
         self.store = store
         self.on_change = on_change
         self.polling = False  # events are not to be had, so only the rescan runs
@@ -38,8 +35,8 @@ class Watcher:
 
     def _rescan_interval(self) -> float:
         """A rescan stats every file, so a larger board is rescanned less often."""
-        interval = 3 + self.store.size / 300
-        return interval / 3 if self.polling else interval
+        size = self.store.size
+        return 1 + size / 1000 if self.polling else 3 + size / 100
 
     def _run(self) -> None:
         while not self._stop.is_set():
@@ -67,7 +64,7 @@ class Watcher:
             *folders,
             watch_filter=None,
             debounce=100,
-            step=self.step_ms,
+            step=_STEP_MS,
             stop_event=self._stop,
             rust_timeout=250,
             yield_on_timeout=True,

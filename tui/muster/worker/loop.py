@@ -12,7 +12,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.agents.prompts import Mentions
-from muster.model.board import WorkerState
+from muster.model.board import Board, WorkerState
 from muster.model.errors import MusterError, describe
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
@@ -35,6 +35,7 @@ from muster.worker.launcher import launch
 from muster.worker.supervision import Supervisor
 
 _AFTER_TROUBLE = 2.0
+_FOLLOW_UP = 0.5  # one change may call for another; soon, but not in the way of a hand-off
 _LEAST_DISK = 20 * 2**20
 
 
@@ -46,7 +47,7 @@ class Worker:
         self._lock = -1
         self._stopping = False
         self._pass_wanted = True
-        self._seen_version = -1
+        self._seen: Board | None = None  # as the last pass left it
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         self.supervisor = Supervisor(store, self.wake)
@@ -58,10 +59,10 @@ class Worker:
             os.write(self._waker, b".")
 
     def _files_changed(self, paths: set[str] | None) -> None:
-        """A rescan that finds nothing new costs no pass."""
+        """Neither the worker's own writes nor a rescan that finds nothing new cost a pass."""
         with suppress(OSError, MusterError):
-            self.store.load(paths)
-            unchanged = self.store.version == self._seen_version
+            board = self.store.load(paths)
+            unchanged = self._seen and board.same_as(self._seen)
             if unchanged and self.watcher.polling == self.state.polling and self._holds_lock():
                 return
         self.wake()
@@ -114,7 +115,7 @@ class Worker:
             self._take_lock()
         try:
             self._take_up_settings()
-            s, problems = self._pass()
+            tx, problems = self._pass()
         except Stale:
             return None, time.time()
         except (OSError, MusterError) as error:
@@ -124,23 +125,27 @@ class Worker:
                 raise MusterError("worker_failed", cause) from None
             return None, time.time() + _AFTER_TROUBLE
         self._publish(problems=(*problems, *chores.problems), polling=self.watcher.polling)
+        s = tx.situation
         s.board.worker = self.state
         chores.notice(s)
-        unsettled = problems or self.state.low_memory
-        return s, min(
-            filter(None, [next_deadline(s), unsettled and s.now + _AFTER_TROUBLE]), default=None
-        )
+        due = [next_deadline(s)]
+        if problems or self.state.low_memory:
+            due.append(s.now + _AFTER_TROUBLE)
+        if tx.wrote:
+            due.append(time.time() + _FOLLOW_UP)
+        return s, min(filter(None, due), default=None)
 
-    def _pass(self) -> tuple[Situation, list[str]]:
+    def _pass(self) -> tuple[Transaction, list[str]]:
         claimed: list[tuple[Start, str, Mentions]] = []
         try:
             with transaction(self.store, WORKER) as tx:
-                self._seen_version = self.store.version
+                self._seen = None
                 self.supervisor.end_strays({run.id for run in tx.situation.runs.values()})
                 problems = tidy(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
                 problems += tidy(tx)
                 problems += self._admit(tx) or self._claim(tx, claimed)
+                self._seen = tx.board
         finally:
             # Outside the board's lock, since a review's prompt needs git.
             for start, run_id, mentions in claimed:
@@ -151,7 +156,7 @@ class Worker:
             self.supervisor.watch(run.id)
             if run.stop_at is not None and run.stop_at <= tx.now:
                 self.supervisor.stop(run)
-        return tx.situation, list(dict.fromkeys(problems))
+        return tx, list(dict.fromkeys(problems))
 
     def _settle(self, tx: Transaction) -> list[str]:
         problems = []

@@ -16,9 +16,8 @@ class Feed:
     def __init__(self, store: Store, publish: Callable[[Snapshot], object]) -> None:
         self.store = store
         self.publish = publish
-        self.watcher = Watcher(store, self.refresh, step_ms=40)
+        self.watcher = Watcher(store, self.refresh)
         self.latest = Snapshot(store.load(), time.time(), self._health())
-        self._version = store.version
 
     def _health(self) -> Health:
         there = os.path.lexists(self.store.path("muster.yml"))
@@ -34,7 +33,6 @@ class Feed:
                 health = self._health()
             except (MusterError, OSError) as error:
                 board, health = last.board, last.health._replace(trouble=describe(error))
-            if ages or health != last.health or self.store.version != self._version:
-                self._version = self.store.version
+            if ages or health != last.health or not board.same_as(last.board):
                 self.latest = Snapshot(board, time.time(), health)
                 self.publish(self.latest)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from muster.model.board import Board
+from muster.model.index import CLAIMED
 from muster.model.record import Run
 from muster.model.settings import Agent
 from muster.model.task import Task
@@ -68,7 +69,7 @@ def _members(s: Situation) -> list[Member]:
             name = (run.agent or "").lower()
             if name not in latest or run.started >= latest[name].started:
                 latest[name] = run
-    claimed = [*(task for task in s.open_tasks if task.claimed_by), *s.unsettled]
+    claimed = [*board.select(CLAIMED), *s.unsettled]
     on = {who.lower(): task for task in claimed if (who := s.claimant(task))}
     on |= {name: board.by_key[key] for name, key in s.busy.items() if key in board.by_key}
     return [
