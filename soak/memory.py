@@ -44,7 +44,7 @@ def watch_cockpit(site: Site, tasks: int, minutes: float) -> bool:
         time.sleep(0.1)
     master, slave = os.openpty()
     fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("HHHH", _ROWS, _COLUMNS, 0, 0))
-    terminal = {"TERM": "xterm-256color", "COLUMNS": str(_COLUMNS), "LINES": str(_ROWS)}
+    terminal = {"TERM": "xterm-256color"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
     cockpit = site.spawn(**streams, env=site.environment | terminal, start_new_session=True)
     os.close(slave)

@@ -32,13 +32,12 @@ class Terminal:
         self.stream = pyte.ByteStream(self.screen)
         self.received = b""
         self.resize(*size)
-        variables = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             command,
             stdin=slave,
             stdout=slave,
             stderr=slave,
-            env={k: v for k, v in (variables | ENVIRONMENT | environment).items() if v},
+            env={k: v for k, v in (os.environ | ENVIRONMENT | environment).items() if v},
             start_new_session=True,
             preexec_fn=(lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) if controlling else None,
         )

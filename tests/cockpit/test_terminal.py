@@ -230,7 +230,7 @@ def test_tmux_resize_with_a_dialog_open_then_the_editor(project, tmux, tmp_path)
     editor = tmp_path / "editor"
     editor.write_text('#!/bin/sh\necho "in the editor"\nread line\necho "$line" >> "$1"\n')
     editor.chmod(0o755)
-    screen = tmux((80, 24), EDITOR=str(editor))
+    screen = tmux((80, 24), EDITOR=str(editor), COLUMNS="80", LINES="24")
     screen.sees("🚀 修复")
     assert {cell_len(line) for line in screen.text.splitlines() if line[:1] == "│"} == {80}
     screen.run("send-keys", "j", "c", "kept")

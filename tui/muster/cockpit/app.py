@@ -70,7 +70,9 @@ class Cockpit(App[None], inherit_bindings=False):
         """Like `repaint`, but paced, so that a flood leaves room on the link for keys."""
         if not self._output_due:
             self._output_due = True
-            self.set_timer(max(0.001, self._output_after - time.monotonic()), self._paint_output)
+            # Not `set_timer`, which never fires if the process is held up for longer than the wait.
+            wait = self._output_after - time.monotonic()
+            asyncio.get_running_loop().call_later(wait, self.call_later, self._paint_output)
 
     def _paint_output(self) -> None:
         self._output_due = False

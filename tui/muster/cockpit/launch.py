@@ -11,6 +11,8 @@ def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = Fa
     """Returns when the operator quits. The worker goes on."""
     if not os.isatty(2):
         raise UsageError("no_terminal", "the cockpit draws on stderr, so do not redirect that")
+    for name in ("COLUMNS", "LINES"):  # if exported, Textual would keep to them after a resize
+        os.environ.pop(name, None)
     # What is loaded here lives until exit, so collecting it would only cost time.
     gc.disable()
     try:
