@@ -15,7 +15,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    line = " ".join(printable(text.replace("\r", " ")).split())
+    line = " ".join((text if text.isprintable() else printable(text.replace("\r", " "))).split())
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -197,6 +197,8 @@ def why_agent_waits(s: Situation, agent: Agent) -> Why | None:
 def why_column_full(s: Situation, task: Task, target: str) -> Why | None:
     """The board's own WIP limits, for moving the task to a status or a column."""
     customs = s.board.customs
+    if not s.has_wip_limits:
+        return None
     service = customs.classes.get(task.service_class or "")
     cap = service.wip_limit if service and target == IN_PROGRESS else None
     if cap and s.class_sizes[task.service_class] >= cap:

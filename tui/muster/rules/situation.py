@@ -52,6 +52,8 @@ class Situation:
 
     def owner(self, task: Task) -> str | None:
         """Whose task this is: its claimant, its author, or the one it is kept for."""
+        if not task.claimed_by and task.key not in self.board.records:
+            return task.assignee
         record = self.board.record(task)
         handed_in = record.hand_in and (record.in_review or task.status in CLOSED)
         author = record.hand_in.author if record.hand_in and handed_in else None
@@ -126,6 +128,12 @@ class Situation:
             if record.lease or (record.run and record.run.kind in (WORK, GATE)):
                 return task
         return next((task for task, stage in self.in_review if stage.kind == GATE), None)
+
+    @cached_property
+    def has_wip_limits(self) -> bool:
+        customs = self.board.customs
+        limits = [one.wip_limit for one in customs.columns]
+        return any(limits + [one.wip_limit for one in customs.classes.values()])
 
     @cached_property
     def column_sizes(self) -> Counter[str]:
