@@ -16,7 +16,8 @@ STATES = st.none() | st.tuples(st.sampled_from("123"), st.sampled_from(STATUSES)
 
 
 def answers(index):
-    return index.by_path, index.by_key, index.clashes, [index.select(one) for one in SELECTIONS]
+    selected = [index.select(one) for one in SELECTIONS]
+    return index.by_path, index.by_key, index.clashes, dict(index.spellings()), selected
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -31,7 +32,15 @@ def test_any_swaps_give_what_a_new_index_would(batches):
             if state:
                 key, status, claimed = state
                 files[path] = Task(
-                    key, key, path, "", key + path, status, status, claimed_by="rex" * claimed
+                    key,
+                    key,
+                    path,
+                    "",
+                    key + path,
+                    status,
+                    status,
+                    status,
+                    claimed_by="rex" * claimed,
                 )
             swaps.append((old, files.get(path)))
         index = earlier.after(swaps)

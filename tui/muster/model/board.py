@@ -97,15 +97,15 @@ class Board:
         self.name = settings.name or customs.title or name
 
     def _use(self, index: TaskIndex) -> None:
-        self._index = index
+        self.index = index
         self.tasks, self.by_key, self.clashes = index.by_path, index.by_key, index.clashes
         self.__dict__.pop("_by_number", None)
 
     def put(self, task: Task, replacing: Task | None = None) -> None:
-        self._use(self._index.after([(self.tasks.get((replacing or task).path), task)]))
+        self._use(self.index.after([(self.tasks.get((replacing or task).path), task)]))
 
     def select(self, selection: Selection) -> list[Task]:
-        return self._index.select(selection)
+        return self.index.select(selection)
 
     def same_as(self, other: "Board") -> bool:
         facts = attrgetter("control", "worker", "settings", "customs", "records", "tasks")

@@ -1,6 +1,7 @@
 """A board's tasks, arranged so that a change to a few costs no walk over them all."""
 
 from bisect import bisect_left, insort
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from operator import attrgetter
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 from muster.model.task import ARCHIVED, DONE, Task
 
 Swap = tuple[Task | None, Task | None]  # a task before and after; None where it is absent
+Spelling = tuple[str | None, str | None]  # a status, and the word for it in a file
+_spelling = attrgetter("status", "raw_status")
 _FEW = 200  # past this many swaps, starting afresh is quicker
 
 
@@ -29,6 +32,7 @@ class TaskIndex:
     def __init__(self, tasks: Iterable[Task]) -> None:
         self.by_path = {task.path: task for task in tasks}
         self._selected: dict[Selection, list[Task]] = {}
+        self._spellings: Counter[Spelling] | None = None
         self._find_keys()
 
     def _find_keys(self) -> None:
@@ -54,6 +58,12 @@ class TaskIndex:
             self._selected[selection] = sorted(found, key=selection.order)
         return self._selected[selection]
 
+    def spellings(self) -> Counter[Spelling]:
+        """How many tasks use each word for each status."""
+        if self._spellings is None:
+            self._spellings = Counter(map(_spelling, self.by_path.values()))
+        return self._spellings
+
     def after(self, swaps: Sequence[Swap]) -> "TaskIndex":
         if not swaps:
             return self
@@ -67,6 +77,10 @@ class TaskIndex:
                 index.by_path[new.path] = index.by_key[new.key] = new
         if self.clashes or len(index.by_key) != len(index.by_path):
             index._find_keys()
+        if index._spellings is not None:
+            gone = Counter(_spelling(old) for old, _ in swaps if old)
+            come = Counter(_spelling(new) for _, new in swaps if new)
+            index._spellings = index._spellings + come - gone
         kept = self._selected.copy() if len(swaps) <= _FEW else {}
         index._selected = {one: _swapped(one, tasks, swaps) for one, tasks in kept.items()}
         return index

@@ -21,13 +21,14 @@ class StatCache(Generic[T]):
 
     def refresh(self, files: Iterable[tuple[str, Stamp]]) -> None:
         """Make the cache match a full listing."""
-        entries, listed = self.entries, dict(files)
-        for name, stamp in listed.items():
+        entries, listed = self.entries, set()
+        for name, stamp in files:
+            listed.add(name)
             entry = entries.get(name)
             if entry is None or entry[0] != stamp:
                 self.refresh_one(name, stamp)
         if len(entries) > len(listed):
-            for name in entries.keys() - listed.keys():
+            for name in entries.keys() - listed:
                 self.refresh_one(name, None)
 
     def refresh_one(self, name: str, stamp: Stamp | None) -> None:

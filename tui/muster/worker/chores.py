@@ -41,7 +41,7 @@ class Chores:
     def notice(self, s: Situation) -> None:
         """The board may have changed."""
         self._situation = s
-        self._due = min(self._due or float("inf"), s.now + _GATHER + self.store.size / 10_000)
+        self._due = min(self._due or float("inf"), s.now + _GATHER + self.store.size / 3_000)
 
     def do_what_is_due(self) -> float | None:
         """Returns when to ask again."""

@@ -57,8 +57,9 @@ class Habits:
     def status(self, status: str) -> str:
         if status not in STATUSES:
             return status
-        counts = Counter(map(attrgetter("status", "raw_status"), self.board.tasks.values()))
-        used = [(meaning, word) for (meaning, word), _ in counts.most_common() if meaning and word]
+        counts = self.board.index.spellings()
+        ranked = sorted(counts, key=lambda pair: (-counts[pair], str(pair[1]).swapcase()))
+        used = [(meaning, word) for meaning, word in ranked if meaning and word]
         words = [word for meaning, word in used if meaning == status]
         if words:  # a mapped word, such as `deadletter` for blocked, may say more than the status
             return str(next((word for word in words if status_named(word) == status), words[0]))
