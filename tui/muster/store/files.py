@@ -3,14 +3,15 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 
 from muster.model.task import Stamp
 
-
-def stamp_of(info: os.stat_result) -> Stamp:
-    return (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter(
+    "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns"
+)
 
 
 def stamp_at(path: str) -> Stamp | None:
