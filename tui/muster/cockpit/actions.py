@@ -120,7 +120,7 @@ team(
 team("worker", "w", "Accept muster.yml, start worker", lambda d: d.team.start_worker())
 
 own = _Declare("Cockpit", EVERYWHERE, writes=False)
-own("palette", ":", "Palette of actions and tasks", lambda d: d.ask.palette())
+own("palette", ":", "Find an action or a task", lambda d: d.ask.palette())
 own("help", "?", "Keys that apply here", lambda d: d.ask.help())
 own("theme", "T", "Next theme", lambda d: d.ask.next_theme())
 own("redraw", "ctrl+l", "Redraw the screen", lambda d: d.app.surface.start_over())

@@ -69,6 +69,8 @@ class Store:
             if first:
                 self.save_cache()
             customs, name = self.dialect.customs, os.path.basename(self.root)
+            if name == "board":
+                name = os.path.basename(self.dialect.project())
             return Board(*self._contents(), self._settings, customs, control, worker, name)
 
     def _contents(self) -> tuple[TaskIndex, dict[str, Record]]:

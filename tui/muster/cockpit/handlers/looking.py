@@ -126,8 +126,9 @@ class Looking:
         columns: list[list[Line]] = [[] for _ in range(max(1, room // _HELP_COLUMN))]
         for lines in groups:
             min(columns, key=len).extend(lines)
+        each, gap = room // len(columns) - 1, (" ", ink.TEXT)
         return [
-            [part for line in row for part in padded(line or [], room // len(columns))]
+            [part for line in row for part in (*padded(line or [], each), gap)]
             for row in zip_longest(*columns)
         ][:-1]
 
