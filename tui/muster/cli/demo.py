@@ -117,19 +117,9 @@ def _report(session: Session, s: Situation, kept: str | None) -> None:
         )
 
     def data() -> object:
-        from muster.cli.task_views import task_json
+        from muster.cli.task_views import entry_json, task_json
 
-        activity = [
-            {
-                "timestamp": e.timestamp,
-                "actor": e.actor,
-                "action": e.action,
-                "task_id": e.task,
-                "detail": e.detail,
-            }
-            for e in entries
-        ]
         listed = [task_json(session.store, s, task) for task in tasks]
-        return {"board": kept, "activity": activity, "tasks": listed}
+        return {"board": kept, "activity": list(map(entry_json, entries)), "tasks": listed}
 
     session.say(text, data)

@@ -142,16 +142,7 @@ def log(session: Session, task_id: str | None, limit: int | None) -> None:
         ]
         for e in entries
     ]
-    data = [
-        {
-            "timestamp": e.timestamp,
-            "actor": e.actor,
-            "action": e.action,
-            "task_id": e.task,
-            "detail": e.detail,
-        }
-        for e in entries
-    ]
+    data = [views.entry_json(entry) for entry in entries]
     session.say(table(rows) if rows else "Nothing has happened yet.", data)
 
 

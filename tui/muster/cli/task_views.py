@@ -1,7 +1,7 @@
 """A task as the commands print it. The JSON fields are a contract: add, never remove."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from muster.cli.tables import table
 from muster.model.record import Run
@@ -14,6 +14,9 @@ from muster.rules.explain import explain
 from muster.rules.readiness import problems, why_not_ready
 from muster.rules.situation import Situation
 from muster.store.store import Store
+
+if TYPE_CHECKING:
+    from muster.store.activity import Entry
 
 
 def task_json(store: Store, s: Situation, task: Task) -> dict[str, Any]:
@@ -62,6 +65,16 @@ def run_json(run: Run) -> dict[str, Any]:
         "cached_tokens": usage.cached,
         "output_tokens": usage.output,
         "cost": usage.cost,
+    }
+
+
+def entry_json(entry: "Entry") -> dict[str, Any]:
+    return {
+        "timestamp": entry.timestamp,
+        "actor": entry.actor,
+        "action": entry.action,
+        "task_id": entry.task,
+        "detail": entry.detail,
     }
 
 
