@@ -3,6 +3,8 @@
 import shlex
 import sys
 
+import pytest
+
 from cockpit.driving import cockpit
 from muster.cockpit.actions import ACTIONS
 from support import MUSTER
@@ -215,3 +217,14 @@ async def test_a_missing_editor_is_named(project, monkeypatch):
     async with cockpit(project) as ui:
         await ui.press("e")
         await ui.sees("`no-such-editor` was not found")
+
+
+@pytest.mark.parametrize("key", ["3", "!"])
+async def test_marks_left_on_the_board_do_not_take_a_verdict_meant_for_the_review(project, key):
+    project.write(1)
+    project.write(2, "status: review")
+    async with cockpit(project) as ui:
+        await ui.press("space", key)
+        await ui.sees("Done when")
+        await ui.press("a")
+        await ui.sees("2 is done")

@@ -149,6 +149,17 @@ def test_escape_and_a_key_in_one_packet_are_two_keys(project, terminal):
     screen.sees("No task waits on another")
 
 
+def test_so_are_escape_and_a_key_in_the_very_next_packet(project, terminal):
+    project.write(1)
+    screen = terminal(ESCDELAY="60000")
+    screen.send("c")
+    screen.sees("Comment")
+    screen.send("typed\x1b")
+    screen.sees("typed")
+    screen.send("4")
+    screen.sees("No task waits on another")
+
+
 def test_a_paste_is_text_and_never_keys(project, terminal):
     project.write(1)
     screen = terminal()

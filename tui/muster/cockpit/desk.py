@@ -156,6 +156,8 @@ class Desk:
         if tab not in self.tabs:
             module = import_module(f"muster.cockpit.views.{tab}")
             self.tabs[tab] = getattr(module, f"{tab.capitalize()}View")(self)
+        if self.stack[0] is not self.tabs[tab]:
+            self.marks.clear()  # or a key would act on tasks that are out of sight
         self.stack = [self.tabs[tab]]
         return self.view
 

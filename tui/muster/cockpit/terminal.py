@@ -7,14 +7,14 @@ from codecs import getincrementaldecoder
 from typing import TYPE_CHECKING, cast
 
 from textual._xterm_parser import XTermParser
+from textual.constants import ESCAPE_DELAY
 from textual.drivers.linux_driver import LinuxDriver
 
 if TYPE_CHECKING:
     from muster.cockpit.app import Cockpit
 
-_BUSY_WAIT, _IDLE_WAIT = 0.02, 0.25
-_BUSY_TURNS = 10  # long enough for the parser to tell the escape key from the start of a sequence
-# A slow link delivers escape and the next key together, which would read as one key with Alt.
+_IDLE_WAIT = 0.25
+# Escape with another key close behind, as over a slow link, would read as one key with Alt.
 _ESCAPE_THEN_KEY = re.compile(r"\x1b(?=[^\[O])")
 _ESCAPE = "\x1b[27u"
 
@@ -24,15 +24,15 @@ class Terminal(LinuxDriver):
         """Textual's own loop spins at end of file, and decodes strictly."""
         parser = XTermParser()
         decode = getincrementaldecoder("utf-8")("ignore").decode
-        busy = 0
+        held = ""  # an escape at the very end may be that key, or the start of a sequence
         while not self.exit_event.is_set():
-            busy = max(0, busy - 1)
-            if select.select([self.fileno], [], [], _BUSY_WAIT if busy else _IDLE_WAIT)[0]:
-                busy = _BUSY_TURNS
-                text = _ESCAPE_THEN_KEY.sub(_ESCAPE, decode(self._read()))
-                for message in parser.feed(text) if text else ():
-                    self.process_message(message)
-            for message in parser.tick():
+            if select.select([self.fileno], [], [], ESCAPE_DELAY if held else _IDLE_WAIT)[0]:
+                text = _ESCAPE_THEN_KEY.sub(_ESCAPE, held + decode(self._read()))
+                held = "\x1b" if text.endswith("\x1b") else ""
+                text = text.removesuffix(held)
+            else:
+                text, held = held and _ESCAPE, ""
+            for message in (*(parser.feed(text) if text else ()), *parser.tick()):
                 self.process_message(message)
 
     def _read(self) -> bytes:

@@ -56,6 +56,7 @@ class Looking:
         from muster.cockpit.views.review import ReviewView
 
         desk = self.desk
+        desk.marks.clear()  # the keys that it names are for this task
         view = desk.switch(
             "review" if need.kind == "review" else "board" if need.task else "agents"
         )
