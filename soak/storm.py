@@ -68,10 +68,12 @@ class Storm:
 
     def _read_files(self) -> None:
         """A torn file that is soon written again would leave no trace at the end."""
-        while not self.over.wait(0.2):
+        pause = 0.2
+        while not self.over.wait(pause):
             with suppress(FileNotFoundError):
                 paths = task_files.paths(self.site.board)
-                for path in sorted(paths, key=lambda path: path.stat().st_mtime)[-10:]:
+                pause = 0.2 + len(paths) / 2000  # or this would take the worker's share of a core
+                for path in sorted(paths, key=lambda path: path.stat().st_mtime)[-30:]:
                     self.site.look_at(path)
 
     def _wait_until_done(self, share: float, meanwhile: Callable[[], None]) -> None:
@@ -81,7 +83,7 @@ class Storm:
             done, now = set(self.site.ids_in("completed")), time.monotonic()
             reporting = now - reported > _REPORT_EVERY
             # Reading every file is slow, so the goal is brought up to date only when it matters.
-            if reporting or len(done & able) >= share * len(able) or now - progressed > 5:
+            if reporting or len(done & able) >= share * len(able) or now - progressed > 15:
                 able = checks.Evidence(self.site).could_finish()
                 if len(done & able) >= share * len(able):
                     return

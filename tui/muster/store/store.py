@@ -36,7 +36,7 @@ class Store:
         self._source, self._settings, self._reading = b"", Settings(), ""
         self._index: TaskIndex | None = None
         self._records_by_key: dict[str, Record] = {}
-        self._restored = False
+        self._restored = self._loaded = False
 
     def path(self, *parts: str) -> str:
         return os.path.normpath(os.path.join(self.root, *parts))
@@ -53,9 +53,7 @@ class Store:
     def load(self, changed: Collection[str] | None = None) -> Board:
         """Read whatever differs from last time, or look only at the `changed` absolute paths."""
         with self.mutex:
-            first = not self._restored
-            if first:
-                self._restore()
+            self.restore_cache()
             worker = self.worker_state()
             anew = self._load_settings(worker is not None)
             if changed is None or anew or not self._index:
@@ -66,7 +64,8 @@ class Store:
                 for path in changed:
                     self._refresh_path(path)
             control = load_json(self.private("control.json"), Control) or Control()
-            if first:
+            if not self._loaded:
+                self._loaded = True
                 self.save_cache()
             customs, name = self.dialect.customs, os.path.basename(self.root)
             if name == "board":
@@ -164,9 +163,9 @@ class Store:
 
     # The cache
 
-    def _restore(self) -> None:
-        self._restored = True
-        if board := saved.restore(self.private("cache"), saved.SavedBoard):
+    def restore_cache(self) -> None:
+        tried, self._restored = self._restored, True
+        if not tried and (board := saved.restore(self.private("cache"), saved.SavedBoard)):
             self._tasks.entries, self._records.entries = board.tasks, board.records
             self._reading = board.reading
 

@@ -46,6 +46,7 @@ class Step(NamedTuple):
 def transaction(store: Store, actor: str) -> Iterator["Transaction"]:
     with store.mutex:
         store.make_private_folder()
+        store.restore_cache()  # which needs no lock, so that others wait less
         with locked(store.private("lock")):
             tx = Transaction(store, actor)
             tx.finish_owed_changes()
