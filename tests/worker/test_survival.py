@@ -163,3 +163,15 @@ def test_a_full_disk_is_reported_and_the_result_is_kept_for_later(project, runni
         worker.kill()
         worker.wait()
     assert len(project.trace()) == 1
+
+
+def test_the_copy_that_a_killed_writer_left_is_removed_and_nothing_else(project):
+    project.settings()
+    names = [".muster-abandoned.tmp", ".mine.tmp", ".muster-being-written.tmp"]
+    paths = [project.board / "active" / name for name in names]
+    for path in paths:
+        path.write_text("half")
+    for path in paths[:2]:
+        os.utime(path, (0, 0))
+    project.work()
+    assert [path.exists() for path in paths] == [False, True, True]

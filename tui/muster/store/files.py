@@ -58,6 +58,17 @@ def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
             os.unlink(temporary)
 
 
+def remove_abandoned(folder: str, older_than: float) -> None:
+    """Remove the copies that writers had staged when they were killed."""
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            if name.startswith(".muster-") and name.endswith(".tmp"):
+                path = os.path.join(folder, name)
+                with suppress(OSError):
+                    if os.stat(path).st_mtime < older_than:
+                        os.unlink(path)
+
+
 def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
     with staged(path, data, durable=durable) as temporary:
         os.replace(temporary, path)

@@ -9,6 +9,7 @@ from muster.model.record import MERGE
 from muster.model.settings import WORKER
 from muster.operations.runs import clear_overlap
 from muster.rules.situation import Situation
+from muster.store.files import remove_abandoned
 from muster.store.pages import write_pages
 from muster.store.store import Store
 from muster.store.transaction import Stale, transaction
@@ -21,6 +22,7 @@ from muster.worker.workspaces import workspace_for
 _GATHER = 0.25  # changes within this time share one rewrite of the pages
 _LOOK_AGAIN = 3.0
 _CACHE_INTERVAL = 10.0
+_SWEEP_INTERVAL = 600.0
 
 
 class Chores:
@@ -33,6 +35,7 @@ class Chores:
         self._due: float | None = None
         self._problem: str | None = None
         self._cache_saved = time.time()
+        self._swept = 0.0
 
     @property
     def problems(self) -> list[str]:
@@ -74,7 +77,14 @@ class Chores:
         if time.time() - self._cache_saved > _CACHE_INTERVAL:
             self.store.save_cache()
             self._cache_saved = time.time()
+        if time.time() - self._swept > _SWEEP_INTERVAL:
+            self._sweep()
         return time.time() + _LOOK_AGAIN if again else alert_at
+
+    def _sweep(self) -> None:
+        self._swept = time.time()
+        for folder in (".", "queues", ".muster", ".muster/tasks", *self.store.folders):
+            remove_abandoned(self.store.path(folder), self._swept - _SWEEP_INTERVAL)
 
     def _commit(self, s: Situation, last: bool) -> bool:
         """True if it is still to do. A commit would move the target from under a merge."""
