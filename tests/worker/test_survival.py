@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from muster.worker import processes
@@ -175,3 +176,32 @@ def test_the_copy_that_a_killed_writer_left_is_removed_and_nothing_else(project)
         os.utime(path, (0, 0))
     project.work()
     assert [path.exists() for path in paths] == [False, True, True]
+
+
+@pytest.mark.parametrize("when", ["listed", "found"])
+def test_a_child_that_is_forked_during_the_search_is_ended_too(tmp_path, monkeypatch, when):
+    folder = tmp_path / f"run-{os.urandom(4).hex()}"
+    parent = subprocess.Popen(
+        ["sh", "-c", "read go; sleep 999 >/dev/null & echo $!"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"MUSTER_RUN": folder.name},
+    )
+    children = []
+
+    def then_fork_and_exit(look):
+        def wrapped(*arguments):
+            seen = look(*arguments)
+            if not children:
+                children.append(int(parent.communicate(b"\n")[0]))
+            return seen
+
+        return wrapped
+
+    owner, name = (psutil, "pids") if when == "listed" else (processes, "of_run")
+    monkeypatch.setattr(owner, name, then_fork_and_exit(getattr(owner, name)))
+    processes.end_all(lambda: processes.of_run(str(folder)))
+    escaped = alive(children[0])
+    if escaped:
+        os.kill(children[0], 9)
+    assert not escaped

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 import psutil
@@ -10,6 +10,7 @@ import psutil
 from muster.store import run_layout as layout
 
 GRACE = 3.0  # between asking and killing
+_MOST_ROUNDS = 100  # on a machine that forks without pause
 
 
 def of_run(folder: str) -> list[psutil.Process]:
@@ -20,7 +21,7 @@ def of_run(folder: str) -> list[psutil.Process]:
     group, session, started = _recorded_child(folder)
     mark = os.path.basename(folder)
     found: dict[int, psutil.Process] = {}
-    for process in psutil.process_iter():
+    for process in _everyone():
         with suppress(psutil.Error, OSError):
             if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                 continue
@@ -36,13 +37,26 @@ def of_run(folder: str) -> list[psutil.Process]:
 def strays(board: str, open_runs: Collection[str]) -> list[psutil.Process]:
     """Processes of this board's runs that no record knows, as after `git clean -x`."""
     found = []
-    for process in psutil.process_iter():
+    for process in _everyone():
         with suppress(psutil.Error, OSError):
             env = process.environ()
             run_id = env.get(layout.RUN_VARIABLE)
             if run_id and run_id not in open_runs and env.get("MUSTER_BOARD") == board:
                 found += [process, *process.children(recursive=True)]
     return [process for process in found if process.pid != os.getpid()]
+
+
+def _everyone() -> Iterator[psutil.Process]:
+    """Also those born meanwhile: a parent may fork and exit before its turn comes."""
+    seen: set[int] = set()
+    for _ in range(_MOST_ROUNDS):
+        born = [pid for pid in psutil.pids() if pid not in seen]
+        if not born:
+            return
+        seen.update(born)
+        for pid in born:
+            with suppress(psutil.Error):
+                yield psutil.Process(pid)
 
 
 def _recorded_child(folder: str) -> tuple[int, int, float]:
@@ -63,11 +77,12 @@ def end_all(find: Callable[[], list[psutil.Process]]) -> None:
     deadline = time.monotonic() + GRACE
     known: set[psutil.Process] = set()
     while True:
-        newcomers = set(find()) - known
-        known |= newcomers
         living = [process for process in known if _lives(process)]
-        if not living:
+        newcomers = set(find()) - known  # second, to see what the dead started before they died
+        if not (living or newcomers):
             return
+        known |= newcomers
+        living += newcomers
         overdue = time.monotonic() > deadline
         for process in living:
             with suppress(psutil.Error):
