@@ -149,12 +149,22 @@ def lost_changes(evidence: Evidence) -> Iterator[str]:
 
 def lost_results(evidence: Evidence) -> Iterator[str]:
     """Finished work is done again only after a rejection, a red gate or a hold."""
-    killed = {event.run for event in evidence.of("killed")}
+    killed = {event.run for event in evidence.of("killed")} | _timed_out(evidence)
     results = Counter(event.task for event in evidence.of("finish") if event.run not in killed)
     reasons = Counter(event.task for event in evidence.of("reject", "red", "holding"))
     for task, times in results.items():
         if times > 1 + reasons[task]:
             yield f"task {task} was finished {times} times, and sent back {reasons[task]} times"
+
+
+def _timed_out(evidence: Evidence) -> set[str]:
+    """An agent that waits long for the board's lock is ended as silent, and may finish as it is."""
+    found = set()
+    for path in evidence.site.board.glob(".muster/tasks/*.json"):
+        with suppress(ValueError):  # a torn record is for another check to report
+            runs = json.loads(path.read_bytes()).get("runs", ())
+            found |= {run["id"] for run in runs if run.get("cause", "").startswith("silent")}
+    return found
 
 
 def torn_files(evidence: Evidence) -> Iterator[str]:

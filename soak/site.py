@@ -61,7 +61,7 @@ class Site:
         settings: dict[str, Any] = {
             "agents": {
                 "eng": {"command": command(role), "count": 10},
-                "critic": {"command": command("review"), "count": 4, "role": "reviewer"},
+                "critic": {"command": command("review"), "count": 10, "role": "reviewer"},
                 "aria": {},
             },
             "review": "critic",
