@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 from support import Project
+
+# A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
