@@ -71,3 +71,11 @@ def test_parallel_adds_and_notes_lose_nothing(project):
     body = project.task(1)["body"]
     assert [body.count(f"<{number}.{n}>") for number in range(6) for n in range(4)] == [1] * 24
     assert len(project.json("log")) == 48
+
+
+def test_a_task_that_is_filed_while_it_is_being_shown_is_followed(project):
+    project.write(1, body="The body\n")
+    store = project.store()
+    task = store.load().get("1")
+    project.ok("move", 1, "done", "--force")
+    assert store.body(task) == "The body\n"

@@ -150,6 +150,9 @@ class Store:
         except OSError as error:
             if task.broken:
                 return ""
+            # Reading takes no lock, so the task may have been finished and filed meanwhile.
+            if (moved := self.load().by_key.get(task.key)) and moved.path != task.path:
+                return self.text(moved)
             raise MusterError("io_error", f"{task.path}: {error.strerror}; try again") from None
 
     def body(self, task: Task) -> str:
