@@ -22,10 +22,10 @@ e2e: .venv/dev .tools/codex/installed .tools/backlog/installed
 	$(BIN)/pytest -q -m e2e tests/e2e $(ARGS)
 
 bench: .venv/dev .tools/backlog/installed
-	$(BIN)/python -m bench $(ARGS)
+	PYTHONPATH=tools $(BIN)/python -m bench $(ARGS)
 
 soak: .venv/dev
-	$(BIN)/python -m soak $(ARGS)
+	PYTHONPATH=tools $(BIN)/python -m soak $(ARGS)
 
 docs: .venv/dev
 	$(BIN)/python -m muster.cli.command_page > docs/commands.md
@@ -33,10 +33,10 @@ docs: .venv/dev
 
 # Needs rsvg-convert (librsvg).
 screenshots: .venv/dev
-	$(BIN)/python scripts/screenshots.py
+	$(BIN)/python tools/scripts/screenshots.py
 
 check-install: .venv/dev
-	$(BIN)/python scripts/check_install.py
+	$(BIN)/python tools/scripts/check_install.py
 
 clean:
 	rm -rf .venv .tools dist

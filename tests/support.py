@@ -16,8 +16,8 @@ import yaml
 
 from muster.cli.main import run
 from muster.cli.session import Session
+from muster.runs import processes
 from muster.store.store import Store
-from muster.worker import processes
 
 MUSTER = [sys.executable, "-m", "muster"]
 

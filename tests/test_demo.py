@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from cockpit.terminals import Terminal
-from muster.cli.demo import running_sample, wait_until_idle
+from muster.cli.commands.demo import running_sample, wait_until_idle
 from muster.cli.demo_copy import sample_board
 from muster.model.task import STATUSES
 from muster.store.body import done_when

@@ -19,7 +19,7 @@ from muster.cockpit.draw.text import fit, fold, width, wrap
 from muster.cockpit.live import feed
 from muster.cockpit.live.logs import Log
 from muster.model.record import Run
-from muster.operations.rewriting import merge
+from muster.operations.merge_edit import merge
 
 NOW = datetime(2030, 3, 4, 12).timestamp()  # local noon, as are the tasks' times
 EVIL = "fix [/api] route \x1b[2J\x1b]0;x\x07\x9b[/"

@@ -1,7 +1,7 @@
 """When the cockpit starts a worker, and what it does about muster.yml."""
 
 from cockpit.driving import cockpit
-from muster.worker import control
+from muster.worker import trust
 
 
 async def test_without_settings_no_worker_starts(project):
@@ -32,7 +32,7 @@ async def test_settings_that_change_while_shown_are_not_accepted(project):
 
 async def test_accepted_settings_start_a_worker_unasked(project):
     project.settings(agents={"aria": {}})
-    control.accept(project.store())
+    trust.accept(project.store())
     async with cockpit(project, decline=False) as ui:
         await ui.sees("worker running")
 

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from muster.operations.tidy import tidy
+from muster.operations.reconcile import reconcile
 from muster.store.transaction import transaction
 from support import Project, save
 
@@ -131,7 +131,7 @@ class Operations(RuleBasedStateMachine):
         for task_id, shown in self.listing().items():
             assert self.ready(self.tasks[task_id]) or not shown["ready"], shown
         with transaction(self.long_lived, "worker") as tx:
-            assert tidy(tx) == []
+            assert reconcile(tx) == []
 
     # Commands
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from muster.model.index import CLAIMED, Selection, TaskIndex
 from muster.model.task import STATUSES, Task
+from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
-from muster.rules.situation import Situation
 
 SELECTIONS = [CLAIMED, Selection(lambda task: task.status != "done", attrgetter("status", "path"))]
 PATHS = st.sampled_from("abcdef")
@@ -54,7 +54,7 @@ def test_a_long_lived_store_agrees_with_a_new_one(project):
     kept = project.store()
     before = kept.load()
     assert kept.load().same_as(before)
-    columns(Situation(before, 0))
+    columns(BoardState(before, 0))
 
     project.ok("move", 1, "done", "--force")
     project.ok("block", 2, "vendor key")
@@ -66,7 +66,7 @@ def test_a_long_lived_store_agrees_with_a_new_one(project):
     assert after.same_as(fresh)
     assert not after.same_as(before)
     shown = {
-        column.key: [task.id for task in tasks] for column, tasks in columns(Situation(after, 0))
+        column.key: [task.id for task in tasks] for column, tasks in columns(BoardState(after, 0))
     }
     assert {key: ids for key, ids in shown.items() if ids} == {
         "in-progress": ["3"],

@@ -1,7 +1,7 @@
 import pytest
 
-from muster.store.header import HEADER_LIMIT, Unreadable
-from muster.store.patch import BLANK, Bare, Quoted, patch
+from muster.store.frontmatter.parse import HEADER_LIMIT, Unreadable
+from muster.store.frontmatter.patch import BLANK, Bare, Quoted, patch
 
 
 def file(lines, newline="\n"):

@@ -4,8 +4,8 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from muster.store.header import Unreadable, read
-from muster.store.patch import patch
+from muster.store.frontmatter.parse import Unreadable, read
+from muster.store.frontmatter.patch import patch
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=250)
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
+from muster.rules.board_state import BoardState
 from muster.rules.dispatch import next_start
-from muster.rules.situation import Situation
 from support import alive, wait_for
 
 TRACE = 'echo "$MUSTER_TASK" >> ../trace'
@@ -131,7 +131,7 @@ def test_an_idle_worker_writes_no_task_file_and_launches_nothing_all_day(project
     project.work()
     assert [(path.read_bytes(), path.stat().st_mtime_ns) for path in files] == before
     board, now = project.store().load(), time.time()
-    assert not any(next_start(Situation(board, now + 60 * minute)) for minute in range(1440))
+    assert not any(next_start(BoardState(board, now + 60 * minute)) for minute in range(1440))
     assert project.trace() == []
 
 

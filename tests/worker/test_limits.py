@@ -3,8 +3,8 @@ import time
 
 import pytest
 
+from muster.rules.board_state import BoardState
 from muster.rules.dispatch import next_start
-from muster.rules.situation import Situation
 from support import alive, wait_for
 
 TRACE = 'echo "$MUSTER_TASK" >> ../trace'
@@ -132,7 +132,7 @@ def test_a_daily_limit_stops_launches_until_tomorrow(project, limit):
     }
     assert project.json("stats")["agents"][0]["cost"] == 1.2
     assert project.task(1)["spend"]["cost"] == project.task(1)["runs"][0]["cost"] == 0.6
-    assert next_start(Situation(project.store().load(), time.time() + 90_000)).task.id == "3"
+    assert next_start(BoardState(project.store().load(), time.time() + 90_000)).task.id == "3"
 
 
 def test_unknown_cost_is_unknown_until_prices_are_given(project):

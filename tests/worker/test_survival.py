@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from muster.worker import processes
+from muster.runs import processes
 from support import alive, save, wait_for
 
 # Holds a lock while it lives, so a second live run of the task shows itself.

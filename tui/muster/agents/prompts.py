@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from muster.model.settings import Agent
 from muster.model.task import Mention, Task
+from muster.operations.evidence import gather
+from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
-from muster.rules.situation import Situation
 from muster.store import body
-from muster.store.evidence import gather
 from muster.store.files import read_bytes
 from muster.store.store import Store
 
 Mentions = Sequence[tuple[Task, Mention]]
 
 
-def work_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions: Mentions) -> str:
+def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
     record = s.board.record(task)
     failed = record.runs[-1] if record.runs and record.runs[-1].outcome != "ok" else None
     resumed = failed and failed.agent and failed.outcome in ("failed", "stopped")
@@ -45,7 +45,7 @@ def work_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions: 
     )
 
 
-def review_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions: Mentions) -> str:
+def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
     evidence = gather(store, s.board, task)
     handed = evidence.hand_in
     gate = (
@@ -76,7 +76,9 @@ def review_prompt(store: Store, s: Situation, task: Task, agent: Agent, mentions
     )
 
 
-def _context(store: Store, s: Situation, task: Task, agent: Agent, mentions: Mentions) -> list[str]:
+def _context(
+    store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions
+) -> list[str]:
     standing = agent.settings.prompt and read_bytes(store.path(agent.settings.prompt))
     text = store.body(task)
     for note in body.notes(text):
@@ -96,7 +98,7 @@ def _context(store: Store, s: Situation, task: Task, agent: Agent, mentions: Men
     ]
 
 
-def _inputs(s: Situation, task: Task) -> str:
+def _inputs(s: BoardState, task: Task) -> str:
     lines = []
     for parent in filter(None, map(s.board.find, task.dependencies)):
         handed = s.board.record(parent).hand_in

@@ -65,11 +65,11 @@ def _shifted(date: str, shift: float) -> str:
 def _record_hand_ins(store: Store) -> None:
     """Records stay out of git, so the work in review gets its note and file from its task."""
     with transaction(store, OPERATOR) as tx:
-        for task, _ in tx.situation.in_review:
+        for task, _ in tx.state.in_review:
             text = store.text(task)
             notes = re.findall(r"Handed in: (.*)", text)
             files = tuple(re.findall(r"(?m)^deliverable: *(\S+)", text))
             handed = HandIn(1, task.updated or tx.now, task.assignee, "".join(notes[-1:]), files)
             record = replace(tx.board.record(task), in_review=True, hand_in=handed)
             tx.update(task, "", record=record)
-        write_pages(store, tx.situation)
+        write_pages(store, tx.state)

@@ -17,11 +17,12 @@ import psutil
 
 from muster.cli.demo_copy import copy_sample
 from muster.model.errors import MusterError, describe
-from muster.store import home
+from muster.runs import processes
 from muster.store import run_layout as layout
+from muster.store import state_dir
 from muster.store.files import is_locked
 from muster.store.store import Store
-from muster.worker import control, processes
+from muster.worker import daemon, trust
 
 
 def keep(folder: str | None) -> None:
@@ -32,9 +33,9 @@ def keep(folder: str | None) -> None:
         store = copy_sample(folder)
         afterwards.callback(_forget, store)
         afterwards.callback(_end_runs, store)
-        afterwards.callback(control.stop, store)
-        control.accept(store)
-        control.start(store)
+        afterwards.callback(daemon.stop, store)
+        trust.accept(store)
+        daemon.start(store)
         _answer(board=store.root)
         os.read(0, 1)
 
@@ -44,7 +45,7 @@ def _end_runs(store: Store) -> None:
     runs = [store.private("runs", name) for name in glob("*", root_dir=store.private("runs"))]
     live = [run for run in runs if is_locked(os.path.join(run, layout.LOCK))]
 
-    commands = [["muster.worker.runner", run] for run in live]
+    commands = [["muster.runs.runner", run] for run in live]
 
     def find() -> list[psutil.Process]:
         runners = [
@@ -59,12 +60,12 @@ def _end_runs(store: Store) -> None:
 
 def _forget(store: Store) -> None:
     """All but worktrees, which may hold work: an earlier board's, if one was in this folder."""
-    folder = home.board_home(store.root)
+    folder = state_dir.board_home(store.root)
     for name in glob("*", root_dir=folder):
         path = os.path.join(folder, name)
         if os.path.isfile(path):
             os.remove(path)
-        elif path != home.worktrees_folder(store.root):
+        elif path != state_dir.worktrees_folder(store.root):
             shutil.rmtree(path)
     with suppress(OSError):
         os.rmdir(folder)

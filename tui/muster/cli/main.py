@@ -13,19 +13,19 @@ from muster.model.text import one_line
 
 # A verb's module is imported only when that verb runs.
 SECTIONS = {
-    "Start": {"demo": "demo", "init": "starting", "doctor": "doctor"},
+    "Start": {"demo": "demo", "init": "setup", "doctor": "doctor"},
     "Look": {
-        **dict.fromkeys(("list", "show", "why", "log", "output"), "looking"),
+        **dict.fromkeys(("list", "show", "why", "log", "output"), "read"),
         **dict.fromkeys(("status", "stats", "graph"), "overview"),
     },
     "Steer": dict.fromkeys(
-        ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "stop"), "steering"
+        ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "stop"), "edit"
     ),
     "Work and review": dict.fromkeys(
-        ("next", "heartbeat", "release", "submit", "approve", "reject"), "working"
+        ("next", "heartbeat", "release", "submit", "approve", "reject"), "agent"
     ),
     "Agents elsewhere": {"mcp": "mcp", "ssh-gate": "ssh_gate"},
-    "Set up": {"worker": "worker", "skill": "starting", "completion": "starting"},
+    "Set up": {"worker": "worker", "skill": "setup", "completion": "setup"},
 }
 _MODULES = {verb: module for section in SECTIONS.values() for verb, module in section.items()}
 
@@ -37,7 +37,7 @@ class Root(Verbs):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        module = __import__(f"muster.cli.{_MODULES[cmd_name]}", fromlist=["*"])
+        module = __import__(f"muster.cli.commands.{_MODULES[cmd_name]}", fromlist=["*"])
         commands = (one for one in vars(module).values() if isinstance(one, click.Command))
         return next(command for command in commands if command.name == cmd_name)
 

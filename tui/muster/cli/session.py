@@ -15,14 +15,14 @@ from muster.model.task import CLOSED, Task
 from muster.model.text import one_line, printable
 from muster.operations import arguments
 from muster.rules import permissions
-from muster.rules.situation import Situation
+from muster.rules.board_state import BoardState
 from muster.store.discovery import find_board
 from muster.store.store import Store
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from muster.operations.perform import Done, Said
+    from muster.operations.perform import Committed, VerbResult
     from muster.store.transaction import Transaction
 
 P = ParamSpec("P")
@@ -60,10 +60,10 @@ class Session:
     def store(self) -> Store:
         return Store(find_board(self.board))
 
-    def look(self) -> Situation:
-        return Situation(self.store.load(), time())
+    def look(self) -> BoardState:
+        return BoardState(self.store.load(), time())
 
-    def look_at(self, task_id: str) -> tuple[Situation, Task]:
+    def look_at(self, task_id: str) -> tuple[BoardState, Task]:
         """Any command of the claimant's on a task renews their lease."""
         s = self.look()
         task = s.board.get(task_id)
@@ -72,7 +72,7 @@ class Session:
             from muster.operations.claims import heartbeat
 
             done = self.perform(heartbeat, task_id)
-            return done.situation, done.task or task
+            return done.state, done.task or task
         return s, task
 
     def operator_only(self, verb: str) -> None:
@@ -81,27 +81,27 @@ class Session:
 
     def perform(
         self,
-        verb: "Callable[Concatenate[Transaction, P], Said]",
+        verb: "Callable[Concatenate[Transaction, P], VerbResult]",
         /,
         *args: P.args,
         **kwargs: P.kwargs,
-    ) -> "Done":
+    ) -> "Committed":
         from muster.operations.perform import perform
 
         return perform(self.store, self.actor, verb, *args, **kwargs)
 
     def change(
         self,
-        verb: "Callable[Concatenate[Transaction, P], Said]",
+        verb: "Callable[Concatenate[Transaction, P], VerbResult]",
         /,
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> None:
         """Perform a verb and report it: a line of text, or the task with that line as `message`."""
-        from muster.cli.task_views import task_json
+        from muster.cli.output.task_views import task_json
 
         done = self.perform(verb, *args, **kwargs)
-        fields = task_json(self.store, done.situation, done.task) if done.task and self.json else {}
+        fields = task_json(self.store, done.state, done.task) if done.task and self.json else {}
         self.say(one_line(done.message, 1000), fields | {"message": done.message})
 
     def say(self, text: str | Callable[[], str], data: object) -> None:

@@ -11,16 +11,16 @@ from muster.model.settings import OPERATOR
 
 if TYPE_CHECKING:
     from muster.cockpit.desk import Desk
-    from muster.operations.perform import Done, Said
+    from muster.operations.perform import Committed, VerbResult
     from muster.store.transaction import Step, Transaction
 
 T = TypeVar("T")
-Verb = Callable[["Transaction"], "Said"]
+Verb = Callable[["Transaction"], "VerbResult"]
 _LONGEST_GOODBYE = 3
 
 
 class Outcome(NamedTuple):
-    done: list["Done"]
+    done: list["Committed"]
     refused: list[tuple[Verb, MusterError]]
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable
 
 from muster.model.task import Task, id_key
-from muster.rules.situation import Situation
+from muster.rules.board_state import BoardState
 
 SYNTAX = "words  @agent  #id  tag:  priority:  status:"
 
 
-def matching(s: Situation, tasks: list[Task], query: str) -> list[Task]:
+def matching(s: BoardState, tasks: list[Task], query: str) -> list[Task]:
     for word in query.casefold().split():
         tasks = list(filter(_test(s, word), tasks))
     return tasks
 
 
-def _test(s: Situation, word: str) -> Callable[[Task], bool]:
+def _test(s: BoardState, word: str) -> Callable[[Task], bool]:
     field, colon, value = word.partition(":")
     wanted = tuple(filter(None, (value if colon else word[1:]).split(",")))
 

@@ -28,7 +28,7 @@ class ServiceClass(Struct, frozen=True):
     bypasses_columns: bool = False
 
 
-class Customs(Struct, frozen=True):
+class DialectTraits(Struct, frozen=True):
     """What a dialect tells the rules about its kind of board."""
 
     title: str | None = None
@@ -83,7 +83,7 @@ class Board:
         index: TaskIndex,
         records: dict[str, Record],
         settings: Settings,
-        customs: Customs,
+        traits: DialectTraits,
         control: Control,
         worker: WorkerState | None = None,
         name: str = "",
@@ -91,10 +91,10 @@ class Board:
         self._use(index)
         self.records = records  # by task key
         self.settings = settings
-        self.customs = customs
+        self.traits = traits
         self.control = control
         self.worker = worker  # None while no worker runs
-        self.name = settings.name or customs.title or name
+        self.name = settings.name or traits.title or name
 
     def _use(self, index: TaskIndex) -> None:
         self.index = index
@@ -108,12 +108,12 @@ class Board:
         return self.index.select(selection)
 
     def same_as(self, other: "Board") -> bool:
-        facts = attrgetter("control", "worker", "settings", "customs", "records", "tasks")
+        facts = attrgetter("control", "worker", "settings", "traits", "records", "tasks")
         return bool(facts(self) == facts(other))
 
     def record(self, task: Task) -> Record:
         record = self.records.get(task.key, NO_RECORD)
-        if self.customs.reuses_ids and record.created != task.created and not record.run:
+        if self.traits.reuses_ids and record.created != task.created and not record.run:
             return NO_RECORD
         return record
 

@@ -9,7 +9,7 @@ from muster.model.task import Stamp
 RECORD_VERSION = 1
 
 # The kinds of run. All but WORK are also the stages between a hand-in and done.
-WORK, GATE, REVIEW_RUN, MERGE, SHIP = "work", "gate", "review", "merge", "on_approved"
+WORK, GATE, REVIEW_RUN, MERGE, ON_APPROVED = "work", "gate", "review", "merge", "on_approved"
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -27,7 +27,7 @@ def actor(typed: str | None) -> str:
 
 def status(board: Board, typed: str) -> tuple[str, str | None]:
     """What to write (a status, or the key of one of the board's own columns), and its status."""
-    columns = board.customs.columns
+    columns = board.traits.columns
     for column in columns:
         if squash(typed) in (squash(column.key), squash(column.title)):
             return column.key, column.status
@@ -39,10 +39,10 @@ def status(board: Board, typed: str) -> tuple[str, str | None]:
 
 
 def priority(board: Board, typed: str) -> str:
-    names = {squash(name): name for name in board.customs.priorities}
+    names = {squash(name): name for name in board.traits.priorities}
     if known := names.get(squash(typed)) or names.get(priority_named(typed) or ""):
         return known
-    advice = suggest(typed, board.customs.priorities)
+    advice = suggest(typed, board.traits.priorities)
     raise UsageError("bad_priority", f"unknown priority '{typed}'; {advice}")
 
 

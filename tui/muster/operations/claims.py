@@ -10,8 +10,8 @@ from muster.model.settings import Agent
 from muster.model.task import IN_PROGRESS, REVIEW, Mention, Task
 from muster.model.text import one_line
 from muster.operations import arguments, lifecycle
-from muster.operations.perform import Said
-from muster.operations.tidy import tidy
+from muster.operations.perform import VerbResult
+from muster.operations.reconcile import reconcile
 from muster.rules import permissions
 from muster.rules.explain import explain
 from muster.rules.mentions import checksum, mentions_for
@@ -21,28 +21,28 @@ from muster.store.files import safe_name
 from muster.store.transaction import Transaction
 
 
-def claim_next(tx: Transaction) -> Said:
+def claim_next(tx: Transaction) -> VerbResult:
     """Claim the actor's best task. A reviewer is shown the next one to judge, with no claim."""
     if not permissions.is_agent(tx.actor):
         raise UsageError("no_agent", "`next` claims a task for an agent: say who with --as NAME")
     agent = tx.board.agent(tx.actor)
-    tidy(tx)
-    queues = Queues(tx.situation)
+    reconcile(tx)
+    queues = Queues(tx.state)
     if to_review := queues.to_review(agent):
-        return Said(to_review[0], f"{to_review[0].id} waits for your review")
+        return VerbResult(to_review[0], f"{to_review[0].id} waits for your review")
     if not agent.pulls:
         message = f"the worker hands {agent.name} its tasks; only an agent with no command pulls"
         raise MusterError("not_allowed", message)
     task = queues.first_startable(agent)
     if task is None:
         waiting = next(queues.ready(agent), None)
-        obstacle = waiting and why_not_start(tx.situation, waiting, agent)
+        obstacle = waiting and why_not_start(tx.state, waiting, agent)
         raise NothingToDo(
             "nothing_to_do", f"nothing for {agent.name}: {obstacle or 'no task is ready'}"
         )
     record = replace(tx.board.record(task), lease=Lease(agent.name, tx.now))
     task = claim(tx, task, agent, record)
-    return Said(task, f"{agent.name} claimed {task.id}")
+    return VerbResult(task, f"{agent.name} claimed {task.id}")
 
 
 def claim(tx: Transaction, task: Task, agent: Agent, record: Record) -> Task:
@@ -55,7 +55,7 @@ def claim(tx: Transaction, task: Task, agent: Agent, record: Record) -> Task:
 
 def unseen_mentions(tx: Transaction, agent: Agent) -> list[tuple[Task, Mention]]:
     """The notes for an agent that no prompt has carried yet, marked now as delivered."""
-    mentions = mentions_for(tx.situation, agent)
+    mentions = mentions_for(tx.state, agent)
     unseen = [(task, mention) for task, mention, seen in mentions if not seen]
     if unseen:
         control = tx.board.control
@@ -72,16 +72,16 @@ def renewed(tx: Transaction, task: Task) -> Record | None:
     return None
 
 
-def heartbeat(tx: Transaction, task_id: str) -> Said:
+def heartbeat(tx: Transaction, task_id: str) -> VerbResult:
     task, claimant = _own(tx, task_id, "renew")
     record = renewed(tx, task)
     # Another tool judges the claim by the time in the file, and so does a claim with no lease.
-    in_file = tx.board.customs.claim_timeout or not tx.board.record(task).working
+    in_file = tx.board.traits.claim_timeout or not tx.board.record(task).working
     task = tx.update(task, "", fields={"claimed_at": tx.now} if in_file else {}, record=record)
-    return Said(task, f"{claimant} still holds {task.id}")
+    return VerbResult(task, f"{claimant} still holds {task.id}")
 
 
-def release(tx: Transaction, task_id: str) -> Said:
+def release(tx: Transaction, task_id: str) -> VerbResult:
     task, claimant = _own(tx, task_id, "release")
     before = tx.board.record(task)
     record = replace(lifecycle.without_claim(tx, before), reserved=None)
@@ -91,15 +91,17 @@ def release(tx: Transaction, task_id: str) -> Said:
         task = lifecycle.spend_attempt(tx, task, record, "release", cause, fields=fields)
     else:
         task = tx.update(task, "release", claimant, fields=fields, record=record)
-    return Said(task, f"Released {task.id}")
+    return VerbResult(task, f"Released {task.id}")
 
 
-def submit(tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[str] = ()) -> Said:
+def submit(
+    tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[str] = ()
+) -> VerbResult:
     """`artifacts` are paths relative to the workdir, or absolute."""
     task, claimant = _own(tx, task_id, "submit")
     record, note = tx.board.record(task), arguments.text(note)
     if task.held:
-        raise MusterError("held", f"{task.id} is {explain(tx.situation, task)}")
+        raise MusterError("held", f"{task.id} is {explain(tx.state, task)}")
     named = tuple(dict.fromkeys(map(one_line, artifacts)))
     if (run := record.run) and run.kind == WORK:
         if not permissions.is_agent(tx.actor):
@@ -107,14 +109,14 @@ def submit(tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[st
             raise MusterError("running", f"{claimant} is still working on {task.id}; {advice}")
         intent = Intent("submit", note, named)
         tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
-        return Said(task, f"{task.id} will be handed in when this run ends")
+        return VerbResult(task, f"{task.id} will be handed in when this run ends")
     task = lifecycle.hand_in(tx, task, record, claimant, note, named)
-    return Said(task, f"Handed in. {lifecycle.standing(tx, task)}")
+    return VerbResult(task, f"Handed in. {lifecycle.standing(tx, task)}")
 
 
 def _own(tx: Transaction, task_id: str, verb: str) -> tuple[Task, str]:
     """The task and its claimant, who must be the actor unless that is the operator."""
-    task, s = tx.board.get(task_id), tx.situation
+    task, s = tx.board.get(task_id), tx.state
     claimant = s.claimant(task)
     if verb == "submit" and s.status(task) == REVIEW and not tx.board.record(task).working:
         raise MusterError("wrong_step", f"{task.id} is already handed in: {explain(s, task)}")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from muster.model.errors import MusterError, suggest
 from muster.model.task import BLOCKED, CLOSED, TODO, Task
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.rules import permissions
+from muster.rules.board_state import BoardState
 from muster.rules.readiness import problems
-from muster.rules.situation import Situation
 from muster.store.files import read_if_there
 from muster.store.store import Store
 from muster.store.transaction import Transaction
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     mend: Callable[[Transaction], str] | None = None  # returns the diff
 
 
-def examine(store: Store, s: Situation) -> list[Finding]:
+def examine(store: Store, s: BoardState) -> list[Finding]:
     board, found = s.board, []
     for task in sorted(board.tasks.values(), key=lambda task: task.path):
         mend: Callable[[Transaction], str] | None = None
@@ -48,29 +48,29 @@ def examine(store: Store, s: Situation) -> list[Finding]:
     return found
 
 
-def _unknown_assignees(s: Situation, task: Task) -> list[Finding]:
+def _unknown_assignees(s: BoardState, task: Task) -> list[Finding]:
     known = {name.lower() for agent in s.team.values() for name in (agent.name, agent.pool)}
-    known |= {name.lower() for name in s.board.customs.members}
+    known |= {name.lower() for name in s.board.traits.members}
     return [
         Finding(f"{task.path}: unknown assignee '{name}'; {suggest(name, sorted(known))}", task)
         for name in task.assignees
-        if (s.board.agents or s.board.customs.members)
+        if (s.board.agents or s.board.traits.members)
         and name.lower() not in {*known, "human", "operator"}
     ]
 
 
-def mend(tx: Transaction) -> Said:
+def mend(tx: Transaction) -> VerbResult:
     """The message is the diff of all that was mended."""
     permissions.require(tx.board, tx.actor, "run doctor --fix")
     diffs = []
-    for finding in examine(tx.store, tx.situation):
+    for finding in examine(tx.store, tx.state):
         if finding.mend and finding.task and tx.board.tasks.get(finding.task.path) == finding.task:
             with suppress(MusterError):  # it stays in the list of problems
                 diffs.append(finding.mend(tx))
-    return Said(None, "".join(diffs))
+    return VerbResult(None, "".join(diffs))
 
 
-def _original_of(store: Store, s: Situation, task: Task) -> Task | None:
+def _original_of(store: Store, s: BoardState, task: Task) -> Task | None:
     """The file that this one is an exact copy of. The one in the right folder is the original."""
     clash = s.board.clashes.get(task.key, [])
     if task not in clash or task.broken:

@@ -10,7 +10,7 @@ from muster.model.spelling import local_minute
 from muster.model.task import BACKLOG, BLOCKED, TODO, Task, id_key
 from muster.operations import arguments
 from muster.operations.claims import renewed
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.rules.dependencies import chain, is_done, show_cycle
 from muster.rules.readiness import why_column_full
@@ -30,20 +30,20 @@ def add(
     body: str = "",
     at: str | None = None,
     cron: str | None = None,
-) -> Said:
+) -> VerbResult:
     board = tx.board
     column, meaning = arguments.status(board, status)
     if permissions.is_agent(tx.actor) and meaning not in (BACKLOG, TODO):
         message = f"{tx.actor} is an agent and may add only todo or backlog tasks"
         raise MusterError("not_allowed", message)
     fields: dict[str, Any] = {"title": arguments.title(title), "status": column}
-    if full := why_column_full(tx.situation, Task("", "", "", "", "", ""), column):
+    if full := why_column_full(tx.state, Task("", "", "", "", "", ""), column):
         raise MusterError(full.code, f"{full}; finish something there, or add it to another status")
-    usual = board.customs.usual_priority
+    usual = board.traits.usual_priority
     fields["priority"] = arguments.priority(board, priority) if priority else usual
     fields["assignees"] = arguments.words([assignee or ""], "@")
     parents = [_dependency(tx, one) for one in arguments.ids(depends_on)]
-    waits = meaning in (TODO, BLOCKED) and board.customs.marks_waiting
+    waits = meaning in (TODO, BLOCKED) and board.traits.marks_waiting
     open_ids = tuple(one.id for one in parents if waits and not is_done(board, one))
     fields["depends_on"] = tuple(one.id for one in parents if one.id not in open_ids)
     if open_ids:
@@ -54,7 +54,7 @@ def add(
     fields |= _schedule(tx, at, cron)
     task = tx.create({name: value for name, value in fields.items() if value}, arguments.text(body))
     waiting = f" (waits for {', '.join(open_ids)})" if open_ids else ""
-    return Said(task, f"Added {task.id}: {task.title}{waiting}{_unknown_assignee(tx, task)}")
+    return VerbResult(task, f"Added {task.id}: {task.title}{waiting}{_unknown_assignee(tx, task)}")
 
 
 def edit(
@@ -72,7 +72,7 @@ def edit(
     remove_tags: Sequence[str] = (),
     at: str | None = None,
     cron: str | None = None,
-) -> Said:
+) -> VerbResult:
     """None leaves a field alone, and an empty value clears it."""
     board, task = tx.board, tx.board.get(task_id)
     fields: dict[str, Any] = _schedule(tx, at, cron)
@@ -99,19 +99,19 @@ def edit(
     if priority is not None and task.problems:  # a misspelt priority reads as medium
         changed["priority"] = fields["priority"]
     if not changed:
-        return Said(task, f"{task.id} is unchanged")
+        return VerbResult(task, f"{task.id} is unchanged")
     record = board.record(task)
     unreserved = (
         replace(record, reserved=None) if "assignees" in changed and record.reserved else None
     )
     detail = "; ".join(f"{_label(name)} {_shown(value)}" for name, value in changed.items())
     task = tx.update(task, "edit", detail, fields=changed, record=unreserved)
-    return Said(task, f"{task.id}: {detail}{_unknown_assignee(tx, task) if assignee else ''}")
+    return VerbResult(task, f"{task.id}: {detail}{_unknown_assignee(tx, task) if assignee else ''}")
 
 
-def shift_priority(tx: Transaction, task_id: str, steps: int) -> Said:
+def shift_priority(tx: Transaction, task_id: str, steps: int) -> VerbResult:
     """Up for positive steps, from whatever the priority is now."""
-    task, names = tx.board.get(task_id), tx.board.customs.priorities
+    task, names = tx.board.get(task_id), tx.board.traits.priorities
     now = names.index(task.priority) if task.priority in names else len(names)
     wanted = names[max(0, min(len(names) - 1, now - steps))]
     if wanted == task.priority and not task.problems:
@@ -119,11 +119,11 @@ def shift_priority(tx: Transaction, task_id: str, steps: int) -> Said:
     return edit(tx, task_id, priority=wanted)
 
 
-def note(tx: Transaction, task_id: str, text: str) -> Said:
+def note(tx: Transaction, task_id: str, text: str) -> VerbResult:
     task, text = tx.board.get(task_id), arguments.text(text, "a note's text")
     record = None if task.broken else renewed(tx, task)
     task = tx.update(task, "note", text, note=text, record=record)
-    return Said(task, f"Noted on {task.id}")
+    return VerbResult(task, f"Noted on {task.id}")
 
 
 def _key(tx: Transaction, typed: str) -> str:
@@ -148,7 +148,7 @@ def _dependencies(tx: Transaction, task: Task, wanted: list[str]) -> dict[str, A
         raise MusterError("cycle", f"that would make a dependency cycle: {show_cycle(task, back)}")
     # A bare `status: blocked` is a hold, and must not turn into a wait that ends by itself.
     waiting = task.status == BLOCKED and bool(task.blocked_by)
-    waits = board.customs.marks_waiting and (
+    waits = board.traits.marks_waiting and (
         waiting or (task.status == TODO and not task.claimed_by)
     )
     blocked_by = [one for one in task.blocked_by if _key(tx, one) in keys]
@@ -168,13 +168,13 @@ def _schedule(tx: Transaction, at: str | None, cron: str | None) -> dict[str, An
     if cron is not None:
         schedule = fields["cron"] = arguments.cron(cron, tx.now)
         if schedule and at is None:
-            utc = tx.board.customs.cron_in_utc
+            utc = tx.board.traits.cron_in_utc
             fields["scheduled_for"] = next_occurrence(schedule, tx.now, utc=utc)
     return fields
 
 
 def _unknown_assignee(tx: Transaction, task: Task) -> str:
-    team = tx.situation.team.values()
+    team = tx.state.team.values()
     unknown = [name for name in task.assignees if not any(a.answers_to(name) for a in team)]
     return f" (muster.yml has no agent {unknown[0]})" if unknown and tx.board.agents else ""
 

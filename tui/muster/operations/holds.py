@@ -5,11 +5,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, NothingToDo
-from muster.model.record import NO_RECORD, SHIP, Held, Record
+from muster.model.record import NO_RECORD, ON_APPROVED, Held, Record
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import one_line
 from muster.operations import arguments, lifecycle
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.rules import permissions, review
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
@@ -17,8 +17,8 @@ from muster.store.transaction import Transaction
 _REASON_LIMIT = 300
 
 
-def block(tx: Transaction, task_id: str, reason: str) -> Said:
-    task, s = tx.board.get(task_id), tx.situation
+def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
+    task, s = tx.board.get(task_id), tx.state
     text = arguments.text(reason, "a reason")
     reason, record = one_line(text, _REASON_LIMIT), tx.board.record(task)
     if reason.lower() in (
@@ -41,34 +41,36 @@ def block(tx: Transaction, task_id: str, reason: str) -> Said:
             message = f"{tx.actor} may block only a task of their own"
             raise MusterError("not_claimant", f"{message}; use `muster note {task.id} TEXT`")
         record = replace(record, held=Held("question", tx.actor, reason))
-    if not (record.run and record.run.kind == SHIP):  # what is being shipped cannot be called back
+    if not (
+        record.run and record.run.kind == ON_APPROVED
+    ):  # what is being shipped cannot be called back
         record = lifecycle.without_claim(tx, record)
     whole = text if len(one_line(text)) > _REASON_LIMIT else None
     task = _hold(tx, task, record, "block", reason, whole)
-    return Said(task, f"{task.id} is held: {reason}{_run_ending(tx, task)}")
+    return VerbResult(task, f"{task.id} is held: {reason}{_run_ending(tx, task)}")
 
 
-def stop(tx: Transaction, task_id: str) -> Said:
+def stop(tx: Transaction, task_id: str) -> VerbResult:
     """End the task's run and hold it, since it would otherwise start again at once."""
     permissions.require(tx.board, tx.actor, "stop")
     task = tx.board.get(task_id)
     record = tx.board.record(task)
     if not (record.run or record.lease):
-        raise MusterError("not_running", f"{task.id} is not running: {explain(tx.situation, task)}")
+        raise MusterError("not_running", f"{task.id} is not running: {explain(tx.state, task)}")
     reason = task.hold or "stopped by the operator"
     held = record.held if task.hold else Held("stopped", tx.actor, reason)
     task = _hold(tx, task, replace(lifecycle.without_claim(tx, record), held=held), "stop", reason)
     message = f"{task.id} is held{_run_ending(tx, task)}; `muster retry {task.id}` starts it again"
-    return Said(task, message)
+    return VerbResult(task, message)
 
 
 def _hold(
     tx: Transaction, task: Task, record: Record, action: str, reason: str, note: str | None = None
 ) -> Task:
     fields: dict[str, Any] = {"hold": reason}
-    claimant = tx.situation.claimant(task) or tx.actor
-    theirs = tx.board.customs.foreign and claimant.lower() != tx.actor.lower()  # not ours to end
-    if tx.board.record(task).working or (tx.situation.status(task) == IN_PROGRESS and not theirs):
+    claimant = tx.state.claimant(task) or tx.actor
+    theirs = tx.board.traits.foreign and claimant.lower() != tx.actor.lower()  # not ours to end
+    if tx.board.record(task).working or (tx.state.status(task) == IN_PROGRESS and not theirs):
         fields |= lifecycle.REQUEUED
     stored = None if record == NO_RECORD else record
     return tx.update(task, action, reason, fields=fields, record=stored, note=note)
@@ -81,14 +83,14 @@ def _run_ending(tx: Transaction, task: Task) -> str:
     return " (its run is stopping)" if tx.board.worker else " (its run stops once a worker runs)"
 
 
-def unblock(tx: Transaction, task_id: str) -> Said:
+def unblock(tx: Transaction, task_id: str) -> VerbResult:
     permissions.require(tx.board, tx.actor, "unblock")
     task = tx.board.get(task_id)
     if task.held is None:
         advice = (
             f"`muster edit {task.id} --remove-dependency ID` drops one" if task.blocked_by else ""
         )
-        why = explain(tx.situation, task)
+        why = explain(tx.state, task)
         raise MusterError("not_held", f"{task.id} is not held: {why._replace(advice=advice)}")
     record = tx.board.record(task)
     gave_up = record.held and record.held.kind == "gave_up"
@@ -96,7 +98,7 @@ def unblock(tx: Transaction, task_id: str) -> Said:
     return _free(tx, task, record, "unblock")
 
 
-def retry(tx: Transaction, task_id: str) -> Said:
+def retry(tx: Transaction, task_id: str) -> VerbResult:
     """Reset the counts, and lift a hold that Muster placed. Anyone else's hold stays."""
     permissions.require(tx.board, tx.actor, "retry")
     task = tx.board.get(task_id)
@@ -104,17 +106,15 @@ def retry(tx: Transaction, task_id: str) -> Said:
     if task.held and not (record.held and record.held.reason == task.hold):
         message = f"{task.id} is held: {task.held}; `muster unblock {task.id}` lifts that"
         raise MusterError("held", message)
-    if tx.situation.status(task) in CLOSED:
+    if tx.state.status(task) in CLOSED:
         message = f"{task.id} is {task.status}; `muster move {task.id} todo` reopens it"
         raise MusterError("wrong_step", message)
     if lifecycle.fresh_counts(record) == record:
-        raise NothingToDo(
-            "nothing_to_do", f"{task.id} has not failed: {explain(tx.situation, task)}"
-        )
+        raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")
     return _free(tx, task, lifecycle.fresh_counts(record), "retry")
 
 
-def _free(tx: Transaction, task: Task, record: Record, action: str) -> Said:
+def _free(tx: Transaction, task: Task, record: Record, action: str) -> VerbResult:
     fields: dict[str, Any] = {"hold": None}
     if task.status == BLOCKED and not task.blocked_by:
         fields["status"] = REVIEW if record.in_review else TODO
@@ -122,4 +122,4 @@ def _free(tx: Transaction, task: Task, record: Record, action: str) -> Said:
     task = tx.update(task, action, task.held or "", fields=fields, record=stored)
     if record.in_review and not record.run and review.stage(tx.board, task, record).kind == "done":
         task = lifecycle.advance(tx, task, record, "")
-    return Said(task, lifecycle.standing(tx, task))
+    return VerbResult(task, lifecycle.standing(tx, task))

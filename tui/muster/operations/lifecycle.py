@@ -189,4 +189,4 @@ def standing(tx: Transaction, task: Task) -> str:
     if task.status == DONE and is_done(tx.board, task):
         freed = [step.after.id for step in tx.steps if step.action == "unblock"]
         return f"{task.id} is done" + (f", which unblocks {', '.join(freed)}" if freed else "")
-    return f"{task.id}: {explain(tx.situation, task)}"
+    return f"{task.id}: {explain(tx.state, task)}"

@@ -8,22 +8,22 @@ from muster.model.errors import MusterError
 from muster.model.record import NO_RECORD, Record
 from muster.model.task import ARCHIVED, BLOCKED, DONE, IN_PROGRESS, REVIEW, Task
 from muster.operations import arguments, holds, lifecycle
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.rules import permissions, review
 from muster.rules.dependencies import is_done
 from muster.rules.readiness import why_column_full, why_dependencies_wait
 from muster.store.transaction import Transaction
 
 
-def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> Said:
+def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> VerbResult:
     permissions.require(tx.board, tx.actor, "move")
-    task, s = tx.board.get(task_id), tx.situation
+    task, s = tx.board.get(task_id), tx.state
     column, target = arguments.status(tx.board, status)
     record, current = tx.board.record(task), s.status(task)
-    if target == BLOCKED and (task.blocked_by or not tx.board.customs.marks_waiting):
+    if target == BLOCKED and (task.blocked_by or not tx.board.traits.marks_waiting):
         return holds.block(tx, task_id, "moved to blocked")  # the status alone would not hold it
     if current == target and column in (task.column, target):
-        return Said(task, f"{task.id} is already in {task.raw_status}")
+        return VerbResult(task, f"{task.id} is already in {task.raw_status}")
     if not force:
         _check(tx, task, column, target)
     if current == target:  # two columns of one status
@@ -33,22 +33,22 @@ def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> 
     else:
         task = _place(tx, task, column, target, force)
     unmerged = f"; branch {record.branch} is kept, unmerged" if record.branch else ""
-    return Said(
+    return VerbResult(
         task, lifecycle.standing(tx, task) + (unmerged if task.status in (DONE, ARCHIVED) else "")
     )
 
 
-def archive(tx: Transaction, task_id: str) -> Said:
+def archive(tx: Transaction, task_id: str) -> VerbResult:
     permissions.require(tx.board, tx.actor, "archive")
     task = tx.board.get(task_id)
-    waiting = tx.situation.graph.children.get(task.key, [])
+    waiting = tx.state.graph.children.get(task.key, [])
     ids = ", ".join(tx.board.by_key[key].id for key in waiting)
     archived, message = move(tx, task_id, ARCHIVED)
-    return Said(archived, f"{message}; {ids} can no longer start" if ids else message)
+    return VerbResult(archived, f"{message}; {ids} can no longer start" if ids else message)
 
 
 def _check(tx: Transaction, task: Task, column: str, target: str | None) -> None:
-    s, record = tx.situation, tx.board.record(task)
+    s, record = tx.state, tx.board.record(task)
     cause = None
     if target in (REVIEW, DONE) and record.run and record.working:
         cause = f"{record.working} is still working on it; wait, or `muster stop {task.id}`"
@@ -60,7 +60,7 @@ def _check(tx: Transaction, task: Task, column: str, target: str | None) -> None
         cause = f"it is held ({task.held}); `muster unblock {task.id}` frees it"
     elif target == IN_PROGRESS and (waiting := why_dependencies_wait(s, task)):
         cause = f"it {waiting.text}" if waiting.code != "cycle" else waiting.text
-    elif tx.board.customs.foreign and not record.working and (claimant := s.claimant(task)):
+    elif tx.board.traits.foreign and not record.working and (claimant := s.claimant(task)):
         cause = f"{claimant} has claimed it"
     elif full := why_column_full(s, task, column):
         cause = full.text

@@ -6,7 +6,7 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 from muster.model.errors import MusterError, describe
 from muster.model.task import Task
-from muster.rules.situation import Situation
+from muster.rules.board_state import BoardState
 from muster.store.pages import write_pages
 from muster.store.store import Store
 from muster.store.transaction import Stale, Step, Transaction, transaction
@@ -15,28 +15,28 @@ P = ParamSpec("P")
 _TRIES = 20
 
 
-class Said(NamedTuple):
+class VerbResult(NamedTuple):
     """What a verb returns."""
 
     task: Task | None
     message: str
 
 
-class Done(NamedTuple):
+class Committed(NamedTuple):
     task: Task | None
     message: str
     steps: list[Step]  # for `undo`
-    situation: Situation  # the board as the verb left it
+    state: BoardState  # the board as the verb left it
 
 
 def perform(
     store: Store,
     actor: str,
-    verb: Callable[Concatenate[Transaction, P], Said],
+    verb: Callable[Concatenate[Transaction, P], VerbResult],
     /,
     *args: P.args,
     **kwargs: P.kwargs,
-) -> Done:
+) -> Committed:
     """The only error that this raises is a MusterError."""
     for _ in range(_TRIES):
         try:
@@ -46,8 +46,8 @@ def perform(
                 finally:
                     if tx.wrote:
                         with suppress(OSError):  # the next change writes them
-                            write_pages(store, tx.situation)
-                return Done(task, message, tx.steps, tx.situation)
+                            write_pages(store, tx.state)
+                return Committed(task, message, tx.steps, tx.state)
         except Stale:
             continue
         except OSError as error:

@@ -9,7 +9,7 @@ from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.model.task import ARCHIVED, Task
 from muster.operations import lifecycle
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.store.transaction import Step, Transaction
 
@@ -18,7 +18,7 @@ _PLAIN = ("title", "priority", "assignees", "tags", "scheduled_for", "cron", "ho
 _FLOW = ("status", "column", "depends_on", "blocked_by", "claimed_by", "claimed_at", "completed")
 
 
-def undo(tx: Transaction, steps: Sequence[Step]) -> Said:
+def undo(tx: Transaction, steps: Sequence[Step]) -> VerbResult:
     """Reverse the steps of one earlier action, and say what had to stay."""
     permissions.require(tx.board, tx.actor, "undo")
     last = {step.after.key: step for step in steps}
@@ -37,7 +37,7 @@ def undo(tx: Transaction, steps: Sequence[Step]) -> Said:
     kept = list(dict.fromkeys(kept))
     if not undone:
         raise MusterError("cannot_undo", f"cannot undo: {'; '.join(kept) or 'nothing changed'}")
-    return Said(task, "; ".join([f"Undid {', '.join(dict.fromkeys(undone))}", *kept]))
+    return VerbResult(task, "; ".join([f"Undid {', '.join(dict.fromkeys(undone))}", *kept]))
 
 
 def _moved_on(tx: Transaction, step: Step) -> str | None:

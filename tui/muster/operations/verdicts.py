@@ -3,23 +3,25 @@
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError
-from muster.model.record import GATE, MERGE, REVIEW_RUN, SHIP, Intent, Record, Verdict
+from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, Intent, Record, Verdict
 from muster.model.settings import HUMAN
 from muster.model.task import REVIEW, Task
 from muster.model.text import count
 from muster.operations import arguments, lifecycle
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.rules import permissions, review
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
 
-def approve(tx: Transaction, task_id: str, note: str = "", *, seen: str | None = None) -> Said:
+def approve(
+    tx: Transaction, task_id: str, note: str = "", *, seen: str | None = None
+) -> VerbResult:
     """`seen` is the fingerprint of the evidence that was shown, if any was."""
     task, record = _judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
     if task.held or review.stage(tx.board, task, record).kind == GATE:
-        message = f"{task.id} cannot be approved yet: {explain(tx.situation, task)}"
+        message = f"{task.id} cannot be approved yet: {explain(tx.state, task)}"
         raise MusterError("wrong_step", message)
     seat = _seat(tx, task, record)
     if said := _defer(tx, task, record, Intent("approve", note)):
@@ -27,13 +29,13 @@ def approve(tx: Transaction, task_id: str, note: str = "", *, seen: str | None =
     if record.run and record.run.agent and tx.board.agent(record.run.agent).answers_to(seat):
         record = lifecycle.without_claim(tx, record)  # that review is no longer needed
     task = apply_approval(tx, task, record, tx.actor, seat, note)
-    return Said(task, f"Approved. {lifecycle.standing(tx, task)}")
+    return VerbResult(task, f"Approved. {lifecycle.standing(tx, task)}")
 
 
-def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = None) -> Said:
+def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = None) -> VerbResult:
     task, record = _judgeable(tx, task_id, "reject", seen)
     reason = arguments.text(reason, "a reason, which tells the author what to change,")
-    if record.run and record.run.kind in (MERGE, SHIP):
+    if record.run and record.run.kind in (MERGE, ON_APPROVED):
         advice = f"wait for it, or `muster stop {task.id}`"
         raise MusterError(
             "running", f"{task.id} is approved and its {record.run.kind} is running; {advice}"
@@ -43,7 +45,7 @@ def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = Non
     author = review.hand_in_of(task, record).author
     task = apply_rejection(tx, task, record, tx.actor, reason)
     where = f"{task.id} goes back to {author or 'the queue'}"
-    return Said(task, f"Rejected. {lifecycle.standing(tx, task) if task.held else where}")
+    return VerbResult(task, f"Rejected. {lifecycle.standing(tx, task) if task.held else where}")
 
 
 def apply_approval(
@@ -73,7 +75,7 @@ def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason
 
 
 def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tuple[Task, Record]:
-    task, s = tx.board.get(task_id), tx.situation
+    task, s = tx.board.get(task_id), tx.state
     record = tx.board.record(task)
     author = review.hand_in_of(task, record).author
     if permissions.is_agent(tx.actor) and (author or "").lower() == tx.actor.lower():
@@ -85,7 +87,7 @@ def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tu
         message = f"{task.id} is not in review ({explain(s, task).text}); {advice}"
         raise MusterError("changed" if seen else "wrong_step", message)
     if seen is not None:
-        from muster.store.evidence import fingerprint
+        from muster.operations.evidence import fingerprint
 
         if seen != fingerprint(tx.store, tx.board, task):
             raise MusterError("changed", f"{task.id} has changed since it was shown; look again")
@@ -109,17 +111,17 @@ def _seat(tx: Transaction, task: Task, record: Record) -> str:
         return HUMAN
     elif due and HUMAN not in review.seats(tx.board, handed):
         return due[0]
-    waits = "the operator's review" if due[:1] == [HUMAN] else explain(tx.situation, task)
+    waits = "the operator's review" if due[:1] == [HUMAN] else explain(tx.state, task)
     raise MusterError(
         "wrong_step", f"no approval of yours is due on {task.id}; next comes: {waits}"
     )
 
 
-def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> Said | None:
+def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> VerbResult | None:
     run = record.run
     if not (run and run.kind == REVIEW_RUN and (run.agent or "").lower() == tx.actor.lower()):
         return None
     if run.stop_at is not None:
         raise MusterError("changed", f"this review of {task.id} has been called off")
     tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
-    return Said(task, f"Your verdict on {task.id} takes effect when this run ends")
+    return VerbResult(task, f"Your verdict on {task.id} takes effect when this run ends")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from muster.model.index import Selection
 from muster.model.task import CLOSED, Task
 from muster.rules import readiness, review
-from muster.rules.situation import Situation
+from muster.rules.board_state import BoardState
 
 _HELD = Selection(lambda task: task.hold and task.status not in CLOSED)
 _FAULTY = Selection(lambda task: task.problems and task.status not in CLOSED)
@@ -18,7 +18,7 @@ class Need(NamedTuple):
     task: Task | None = None
 
 
-def needs(s: Situation) -> list[Need]:
+def needs(s: BoardState) -> list[Need]:
     board = s.board
     found = [
         Need(f"login:{name}:{pause.since}", "login", f"{name} login failed: {pause.cause}")
@@ -48,7 +48,7 @@ def needs(s: Situation) -> list[Need]:
     return found
 
 
-def _suspects(s: Situation) -> list[Task]:
+def _suspects(s: BoardState) -> list[Task]:
     """The open tasks that may have a problem, found without asking each."""
     clashing = [task for clash in s.board.clashes.values() for task in clash]
     found = [*s.open_among(_FAULTY), *s.graph.suspects, *clashing]
@@ -56,7 +56,7 @@ def _suspects(s: Situation) -> list[Task]:
     return sorted(unique.values(), key=lambda task: task.order)
 
 
-def limits_in_the_way(s: Situation) -> list[readiness.Why]:
+def limits_in_the_way(s: BoardState) -> list[readiness.Why]:
     """Every board-wide limit or pause that stops something from starting now."""
     found = [readiness.why_no_new_work(s), readiness.why_no_run(s), readiness.why_no_spending(s)]
     found += [readiness.why_agent_paused(s, agent) for agent in s.board.agents.values()]

@@ -7,8 +7,8 @@ from operator import attrgetter
 from muster.model.board import Column, standard_column
 from muster.model.index import Selection
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, STATUSES, Task
+from muster.rules.board_state import BoardState
 from muster.rules.readiness import column_for
-from muster.rules.situation import Situation
 
 _PLAIN = Selection(
     lambda t: t.status and t.status not in CLOSED and not t.hold, attrgetter("column", "order")
@@ -19,7 +19,7 @@ _FINISHED = Selection(
 )
 
 
-def column_key(s: Situation, task: Task) -> str:
+def column_key(s: BoardState, task: Task) -> str:
     """Held and broken tasks show under Blocked, whatever their status."""
     status = s.status(task)
     if task.broken or (task.hold and status not in CLOSED):
@@ -30,7 +30,7 @@ def column_key(s: Situation, task: Task) -> str:
     return column.key if column else status
 
 
-def columns(s: Situation) -> list[tuple[Column, list[Task]]]:
+def columns(s: BoardState) -> list[tuple[Column, list[Task]]]:
     """The board's columns, and any more that its tasks need. Finished work is newest first."""
     cards = {key: list(run) for key, run in groupby(s.board.select(_PLAIN), attrgetter("column"))}
     for task in s.open_among(_DISPLACED):
@@ -41,7 +41,7 @@ def columns(s: Situation) -> list[tuple[Column, list[Task]]]:
     for key, run in groupby(closed, attrgetter("column")):
         cards.setdefault(key, []).extend(run)
 
-    shown = list(s.board.customs.columns)
+    shown = list(s.board.traits.columns)
     extra = cards.keys() - {column.key for column in shown}
     for key in [*(one for one in STATUSES if one in extra), *sorted(extra - set(STATUSES))]:
         status = cards[key][0].status

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from muster.model.record import GATE, MERGE, REVIEW_RUN, SHIP, WORK
+from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, WORK
 from muster.model.settings import Agent
 from muster.model.task import Task
 from muster.rules import readiness, review
+from muster.rules.board_state import BoardState
 from muster.rules.queues import Queues
 from muster.rules.readiness import Why
-from muster.rules.situation import Situation
 
 
 class Start(NamedTuple):
@@ -18,16 +18,18 @@ class Start(NamedTuple):
     agent: Agent | None = None
 
 
-def next_start(s: Situation) -> Start | None:
+def next_start(s: BoardState) -> Start | None:
     """Handed-in work gets a free slot first, so new work can never starve it."""
     if readiness.why_no_run(s):
         return None
     return next(_due_stages(s), None) or _best_work(s)
 
 
-def _due_stages(s: Situation) -> Iterator[Start]:
+def _due_stages(s: BoardState) -> Iterator[Start]:
     for task, stage in s.in_review:
-        if stage.kind not in (GATE, REVIEW_RUN, MERGE, SHIP) or why_stage_waits(s, task, stage):
+        if stage.kind not in (GATE, REVIEW_RUN, MERGE, ON_APPROVED) or why_stage_waits(
+            s, task, stage
+        ):
             continue
         if stage.kind != REVIEW_RUN:
             yield Start(stage.kind, task)
@@ -36,12 +38,12 @@ def _due_stages(s: Situation) -> Iterator[Start]:
                 yield Start(REVIEW_RUN, task, agent)
 
 
-def _reviewers(s: Situation, task: Task, stage: review.Stage) -> list[Agent]:
+def _reviewers(s: BoardState, task: Task, stage: review.Stage) -> list[Agent]:
     author = review.hand_in_of(task, s.board.record(task)).author
     return review.reviewers(s.board, stage.seat, author) if stage.seat else []
 
 
-def why_stage_waits(s: Situation, task: Task, stage: review.Stage) -> Why | None:
+def why_stage_waits(s: BoardState, task: Task, stage: review.Stage) -> Why | None:
     record = s.board.record(task)
     if task.problems or task.shelved or record.unreadable or task.key in s.board.clashes:
         return readiness.why_not_ready(s, task)
@@ -62,7 +64,7 @@ def why_stage_waits(s: Situation, task: Task, stage: review.Stage) -> Why | None
     return readiness.why_no_run(s)
 
 
-def _best_work(s: Situation) -> Start | None:
+def _best_work(s: BoardState) -> Start | None:
     if readiness.why_no_new_work(s):
         return None
     queues = Queues(s)
@@ -80,18 +82,18 @@ def _best_work(s: Situation) -> Start | None:
     )
 
 
-def awaits_retry(s: Situation) -> bool:
+def awaits_retry(s: BoardState) -> bool:
     """Whether this worker will have something to start once a delay has passed."""
     moment = next_delay_end(s)
     while moment is not None:
-        later = Situation(s.board, moment)
+        later = BoardState(s.board, moment)
         if next_start(later):
             return True
         moment = next_delay_end(later)
     return False
 
 
-def next_delay_end(s: Situation) -> float | None:
+def next_delay_end(s: BoardState) -> float | None:
     """When the next retry delay or usage limit runs out."""
     ends = [record.retry_at for record in s.board.records.values() if record.retry_at]
     ends += [pause.until for pause in s.board.control.accounts.values() if pause.until]

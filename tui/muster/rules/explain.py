@@ -1,19 +1,19 @@
 """Where any task stands, in a few words."""
 
-from muster.model.record import GATE, MERGE, REVIEW_RUN, SHIP
+from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN
 from muster.model.settings import HUMAN
 from muster.model.task import ARCHIVED, CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.rules import review
+from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import why_stage_waits
 from muster.rules.readiness import Why, takes, why_not_ready, why_not_taken
-from muster.rules.situation import Situation
 
 _NO_WORKER = "no worker is running; `muster worker start` starts one"
-_STEPS = {GATE: "gate", MERGE: "merge", SHIP: "on_approved"}
+_STEPS = {GATE: "gate", MERGE: "merge", ON_APPROVED: "on_approved"}
 
 
-def explain(s: Situation, task: Task) -> Why:
+def explain(s: BoardState, task: Task) -> Why:
     status, waiting = s.status(task), why_not_ready(s, task)
     if waiting and waiting.code in ("problem", "shelved", "held"):
         return waiting
@@ -32,7 +32,7 @@ def explain(s: Situation, task: Task) -> Why:
     return why
 
 
-def _ready(s: Situation, task: Task) -> Why:
+def _ready(s: BoardState, task: Task) -> Why:
     takers = [agent for agent in s.board.agents.values() if takes(s, agent, task)]
     if all(agent.pulls for agent in takers):
         name = takers[0].name if len(takers) == 1 else task.assignee or "NAME"
@@ -40,14 +40,14 @@ def _ready(s: Situation, task: Task) -> Why:
     return Why("ready", "ready", "" if s.board.worker else _NO_WORKER)
 
 
-def _in_progress(s: Situation, task: Task) -> Why:
+def _in_progress(s: BoardState, task: Task) -> Why:
     claimant = s.claimant(task)
     if claimant is None:
         return Why("unclaimed", "in progress, unclaimed", f"`muster move {task.id} todo` queues it")
     return Why("working", f"{claimant} is working on it")
 
 
-def _in_review(s: Situation, task: Task) -> Why:
+def _in_review(s: BoardState, task: Task) -> Why:
     record = s.board.record(task)
     stage = review.stage(s.board, task, record)
     if stage == (REVIEW_RUN, HUMAN):

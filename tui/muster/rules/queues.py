@@ -10,14 +10,14 @@ from muster.model.record import REVIEW_RUN
 from muster.model.settings import Agent
 from muster.model.task import BACKLOG, BLOCKED, REVIEW, TODO, Task
 from muster.rules import review
+from muster.rules.board_state import BoardState
 from muster.rules.readiness import suits, takes, why_not_ready, why_not_start
-from muster.rules.situation import Situation
 
 UNASSIGNED = ""
 
 
 class Queues:
-    def __init__(self, s: Situation) -> None:
+    def __init__(self, s: BoardState) -> None:
         self.s = s
         self._tagged: dict[tuple[str, ...], list[Task]] = {}
 

@@ -6,8 +6,8 @@ from muster.model.board import Column
 from muster.model.settings import Agent
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, Task
 from muster.model.text import span
+from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet
-from muster.rules.situation import Situation
 
 
 class Why(NamedTuple):
@@ -19,12 +19,12 @@ class Why(NamedTuple):
         return f"{self.text}; {self.advice}" if self.advice else self.text
 
 
-def why_not_start(s: Situation, task: Task, agent: Agent | None = None) -> Why | None:
+def why_not_start(s: BoardState, task: Task, agent: Agent | None = None) -> Why | None:
     """What keeps `agent` from starting the task or, with no agent given, everyone."""
     return why_not_ready(s, task) or why_not_taken(s, task, agent)
 
 
-def why_not_taken(s: Situation, task: Task, agent: Agent | None = None) -> Why | None:
+def why_not_taken(s: BoardState, task: Task, agent: Agent | None = None) -> Why | None:
     """The part of the answer that lies in the team and the limits."""
     takers = [one for one in ([agent] if agent else s.team.values()) if takes(s, one, task)]
     if not takers and (agent or s.board.agents):
@@ -35,7 +35,7 @@ def why_not_taken(s: Situation, task: Task, agent: Agent | None = None) -> Why |
     return obstacles[0] if obstacles and all(obstacles) else None
 
 
-def why_not_ready(s: Situation, task: Task) -> Why | None:
+def why_not_ready(s: BoardState, task: Task) -> Why | None:
     """The part of the answer that lies in the task itself."""
     board = s.board
     record = board.record(task)
@@ -61,7 +61,7 @@ def why_not_ready(s: Situation, task: Task) -> Why | None:
     return why_retry_waits(s, task)
 
 
-def why_retry_waits(s: Situation, task: Task) -> Why | None:
+def why_retry_waits(s: BoardState, task: Task) -> Why | None:
     record = s.board.record(task)
     if not record.retry_at or record.retry_at <= s.now:
         return None
@@ -69,7 +69,7 @@ def why_retry_waits(s: Situation, task: Task) -> Why | None:
     return Why("retry", f"retry in {span(record.retry_at - s.now)}", cause)
 
 
-def why_dependencies_wait(s: Situation, task: Task) -> Why | None:
+def why_dependencies_wait(s: BoardState, task: Task) -> Why | None:
     missing = unmet(s.board, task)
     if not missing:
         return None
@@ -81,7 +81,7 @@ def why_dependencies_wait(s: Situation, task: Task) -> Why | None:
     return Why("dependency", "waits for " + ", ".join(one.id for one in missing))
 
 
-def problems(s: Situation, task: Task) -> list[str]:
+def problems(s: BoardState, task: Task) -> list[str]:
     """Everything wrong with a task that only a person can put right."""
     found = list(task.problems)
     if task in (clash := s.board.clashes.get(task.key, ())):
@@ -100,7 +100,7 @@ def problems(s: Situation, task: Task) -> list[str]:
     return found
 
 
-def takes(s: Situation, agent: Agent, task: Task) -> bool:
+def takes(s: BoardState, agent: Agent, task: Task) -> bool:
     """Whether the task is this agent's kind of work."""
     if agent.reviewer:
         return False
@@ -115,7 +115,7 @@ def suits(wanted: tuple[str, ...], tags: tuple[str, ...]) -> bool:
     return not wanted or any(tag.lower() in wanted for tag in tags)
 
 
-def _nobody_takes(s: Situation, task: Task) -> Why:
+def _nobody_takes(s: BoardState, task: Task) -> Why:
     advice = f"`muster edit {task.id} --assignee NAME` hands it to someone"
     if name := s.reserved_for(task):
         return Why("reserved", f"kept for {name}", advice)
@@ -126,7 +126,7 @@ def _nobody_takes(s: Situation, task: Task) -> Why:
     return Why("no_agent", "no agent takes untagged work", advice)
 
 
-def why_no_new_work(s: Situation) -> Why | None:
+def why_no_new_work(s: BoardState) -> Why | None:
     """Limits that stop pulling agents as well as launched ones."""
     settings = s.board.settings
     if s.board.control.paused:
@@ -144,7 +144,7 @@ def why_no_new_work(s: Situation) -> Why | None:
 PAUSED = Why("paused", "dispatch paused", "`muster worker resume` goes on")
 
 
-def why_no_run(s: Situation) -> Why | None:
+def why_no_run(s: BoardState) -> Why | None:
     """Limits on starting any process."""
     limits = s.board.settings.limits
     if s.board.control.paused:
@@ -156,7 +156,7 @@ def why_no_run(s: Situation) -> Why | None:
     return None
 
 
-def why_no_spending(s: Situation) -> Why | None:
+def why_no_spending(s: BoardState) -> Why | None:
     limits, today = s.board.settings.limits, s.spent_today
     if limits.daily_cost is not None and (today.cost or 0) >= limits.daily_cost:
         advice = f"limits.daily_cost is ${limits.daily_cost:g}; work resumes at midnight"
@@ -167,7 +167,7 @@ def why_no_spending(s: Situation) -> Why | None:
     return None
 
 
-def why_agent_paused(s: Situation, agent: Agent) -> Why | None:
+def why_agent_paused(s: BoardState, agent: Agent) -> Why | None:
     control = s.board.control
     if agent.name.lower() in control.paused_agents:
         return Why(
@@ -185,7 +185,7 @@ def why_agent_paused(s: Situation, agent: Agent) -> Why | None:
     return None
 
 
-def why_agent_waits(s: Situation, agent: Agent) -> Why | None:
+def why_agent_waits(s: BoardState, agent: Agent) -> Why | None:
     paused = why_agent_paused(s, agent)
     if paused or agent.pulls:
         return paused
@@ -194,12 +194,12 @@ def why_agent_waits(s: Situation, agent: Agent) -> Why | None:
     return why_no_spending(s) or why_no_run(s)
 
 
-def why_column_full(s: Situation, task: Task, target: str) -> Why | None:
+def why_column_full(s: BoardState, task: Task, target: str) -> Why | None:
     """The board's own WIP limits, for moving the task to a status or a column."""
-    customs = s.board.customs
+    traits = s.board.traits
     if not s.has_wip_limits:
         return None
-    service = customs.classes.get(task.service_class or "")
+    service = traits.classes.get(task.service_class or "")
     cap = service.wip_limit if service and target == IN_PROGRESS else None
     if cap and s.class_sizes[task.service_class] >= cap:
         return Why("wip_limit", f"WIP limit of class {task.service_class} reached")
@@ -211,7 +211,7 @@ def why_column_full(s: Situation, task: Task, target: str) -> Why | None:
     return None
 
 
-def column_for(s: Situation, target: str) -> Column | None:
-    columns = s.board.customs.columns
+def column_for(s: BoardState, target: str) -> Column | None:
+    columns = s.board.traits.columns
     named = (column for column in columns if column.key == target)
     return next(named, None) or next((c for c in columns if c.status == target), None)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from muster.model.board import Board
-from muster.model.record import GATE, MERGE, REVIEW_RUN, SHIP, HandIn, Record
+from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, HandIn, Record
 from muster.model.settings import HUMAN, Agent
 from muster.model.task import DONE, Task
 
@@ -64,5 +64,5 @@ def stage(board: Board, task: Task, record: Record) -> Stage:
     if record.branch:
         return Stage(MERGE)
     if settings.on_approved and not hand_in.shipped:
-        return Stage(SHIP)
+        return Stage(ON_APPROVED)
     return Stage(DONE)

@@ -25,4 +25,4 @@ def repeats_at(board: Board, task: Task) -> float | None:
     if record.open or task.key in board.clashes:
         return None
     last = task.cron_last_run or task.completed or record.finished or task.modified
-    return next_occurrence(task.cron, last, utc=board.customs.cron_in_utc)
+    return next_occurrence(task.cron, last, utc=board.traits.cron_in_utc)

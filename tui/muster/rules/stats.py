@@ -8,9 +8,9 @@ from muster.model.record import Run
 from muster.model.spelling import local_day
 from muster.model.task import BLOCKED, IN_PROGRESS, REVIEW, TODO
 from muster.rules import review, spend
+from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done
 from muster.rules.queues import UNASSIGNED, Queues
-from muster.rules.situation import Situation
 from muster.rules.spend import Spend
 
 DAYS = 14
@@ -40,7 +40,7 @@ class Stats(NamedTuple):
     first_time_approval: float | None  # of judged tasks, the share never rejected
 
 
-def stats(s: Situation) -> Stats:
+def stats(s: BoardState) -> Stats:
     board, queues = s.board, Queues(s)
     runs = [run for record in board.records.values() for run in record.runs if run.agent]
     by_agent: dict[str, list[Run]] = {}

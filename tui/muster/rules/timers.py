@@ -3,10 +3,10 @@
 from muster.model.board import Board
 from muster.model.index import Selection
 from muster.model.task import Task
+from muster.rules.board_state import BoardState
 from muster.rules.dispatch import next_delay_end
 from muster.rules.readiness import why_no_spending
 from muster.rules.schedule import repeats_at
-from muster.rules.situation import Situation
 from muster.rules.spend import midnight
 
 _TIMED = Selection(lambda task: task.scheduled_for or task.cron or task.claimed_by)
@@ -14,13 +14,13 @@ _TIMED = Selection(lambda task: task.scheduled_for or task.cron or task.claimed_
 
 def claim_renewal(board: Board, task: Task) -> float | None:
     """When to renew a claim of Muster's in the file, where the board's own tool would end it."""
-    timeout = board.customs.claim_timeout
+    timeout = board.traits.claim_timeout
     if timeout and task.claimed_at and board.record(task).working:
         return task.claimed_at + max(timeout / 2, 1)
     return None
 
 
-def next_deadline(s: Situation) -> float | None:
+def next_deadline(s: BoardState) -> float | None:
     board, lease = s.board, s.board.settings.limits.lease
     moments = [next_delay_end(s)]
     for record in board.records.values():
@@ -30,7 +30,7 @@ def next_deadline(s: Situation) -> float | None:
             moments.append(max(record.run.stop_at, s.now + 0.2))
     for task in board.select(_TIMED):
         claimed = task.claimed_by and (task.claimed_at or task.modified)
-        lapses = claimed and claimed + (board.customs.claim_timeout or lease) + 0.01
+        lapses = claimed and claimed + (board.traits.claim_timeout or lease) + 0.01
         moments += [task.scheduled_for, repeats_at(board, task), lapses or None]
         moments.append(claim_renewal(board, task))
     if why_no_spending(s):

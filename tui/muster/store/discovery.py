@@ -7,7 +7,7 @@ from muster.model.errors import MusterError
 from muster.store.dialects.plain import TOP_FOLDERS, Plain
 from muster.store.dialects.registry import boards_under, dialect_at, is_board, tool_at
 from muster.store.files import read_bytes
-from muster.store.home import board_owning
+from muster.store.state_dir import board_owning
 
 _OWNER_DEPTH = 7
 

@@ -9,12 +9,12 @@ from itertools import islice
 from muster.model.settings import Agent
 from muster.model.task import ARCHIVED, BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import one_line
+from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
 from muster.rules.explain import explain
 from muster.rules.mentions import mentions_for
 from muster.rules.queues import UNASSIGNED, Queues
 from muster.rules.readiness import why_not_ready
-from muster.rules.situation import Situation
 from muster.store.files import read_if_there, write_atomic
 from muster.store.store import Store
 
@@ -24,7 +24,7 @@ _TIMELESS = {"retry": "waits to retry", "scheduled": "scheduled for later"}
 _STEADY = ("problem", "shelved", "held", "dependency", "bad_dependency", "cycle")
 
 
-def write_pages(store: Store, s: Situation) -> None:
+def write_pages(store: Store, s: BoardState) -> None:
     queues = Queues(s)
     names = [name for name in queues.owners() if re.fullmatch(r"\w[\w.-]{0,47}", name)]
     pools = {agent.pool.lower() for agent in s.team.values()} - s.team.keys()
@@ -66,7 +66,7 @@ def _text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text, 200))
 
 
-def _row(s: Situation, task: Task) -> str:
+def _row(s: BoardState, task: Task) -> str:
     facts = [] if task.status in CLOSED or task.broken else [task.priority]
     if owner := s.owner(task):
         facts.append(owner)
@@ -78,7 +78,7 @@ def _row(s: Situation, task: Task) -> str:
     return f"#{_text(task.id)} {_text(task.title)}{detail}"
 
 
-def _section(s: Situation, title: str, tasks: Iterable[Task], *, numbered: bool = False) -> str:
+def _section(s: BoardState, title: str, tasks: Iterable[Task], *, numbered: bool = False) -> str:
     shown = list(islice(tasks, ROWS + 1))
     rows = [
         f"{f'{number}.' if numbered else '-'} {_row(s, task)}\n"
@@ -88,7 +88,7 @@ def _section(s: Situation, title: str, tasks: Iterable[Task], *, numbered: bool 
     return f"\n## {title}\n\n{''.join(rows)}{more}" if rows else ""
 
 
-def _board(s: Situation) -> str:
+def _board(s: BoardState) -> str:
     parts = [f"# {_text(s.board.name)}\n"]
     for column, tasks in columns(s):
         title = f"{_text(column.title)} ({len(tasks)})"
@@ -97,7 +97,7 @@ def _board(s: Situation) -> str:
     return "".join(parts)
 
 
-def _stats(s: Situation, queues: Queues) -> str:
+def _stats(s: BoardState, queues: Queues) -> str:
     rows = ["| Agent | Todo | In progress | Blocked | Review |", "|---|--:|--:|--:|--:|"]
     for name in [*queues.owners(), UNASSIGNED]:
         counts = queues.counts(name)
@@ -106,7 +106,7 @@ def _stats(s: Situation, queues: Queues) -> str:
     return f"# {_text(s.board.name)}: open tasks by agent\n\n" + "\n".join(rows) + "\n"
 
 
-def _queue(s: Situation, queues: Queues, agent: Agent) -> str:
+def _queue(s: BoardState, queues: Queues, agent: Agent) -> str:
     own = queues.own(agent)
     working = [task for task in own if s.status(task) == IN_PROGRESS and not task.hold]
     handed_in = [task for task in own if s.status(task) == REVIEW and not task.hold]

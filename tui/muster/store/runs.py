@@ -31,6 +31,18 @@ class Result(Struct, frozen=True):
     usage: Usage = Usage()
 
 
+class Facts(Struct, frozen=True):
+    """What a run's git steps found."""
+
+    commit: str | None = None
+    base: str | None = None
+    no_branch: bool = False
+    merged: bool = False
+    conflicts: tuple[str, ...] = ()
+    overlap: tuple[str, ...] = ()
+    target_moved: bool = False
+
+
 class Line(NamedTuple):
     time: str  # local, HH:MM:SS
     kind: str  # said, tool, result, usage, limit or notice

@@ -7,7 +7,15 @@ import yaml
 from msgspec import inspect
 
 from muster.model.errors import MusterError, suggest
-from muster.model.settings import HUMAN, NAME_PATTERN, PRESETS, RESERVED_NAMES, Settings, team
+from muster.model.settings import (
+    COMMAND_KEYS,
+    HUMAN,
+    NAME_PATTERN,
+    PRESETS,
+    RESERVED_NAMES,
+    Settings,
+    team,
+)
 from muster.model.spelling import parse_duration, squash, status_named
 from muster.model.task import STATUSES
 from muster.model.text import one_line
@@ -16,7 +24,7 @@ SIZE_LIMIT = 2**18
 _NESTING_LIMIT = 20
 _DURATIONS = ("retry_delay", "run_time", "silence", "lease")
 _SIZES = ("free_memory", "log_size")
-_VERBATIM = ("command", "gate", "setup", "on_approved", "notify_command", "name", "model")
+_VERBATIM = (*COMMAND_KEYS, "command", "name", "model")
 _NULLS = ("", "~", "null")
 _OFF = ("none", "off", "no", "false", "never", "unlimited")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

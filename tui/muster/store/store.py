@@ -11,7 +11,7 @@ from muster.model.index import TaskIndex
 from muster.model.record import Record
 from muster.model.settings import Settings
 from muster.model.task import Task
-from muster.store import home, saved
+from muster.store import disk_cache, state_dir
 from muster.store.cache import StatCache, list_files
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.registry import dialect_at
@@ -67,10 +67,10 @@ class Store:
             if not self._loaded:
                 self._loaded = True
                 self.save_cache()
-            customs, name = self.dialect.customs, os.path.basename(self.root)
+            traits, name = self.dialect.traits, os.path.basename(self.root)
             if name == "board":
                 name = os.path.basename(self.dialect.project())
-            return Board(*self._contents(), self._settings, customs, control, worker, name)
+            return Board(*self._contents(), self._settings, traits, control, worker, name)
 
     def _contents(self) -> tuple[TaskIndex, dict[str, Record]]:
         if self._records.take_swaps() or not self._index:
@@ -98,17 +98,17 @@ class Store:
         return self._source
 
     def settings_accepted(self) -> bool:
-        return home.accepted_settings(self.root) == (self.settings_source() or b"")
+        return state_dir.accepted_settings(self.root) == (self.settings_source() or b"")
 
     def _load_settings(self, worker_runs: bool) -> bool:
         """While a worker runs, everyone goes by its settings. True if tasks must be read anew."""
         source = self.pinned
         if source is None and worker_runs:
-            source = home.accepted_settings(self.root)
+            source = state_dir.accepted_settings(self.root)
         if source is None:
             source = self.settings_source() or b""
         if source != self._source:
-            self._settings, self._source = saved.settings_from(self.root, source), source
+            self._settings, self._source = disk_cache.settings_from(self.root, source), source
         if hasattr(self, "dialect") and self._reading == self._describe_reading():
             return False
         self.dialect = dialect_at(self.root, self._settings.statuses)
@@ -126,6 +126,12 @@ class Store:
         if settings.workdir:
             return self.path(os.path.expanduser(settings.workdir))
         return git_root(self.root) or dialect_at(self.root, {}).project()
+
+    def paths_in(self, repository: str) -> list[str]:
+        """The board's paths relative to the repository; none if the board lies outside it."""
+        own = [*self.dialect.own_paths(), ".muster"]
+        paths = [os.path.relpath(self.path(name), os.path.realpath(repository)) for name in own]
+        return [path for path in paths if path != "." and path.split("/")[0] != ".."]
 
     # The rest of the board
 
@@ -157,25 +163,29 @@ class Store:
 
     def body(self, task: Task) -> str:
         """The markdown after the frontmatter; all of the file if that cannot be told."""
-        from muster.store import header
+        from muster.store.frontmatter import parse
 
         text = self.text(task)
-        with suppress(header.Unreadable):
-            text = header.read(text).body
+        with suppress(parse.Unreadable):
+            text = parse.read(text).body
         return text.replace("\r\n", "\n")
 
     # The cache
 
     def restore_cache(self) -> None:
         tried, self._restored = self._restored, True
-        if not tried and (board := saved.restore(self.private("cache"), saved.SavedBoard)):
+        if not tried and (
+            board := disk_cache.restore(self.private("cache"), disk_cache.SavedBoard)
+        ):
             self._tasks.entries, self._records.entries = board.tasks, board.records
             self._reading = board.reading
 
     def save_cache(self) -> None:
         with self.mutex, suppress(OSError, UnicodeEncodeError):
             if self._tasks.unsaved or self._records.unsaved:
-                board = saved.SavedBoard(self._reading, self._tasks.entries, self._records.entries)
+                board = disk_cache.SavedBoard(
+                    self._reading, self._tasks.entries, self._records.entries
+                )
                 self.make_private_folder()
-                saved.save(self.private("cache"), board)
+                disk_cache.save(self.private("cache"), board)
                 self._tasks.unsaved = self._records.unsaved = 0

@@ -42,7 +42,7 @@ def load_task(dialect: Dialect, path: str, stamp: Stamp) -> Task | None:
 
 
 def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task | None:
-    from muster.store.header import Unreadable
+    from muster.store.frontmatter.parse import Unreadable
 
     if len(data) > FILE_LIMIT:
         cause = "the file is over the limit of 1 MiB; move the bulk to another file"

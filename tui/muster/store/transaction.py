@@ -15,8 +15,8 @@ from muster.model.record import FileChange, Record
 from muster.model.spelling import rfc3339
 from muster.model.task import BACKLOG, CLOSED, DONE, IN_PROGRESS, Task, clean_id, id_key
 from muster.model.text import one_line
+from muster.rules.board_state import BoardState
 from muster.rules.dependencies import chain, show_cycle
-from muster.rules.situation import Situation
 from muster.store import activity
 from muster.store.body import append_note, format_note
 from muster.store.cache import UNREADABLE
@@ -64,11 +64,11 @@ class Transaction:
     def reload(self) -> None:
         self.board = self.store.load()
         self.now = time.time()
-        self.situation = Situation(self.board, self.now)
+        self.state = BoardState(self.board, self.now)
 
     def _changed(self) -> None:
         self.wrote = True
-        self.situation = Situation(self.board, self.now)
+        self.state = BoardState(self.board, self.now)
 
     def update(
         self,
@@ -157,15 +157,15 @@ class Transaction:
         self, task: Task, text: str, changes: Changes, note: str | None, body: str = ""
     ) -> tuple[bytes, Task]:
         """The new bytes, parsed before they are saved."""
-        from muster.store import header
+        from muster.store.frontmatter import parse
 
         dialect = self.store.dialect
         try:
             text = dialect.patch(text, {**changes, "updated": self.now}, task, self.board) + body
             if note:
-                document = header.read(text)
+                document = parse.read(text)
                 text = append_note(text, document.body, note, document.newline)
-        except header.Unreadable as error:
+        except parse.Unreadable as error:
             message = f"{task.path}:{error.line}: cannot be changed: {error.cause}"
             raise MusterError("unwritable", message) from None
         data = text.encode()
@@ -211,7 +211,7 @@ class Transaction:
     def create(self, fields: Changes, body: str) -> Task:
         dialect = self.store.dialect
         with dialect.lock(None):
-            if self.board.customs.foreign:
+            if self.board.traits.foreign:
                 self.reload()  # the other tool may have added a task before this lock was taken
             written_id, title = dialect.take_id(self.board), fields["title"]
             task_id = clean_id(written_id)
@@ -239,7 +239,7 @@ class Transaction:
         return task
 
     def _save_record(self, task: Task, record: Record) -> None:
-        if self.board.customs.reuses_ids and not task.broken:
+        if self.board.traits.reuses_ids and not task.broken:
             record = replace(record, created=task.created)
         save_json(self.store.private("tasks", record_name(task.key)), record)
         self.board.records[task.key] = record
@@ -261,7 +261,7 @@ class Transaction:
     def set_aside(self, task: Task, cause: str) -> None:
         """For the rest of this transaction, so that one unwritable file holds up no other task."""
         self.board.put(replace(task, problems=(cause,)), replacing=task)
-        self.situation = Situation(self.board, self.now)
+        self.state = BoardState(self.board, self.now)
 
     def set_control(self, control: Control) -> None:
         if control != self.board.control:

@@ -1,1 +1,1 @@
-"""The loop, its runners, git workspaces and alerts."""
+"""The pass, the daemon, accepted settings, alerts and housekeeping."""

@@ -18,11 +18,10 @@ from muster.model.errors import MusterError
 from muster.model.settings import Settings
 from muster.model.text import one_line
 from muster.rules.attention import Need, needs
-from muster.rules.situation import Situation
+from muster.rules.board_state import BoardState
+from muster.runs.environment import argv_of, environment
 from muster.store.records import load_json, save_json
 from muster.store.store import Store
-from muster.worker.launcher import environment
-from muster.worker.steps import argv_of
 
 _TIMEOUT = 20
 _ONE_BY_ONE = 5  # more at once than this go as one message
@@ -54,7 +53,7 @@ class Alerts:
         self._thread = threading.Thread(target=self._deliver, daemon=True)
         self._thread.start()
 
-    def check(self, s: Situation) -> float | None:
+    def check(self, s: BoardState) -> float | None:
         """Send what is new. Returns when to look again, if something was put off."""
         settings = s.board.settings
         if not (settings.notify or settings.notify_command):

@@ -12,27 +12,27 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.agents.prompts import Mentions
+from muster.delivery import results
+from muster.delivery.launcher import launch
 from muster.model.board import Board, WorkerState
 from muster.model.errors import MusterError, describe
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
-from muster.operations import runs
 from muster.operations.claims import unseen_mentions
-from muster.operations.tidy import tidy
+from muster.operations.reconcile import reconcile
+from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
-from muster.rules.situation import Situation
 from muster.rules.timers import next_deadline
-from muster.store import home
+from muster.runs import processes
+from muster.runs.supervision import Supervisor
+from muster.store import state_dir
 from muster.store.files import open_lock
 from muster.store.records import save_json
 from muster.store.store import Store
 from muster.store.transaction import Stale, Transaction, transaction
 from muster.store.watch import Watcher
-from muster.worker import processes
-from muster.worker.chores import Chores
-from muster.worker.control import READY_VARIABLE
-from muster.worker.launcher import launch
-from muster.worker.supervision import Supervisor
+from muster.worker.daemon import READY_VARIABLE
+from muster.worker.housekeeping import Housekeeping
 
 _AFTER_TROUBLE = 2.0
 _FOLLOW_UP = 0.5  # one change may call for another; soon, but not in the way of a hand-off
@@ -75,15 +75,15 @@ class Worker:
         self._take_lock()
         self._take_up_settings()
         self.store.load()
-        chores = Chores(self.store, self.wake)
+        housekeeping = Housekeeping(self.store, self.wake)
         self.watcher.start()
         try:
             _report_ready()
             on_ready()
-            self._serve(chores)
+            self._serve(housekeeping)
         finally:
             self.watcher.stop()
-            chores.finish()
+            housekeeping.finish()
             self.store.save_cache()
             os.close(self._lock)
 
@@ -91,21 +91,21 @@ class Worker:
         self._stopping = True
         self.wake()
 
-    def _serve(self, chores: Chores) -> None:
+    def _serve(self, housekeeping: Housekeeping) -> None:
         pass_at: float | None = None
         while not self._stopping:
             if self._pass_wanted or (pass_at and time.time() >= pass_at):
                 self._pass_wanted = False
-                s, pass_at = self._try_pass(chores)
+                s, pass_at = self._try_pass(housekeeping)
                 if self.until_idle and s and not (s.runs or self._pass_wanted or awaits_retry(s)):
                     return
-            due = [moment for moment in (pass_at, chores.do_what_is_due()) if moment]
+            due = [moment for moment in (pass_at, housekeeping.do_what_is_due()) if moment]
             # The clock may be set or the machine suspended, so no wait is long.
             timeout = min(60, max(0, min(due) - time.time())) if due else None
             if select.select([self._woken], [], [], timeout)[0]:
                 os.read(self._woken, 4096)
 
-    def _try_pass(self, chores: Chores) -> tuple[Situation | None, float | None]:
+    def _try_pass(self, housekeeping: Housekeeping) -> tuple[BoardState | None, float | None]:
         """One pass, and when the next is due if nothing happens before."""
         if not os.path.isdir(self.store.root):
             time.sleep(_AFTER_TROUBLE)  # a checkout may be replacing it
@@ -124,10 +124,10 @@ class Worker:
             if self.until_idle and not self.supervisor.busy:
                 raise MusterError("worker_failed", cause) from None
             return None, time.time() + _AFTER_TROUBLE
-        self._publish(problems=(*problems, *chores.problems), polling=self.watcher.polling)
-        s = tx.situation
+        self._publish(problems=(*problems, *housekeeping.problems), polling=self.watcher.polling)
+        s = tx.state
         s.board.worker = self.state
-        chores.notice(s)
+        housekeeping.notice(s)
         due = [next_deadline(s)]
         if problems or self.state.low_memory:
             due.append(s.now + _AFTER_TROUBLE)
@@ -140,19 +140,17 @@ class Worker:
         try:
             with transaction(self.store, WORKER) as tx:
                 self._seen = None
-                self.supervisor.end_strays({run.id for run in tx.situation.runs.values()})
-                problems = tidy(tx) if self.supervisor.ended else []
+                self.supervisor.end_strays({run.id for run in tx.state.runs.values()})
+                problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
-                problems += tidy(tx)
+                problems += reconcile(tx)
                 problems += self._admit(tx) or self._claim(tx, claimed)
                 self._seen = tx.board
         finally:
             # Outside the board's lock, since a review's prompt needs git.
             for start, run_id, mentions in claimed:
-                self.supervisor.watch(
-                    run_id, launch(self.store, tx.situation, start, run_id, mentions)
-                )
-        for run in tx.situation.runs.values():
+                self.supervisor.watch(run_id, launch(self.store, tx.state, start, run_id, mentions))
+        for run in tx.state.runs.values():
             self.supervisor.watch(run.id)
             if run.stop_at is not None and run.stop_at <= tx.now:
                 self.supervisor.stop(run)
@@ -160,7 +158,7 @@ class Worker:
 
     def _settle(self, tx: Transaction) -> list[str]:
         problems = []
-        for key, run in list(tx.situation.runs.items()):
+        for key, run in list(tx.state.runs.items()):
             if run.id in self.supervisor.ended:
                 result, facts = self.supervisor.ended[run.id], self.supervisor.facts(run.id)
                 task = tx.board.by_key.get(key)
@@ -168,7 +166,7 @@ class Worker:
                     # The record takes the result now, and the file when it can be read again.
                     task = Task(key, key, "", key, "", BLOCKED, broken=True)
                 try:
-                    runs.close_run(tx, task, result, facts)
+                    results.close_run(tx, task, result, facts)
                 except (OSError, MusterError) as error:
                     cause = describe(error)
                     problems.append(f"cannot record the end of task {task.id}'s run: {cause}")
@@ -189,10 +187,10 @@ class Worker:
 
     def _claim(self, tx: Transaction, claimed: list[tuple[Start, str, Mentions]]) -> list[str]:
         problems = []
-        while not self._stopping and (start := next_start(tx.situation)):
-            run_id = runs.new_run_id(start)
+        while not self._stopping and (start := next_start(tx.state)):
+            run_id = results.new_run_id(start)
             try:
-                task = runs.open_run(tx, start, run_id)
+                task = results.open_run(tx, start, run_id)
             except (OSError, MusterError) as error:
                 cause = describe(error)
                 problems.append(f"cannot start task {start.task.id}: {cause}")
@@ -204,7 +202,7 @@ class Worker:
         return problems
 
     def _take_up_settings(self) -> None:
-        accepted = home.accepted_settings(self.store.root)
+        accepted = state_dir.accepted_settings(self.store.root)
         if accepted is None and self.store.pinned is None:
             message = "muster.yml has not been accepted; read it, then `muster worker start`"
             raise MusterError("not_accepted", message)

@@ -14,7 +14,7 @@ from muster.cockpit.draw.panes import Cursor
 from muster.cockpit.draw.text import wrap
 from muster.model.task import CLOSED, TODO
 from muster.operations import editing
-from muster.operations.perform import Said
+from muster.operations.perform import VerbResult
 from muster.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -51,11 +51,11 @@ class NewTask(Dialog):
         tags |= {tag for agent in agents for tag in agent.settings.tags}
         names = [name for one in agents if not one.reviewer for name in (one.pool, one.name)]
         return {
-            "Priority": [(name, "") for name in board.customs.priorities],
+            "Priority": [(name, "") for name in board.traits.priorities],
             "Assignee": [(name, "") for name in dict.fromkeys(names)],
             "Tags": [(tag, "") for tag in sorted(tags)],
             "Depends on": [(task.id, task.title) for task in snapshot.s.open_tasks],
-            "Status": [(c.key, "") for c in board.customs.columns if c.status not in CLOSED],
+            "Status": [(c.key, "") for c in board.traits.columns if c.status not in CLOSED],
         }
 
     @property
@@ -114,7 +114,7 @@ class NewTask(Dialog):
         checklist = "".join(f"\n- {line}" for line in typed["Done when"].splitlines() if line)
         body = typed["Details"] + (f"\n\n## Done when{checklist}" if checklist else "")
 
-        def add(tx: Transaction) -> Said:
+        def add(tx: Transaction) -> VerbResult:
             return editing.add(
                 tx,
                 typed["Title"],

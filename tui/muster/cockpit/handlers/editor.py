@@ -12,10 +12,10 @@ from textual.app import SuspendNotSupported
 from muster.cockpit.draw import ink
 from muster.model.errors import MusterError, describe
 from muster.model.task import Task
-from muster.operations.perform import Said
-from muster.operations.rewriting import Clash, rewrite
+from muster.operations.merge_edit import Clash, rewrite
+from muster.operations.perform import VerbResult
 from muster.store.files import read_bytes, read_if_there, write_atomic
-from muster.store.home import board_home
+from muster.store.state_dir import board_home
 from muster.store.store import Store
 from muster.store.transaction import Transaction
 
@@ -85,9 +85,9 @@ def run_editor(editor: str, path: str) -> int:
 def _save(desk: "Desk", task: Task, draft: Draft) -> None:
     kept = f"Your text is kept: {desk.key_for('edit')} opens it again, and emptying it drops it"
 
-    def save(tx: Transaction) -> Said:
+    def save(tx: Transaction) -> VerbResult:
         base, text = read_bytes(draft.base_path), read_bytes(draft.path)
-        said = Said(task, f"{task.id} is unchanged")
+        said = VerbResult(task, f"{task.id} is unchanged")
         try:
             if text.strip() and text != base:
                 said = rewrite(tx, task, base, text)

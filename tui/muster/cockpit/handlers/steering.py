@@ -15,15 +15,15 @@ from muster.cockpit.views.base import Refusal
 from muster.cockpit.views.cards import task_name
 from muster.model.task import CLOSED, REVIEW, Task
 from muster.operations import editing, holds, moving, verdicts
-from muster.operations.perform import Said
+from muster.operations.evidence import fingerprint
+from muster.operations.perform import VerbResult
 from muster.rules.explain import explain
-from muster.store.evidence import fingerprint
 from muster.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from muster.cockpit.desk import Desk
 
-TaskVerb = Callable[[Transaction, str], Said]  # given the task's id
+TaskVerb = Callable[[Transaction, str], VerbResult]  # given the task's id
 Then = Callable[[Outcome], object]
 
 
@@ -60,7 +60,7 @@ class Steering:
         title: str,
         placeholder: str,
         tasks: list[Task],
-        verb: Callable[[Transaction, str, str], Said],
+        verb: Callable[[Transaction, str, str], VerbResult],
         then: Then | None = None,
     ) -> None:
         """Text that is refused or put aside is there again the next time."""
@@ -109,7 +109,7 @@ class Steering:
 
     def _offer_to_raise(self, outcome: Outcome) -> None:
         snapshot = self.desk.snapshot
-        rank = {name: n for n, name in enumerate(snapshot.board.customs.priorities)}
+        rank = {name: n for n, name in enumerate(snapshot.board.traits.priorities)}
         raised = [done.task for done in outcome.done if done.task]
         wanted: dict[str, str] = {}
         for task in sorted(raised, key=lambda one: one.order, reverse=True):
@@ -171,7 +171,7 @@ class Steering:
     def approve(self) -> None:
         tasks, seen = self._to_judge()
 
-        def approve(tx: Transaction, task_id: str) -> Said:
+        def approve(tx: Transaction, task_id: str) -> VerbResult:
             return verdicts.approve(tx, task_id, seen=seen(tx, task_id))
 
         self._apply(tasks, approve, self.desk.view.judged)
@@ -179,7 +179,7 @@ class Steering:
     def reject(self) -> None:
         tasks, seen = self._to_judge()
 
-        def reject(tx: Transaction, task_id: str, reason: str) -> Said:
+        def reject(tx: Transaction, task_id: str, reason: str) -> VerbResult:
             return verdicts.reject(tx, task_id, reason, seen=seen(tx, task_id))
 
         advice = "What must change? The author is told"
@@ -205,7 +205,7 @@ class Steering:
         tasks, members = self._targets(), self.desk.snapshot.members
 
         def choice(name: str, note: str) -> Choice:
-            def assign(tx: Transaction, task_id: str) -> Said:
+            def assign(tx: Transaction, task_id: str) -> VerbResult:
                 return editing.edit(tx, task_id, assignee=name)
 
             return Choice([(name or "anyone", ink.TEXT)], note, partial(self._apply, tasks, assign))

@@ -8,11 +8,11 @@ from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, wrap
 from muster.cockpit.views.base import Refusal
 from muster.model.settings import Settings
-from muster.operations import controls
-from muster.operations.perform import Said
+from muster.operations import pause
+from muster.operations.perform import VerbResult
 from muster.rules.readiness import why_agent_paused
 from muster.store.transaction import Transaction
-from muster.worker import control
+from muster.worker import daemon, trust
 
 if TYPE_CHECKING:
     from muster.cockpit.desk import Desk
@@ -23,8 +23,8 @@ class Team:
         self.desk = desk
 
     def pause(self) -> None:
-        def toggle(tx: Transaction) -> Said:
-            return controls.resume(tx) if tx.board.control.paused else controls.pause(tx)
+        def toggle(tx: Transaction) -> VerbResult:
+            return pause.resume(tx) if tx.board.control.paused else pause.pause(tx)
 
         final = f"{self.desk.key_for('pause')} pauses and resumes dispatch"
         self.desk.changes.perform([toggle], final=final)
@@ -34,9 +34,9 @@ class Team:
         if member is None:
             raise Refusal(f"Select an agent first: {self.desk.key_for('agents')} shows them")
 
-        def toggle(tx: Transaction) -> Said:
-            paused = why_agent_paused(tx.situation, member.agent)
-            return (controls.resume if paused else controls.pause)(tx, member.agent.name)
+        def toggle(tx: Transaction) -> VerbResult:
+            paused = why_agent_paused(tx.state, member.agent)
+            return (pause.resume if paused else pause.pause)(tx, member.agent.name)
 
         final = f"{self.desk.key_for('pause_agent')} pauses and resumes an agent"
         self.desk.changes.perform([toggle], final=final)
@@ -48,7 +48,7 @@ class Team:
         if not health.has_settings:
             raise Refusal("There is no muster.yml to run; `muster init` writes one")
         if not health.accepted:
-            desk.changes.in_turn(partial(control.read_settings, desk.store), self._show_commands)
+            desk.changes.in_turn(partial(trust.read_settings, desk.store), self._show_commands)
         elif desk.snapshot.board.worker:
             raise Refusal("The worker is running, on muster.yml as it stands")
         else:
@@ -58,7 +58,7 @@ class Team:
         if self.desk.dialog:  # a `y` that is being typed there must not accept anything
             return
         source, settings = read
-        commands = control.commands_in(settings)
+        commands = trust.commands_in(settings)
 
         def lines(room: int) -> list[Line]:
             runs = "The worker will run these as you:" if commands else "It names no commands."
@@ -82,8 +82,8 @@ class Team:
 
         def work() -> bool:
             if accepting is not None:
-                control.accept(desk.store, accepting)
-            started = control.start(desk.store)
+                trust.accept(desk.store, accepting)
+            started = daemon.start(desk.store)
             desk.feed.refresh()
             return started
 

@@ -9,7 +9,7 @@ from muster.model.task import Task
 from muster.rules import spend
 from muster.rules.dependencies import is_done
 from muster.store.files import read_bytes, write_atomic
-from muster.store.home import board_home
+from muster.store.state_dir import board_home
 
 
 class Absence(NamedTuple):

@@ -8,9 +8,9 @@ from muster.model.record import Run
 from muster.model.settings import Agent
 from muster.model.task import Task
 from muster.rules.attention import limits_in_the_way, needs
+from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
 from muster.rules.queues import Queues
-from muster.rules.situation import Situation
 from muster.store.runs import all_runs
 
 
@@ -41,7 +41,7 @@ class Snapshot:
         self.board = board
         self.now = now
         self.health = health
-        self.s = s = Situation(board, now)
+        self.s = s = BoardState(board, now)
         self.columns = columns(s)
         self.needs = needs(s)
         self.needed = {need.task.path: need for need in reversed(self.needs) if need.task}
@@ -60,9 +60,9 @@ class Snapshot:
         return self.board.tasks.get(task.path) or self.board.by_key.get(task.key)
 
 
-def _members(s: Situation) -> list[Member]:
+def _members(s: BoardState) -> list[Member]:
     board = s.board
-    everyone = {name.lower(): Agent(name, name) for name in board.customs.members} | s.team
+    everyone = {name.lower(): Agent(name, name) for name in board.traits.members} | s.team
     latest: dict[str, Run] = {}
     for record in board.records.values():
         for run in all_runs(record):

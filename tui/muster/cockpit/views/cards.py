@@ -32,7 +32,7 @@ def task_name(task: Task) -> Line:
 
 def priority(snapshot: Snapshot, task: Task) -> Span:
     """Capitals mark what is above the middle, so that colour is not the only sign."""
-    names = snapshot.board.customs.priorities
+    names = snapshot.board.traits.priorities
     rank = names.index(task.priority) if task.priority in names else len(names)
     word = {"critical": "crit", "medium": "med"}.get(task.priority, task.priority)
     if rank >= len(names) // 2:

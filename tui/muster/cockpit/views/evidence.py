@@ -11,7 +11,7 @@ from muster.cockpit.views.cards import task_name
 from muster.cockpit.views.facts import section
 from muster.model.task import Task
 from muster.model.text import count, one_line
-from muster.store.evidence import Evidence
+from muster.operations.evidence import Evidence
 
 _GATE_LINES = 6
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")

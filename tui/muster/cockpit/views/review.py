@@ -12,7 +12,7 @@ from muster.cockpit.views import evidence
 from muster.cockpit.views.base import Refusal, View
 from muster.cockpit.views.cards import since, standing, task_name
 from muster.model.task import Task
-from muster.store.evidence import Evidence, gather
+from muster.operations.evidence import Evidence, gather
 
 if TYPE_CHECKING:
     from muster.cockpit.desk import Desk

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from muster.model.board import Board, Customs
+from muster.model.board import Board, DialectTraits
 from muster.model.errors import MusterError
 from muster.model.task import ARCHIVED, BACKLOG, CLOSED, DONE, TODO, Task, id_key
 from muster.model.text import one_line
@@ -21,7 +21,7 @@ from muster.store.dialects.tool import Tool, bad_config, keys_in_order, parse_co
 
 if TYPE_CHECKING:
     from muster.store.dialects.reading import Fields
-    from muster.store.dialects.writing import Speller
+    from muster.store.dialects.writing import FieldWriter
 
 DRAFT = "Draft"
 _ROOT_CONFIG = "backlog.config.yml"
@@ -113,7 +113,7 @@ class BacklogMd(Tool):
             raise bad_config(path, "`task_prefix` must be letters only")
         self._config_path = path
         names = config.statuses or ["To Do", "In Progress", "Done"]
-        self.customs = Customs(
+        self.traits = DialectTraits(
             title=one_line(config.project_name) or None,
             columns=self.set_statuses(names, config.default_status, {}),
             priorities=tuple(one_line(name).lower() for name in config.priorities)
@@ -168,7 +168,7 @@ class BacklogMd(Tool):
         return {"assignees": (), "tags": (), "depends_on": ()} | changes
 
     def patch(self, text: str, changes: Changes, task: Task, board: Board) -> str:
-        from muster.store.header import Unreadable
+        from muster.store.frontmatter.parse import Unreadable
 
         changes, target = dict(changes), changes.get("status")
         if text and target and (self.destination(task, changes).startswith("archive/")):
@@ -183,19 +183,19 @@ class BacklogMd(Tool):
     def meaning_of(self, target: str) -> str | None:
         return BACKLOG if target == DRAFT else super().meaning_of(target)
 
-    def spell(self, name: str, value: Any, speller: Speller) -> None:
-        from muster.store.patch import Quoted
+    def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
+        from muster.store.frontmatter.patch import Quoted
 
         if name in ("created", "updated"):
-            speller.set(name, Quoted(time.strftime("%Y-%m-%d %H:%M", time.gmtime(value))))
+            writer.set(name, Quoted(time.strftime("%Y-%m-%d %H:%M", time.gmtime(value))))
         elif name == "assignees":
-            speller.set(name, speller.names(value, "@"))
+            writer.set(name, writer.names(value, "@"))
         elif name == "tags":
-            speller.set(name, list(value))
+            writer.set(name, list(value))
         elif name == "depends_on":
-            speller.set(name, speller.ids(value))
+            writer.set(name, writer.ids(value))
         else:
-            super().spell(name, value, speller)
+            super().spell(name, value, writer)
 
     def destination(self, task: Task, changes: Changes) -> str:
         if "status" not in changes:
@@ -234,7 +234,7 @@ class BacklogMd(Tool):
                     yield from os.listdir(os.path.join(checkout, inside, folder))
 
     def _git(self, *args: str) -> str | None:
-        from muster.store.git import git
+        from muster.git.commands import git
 
         with suppress(MusterError):  # not a repository
             return None if self._config.filesystem_only else git(self.root, *args)

@@ -12,13 +12,13 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from muster.model.board import Board, Customs
+from muster.model.board import Board, DialectTraits
 from muster.model.spelling import rfc3339, squash, status_named
 from muster.model.task import BACKLOG, Task
 
 if TYPE_CHECKING:
     from muster.store.dialects.reading import Fields
-    from muster.store.dialects.writing import Speller
+    from muster.store.dialects.writing import FieldWriter
 
 Changes = Mapping[str, Any]
 Priority = tuple[str, int]  # its name, and its rank from 0 for the highest
@@ -55,7 +55,7 @@ class Dialect:
     times_in_utc = False  # what a time with no zone means
     log_file = "activity.jsonl"
     pages_folder = ""
-    customs = Customs()
+    traits = DialectTraits()
 
     def __init__(self, root: str, statuses: Mapping[str, str]) -> None:
         self.root = root
@@ -114,7 +114,7 @@ class Dialect:
     def priority_of(self, raw: str | None) -> Priority | None:
         from muster.store.dialects.reading import known_priority
 
-        return known_priority(raw, self.customs)
+        return known_priority(raw, self.traits)
 
     def adjust(self, task: Task, fields: Fields) -> Task:
         """A last look at the file, for what only this dialect knows."""
@@ -133,26 +133,26 @@ class Dialect:
 
     def patch(self, text: str, changes: Changes, task: Task, board: Board) -> str:
         """The file's text with these changes and no others. A new file's text is empty."""
-        from muster.store.dialects.writing import Speller
+        from muster.store.dialects.writing import FieldWriter
 
-        speller = Speller(self, text, task, board)
+        writer = FieldWriter(self, text, task, board)
         for name, value in changes.items():
-            self.spell(name, value, speller)
-        return speller.patched()
+            self.spell(name, value, writer)
+        return writer.patched()
 
-    def spell(self, name: str, value: Any, speller: Speller) -> None:
-        speller.spell(name, value)
+    def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
+        writer.spell(name, value)
 
     def spell_status(self, status: str, task: Task, board: Board) -> str:
         """How this board writes a status, or the key of one of its columns."""
         return status
 
-    def new_key(self, name: str, speller: Speller) -> str:
+    def new_key(self, name: str, writer: FieldWriter) -> str:
         """The key for an attribute that the file does not have yet."""
         return self.keys[name][0]
 
     def spell_time(self, moment: float) -> str:
-        from muster.store.patch import Bare
+        from muster.store.frontmatter.patch import Bare
 
         return Bare(rfc3339(moment))
 

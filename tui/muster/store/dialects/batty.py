@@ -19,7 +19,7 @@ from muster.store.dialects.tool import parse_config, read_config
 
 if TYPE_CHECKING:
     from muster.store.dialects.reading import Fields
-    from muster.store.dialects.writing import Speller
+    from muster.store.dialects.writing import FieldWriter
 
 _LAYOUT = r"(.*?)/(?:\.batty/(?:team_config/board|board|kanban/[^/]+)|kanban/[^/]+)"
 _BODY_LINE = r"(?im)^[ \t]*(?:-[ \t]*)?(?:depends|blocked) on:.*"
@@ -97,9 +97,9 @@ class Batty(KanbanMd):
         else:
             super().configure(config)
         team = parse_config(self._team_path, team_text or "{}", _Team)
-        self.customs = replace(
-            self.customs,
-            title=one_line(team.name) or self.customs.title or os.path.basename(self.project()),
+        self.traits = replace(
+            self.traits,
+            title=one_line(team.name) or self.traits.title or os.path.basename(self.project()),
             members=tuple(map(one_line, team.members())),
             claim_timeout=None,  # Batty's daemon extends and ends its own claims
             marks_waiting=config is None,  # kanban-md would drop `blocked_by`
@@ -138,21 +138,21 @@ class Batty(KanbanMd):
             changes = {**changes, "depends_on": every}
         return super().patch(text, changes, task, board)
 
-    def spell(self, name: str, value: Any, speller: Speller) -> None:
-        from muster.store.header import Unreadable
+    def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
+        from muster.store.frontmatter.parse import Unreadable
 
         if name == "cron" and value and len(value.split()) == 5:
             value = f"0 {value}"  # its scheduler wants seconds
-        super().spell(name, value, speller)
+        super().spell(name, value, writer)
         if name == "hold":
-            speller.set("blocked_on", value)
+            writer.set("blocked_on", value)
         elif name in ("claimed_by", "cron_last_run"):
             for key in (_CLAIM_KEYS if name == "claimed_by" else _ROUND_KEYS).split():
-                speller.set(key, None)
+                writer.set(key, None)
         elif name == "depends_on":
-            line, named = _body_dependencies(speller.fields)
+            line, named = _body_dependencies(writer.fields)
             if line and (kept := [one for one in named if one not in value]):
-                number = speller.text.count("\n", 0, line.start()) + 1
+                number = writer.text.count("\n", 0, line.start()) + 1
                 raise Unreadable(number, f"this line makes it depend on {kept[0]}; edit it by hand")
 
     def destination(self, task: Task, changes: Changes) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from muster.model.board import Board, Customs, ServiceClass
+from muster.model.board import Board, DialectTraits, ServiceClass
 from muster.model.errors import MusterError
 from muster.model.spelling import parse_duration
 from muster.model.task import ARCHIVED, CLOSED, PRIORITIES, Task, clean_id
@@ -22,7 +22,7 @@ from muster.store.files import locked, read_bytes, write_atomic
 
 if TYPE_CHECKING:
     from muster.store.dialects.reading import Fields
-    from muster.store.dialects.writing import Speller
+    from muster.store.dialects.writing import FieldWriter
 
 # The claim on a task that nobody works on, in a status that requires one. No agent has this name.
 KEEPER = "muster:board"
@@ -98,7 +98,7 @@ class KanbanMd(Tool):
         self._need_claims = {one.name for one in statuses if one.require_claim}
         self._default_class = config.defaults.get("class")
         names = [one.name for one in statuses]
-        self.customs = Customs(
+        self.traits = DialectTraits(
             title=one_line(str(config.board.get("name", ""))) or None,
             columns=self.set_statuses(names, config.defaults.get("status"), config.wip_limits),
             priorities=tuple(map(one_line, reversed(config.priorities))) or PRIORITIES,
@@ -131,7 +131,7 @@ class KanbanMd(Tool):
 
     def _class_order(self, name: str | None, fields: Fields) -> str:
         """Class comes before priority, and within fixed-date so does the due date."""
-        classes = list(self.customs.classes)
+        classes = list(self.traits.classes)
         known = next((one for one in (name, "standard") if one in classes), None)
         due = (fields.time("due") or 9e9) if name == "fixed-date" else 0
         return f"{classes.index(known) if known else len(classes):02}{due:011.0f}"
@@ -161,19 +161,19 @@ class KanbanMd(Tool):
             del changes["started"]
         return super().patch(text, changes, task, board)
 
-    def spell(self, name: str, value: Any, speller: Speller) -> None:
+    def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
         from muster.store.dialects.writing import as_id
-        from muster.store.patch import Bare
+        from muster.store.frontmatter.patch import Bare
 
         if name == "hold":
-            speller.set("hold", Bare("true") if value else None)
-            speller.set("hold_reason", value)
+            writer.set("hold", Bare("true") if value else None)
+            writer.set("hold_reason", value)
         elif name == "assignees":
-            speller.set(name, ", ".join(value) or None)
+            writer.set(name, ", ".join(value) or None)
         elif name == "depends_on":  # it would read 010 as 8
-            speller.set(name, [as_id(clean_id(one)) for one in value] or None)
+            writer.set(name, [as_id(clean_id(one)) for one in value] or None)
         else:
-            super().spell(name, value, speller)
+            super().spell(name, value, writer)
 
     def take_id(self, board: Board) -> str:
         names = (self.id_in_name(task.path) or "" for task in board.tasks.values())

@@ -14,9 +14,9 @@ from muster.model.task import ARCHIVED, BACKLOG, CLOSED, DONE, IN_PROGRESS, TODO
 from muster.store.dialects.base import Dialect, slug
 
 if TYPE_CHECKING:
-    from muster.store.dialects.habits import Habits
+    from muster.store.dialects.conventions import Conventions
     from muster.store.dialects.reading import Fields
-    from muster.store.dialects.writing import Speller
+    from muster.store.dialects.writing import FieldWriter
 
 TOP_FOLDERS = ("active", "completed", "tasks")
 _NOT_TASKS = (
@@ -90,40 +90,40 @@ class Plain(Dialect):
 
     # Writing
 
-    def _habits(self, board: Board) -> Habits:
-        from muster.store.dialects.habits import Habits
+    def _conventions(self, board: Board) -> Conventions:
+        from muster.store.dialects.conventions import Conventions
 
-        return Habits(self, board)
+        return Conventions(self, board)
 
-    def spell(self, name: str, value: Any, speller: Speller) -> None:
+    def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
         if name == "updated":
-            stated = speller.fields.text(name) or ""
+            stated = writer.fields.text(name) or ""
             if not stated:
                 # A hold is one line, so that deleting that line restores the file.
-                if any(not key.lower().startswith("block") for key in speller.values):
-                    speller.spell(name, value)
+                if any(not key.lower().startswith("block") for key in writer.values):
+                    writer.spell(name, value)
             elif re.fullmatch(r"\d{4}-\d\d-\d\d", stated):
-                speller.set_bare(name, local_day(value))
+                writer.set_bare(name, local_day(value))
             elif re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?", stated):
-                speller.spell(name, value)
+                writer.spell(name, value)
         elif name == "priority":
-            speller.set(name, self._habits(speller.board).priority(value, speller.fields))
+            writer.set(name, self._conventions(writer.board).priority(value, writer.fields))
         else:
-            speller.spell(name, value)
+            writer.spell(name, value)
 
-    def new_key(self, name: str, speller: Speller) -> str:
-        return self._habits(speller.board).key(name, speller.fields)
+    def new_key(self, name: str, writer: FieldWriter) -> str:
+        return self._conventions(writer.board).key(name, writer.fields)
 
     def spell_status(self, status: str, task: Task, board: Board) -> str:
-        return self._habits(board).status(status)
+        return self._conventions(board).status(status)
 
     def take_id(self, board: Board) -> str:
-        return self._habits(board).next_id()
+        return self._conventions(board).next_id()
 
     def new_path(self, task: Task, board: Board) -> str:
         has_tasks = os.path.isdir(os.path.join(self.root, "tasks"))
         flat = has_tasks and not os.path.isdir(os.path.join(self.root, "active"))
-        name = f"{self._habits(board).number_in_name(task.id)}-{slug(task.title)}.md"
+        name = f"{self._conventions(board).number_in_name(task.id)}-{slug(task.title)}.md"
         if not flat:
             return f"{'completed' if task.status in CLOSED else 'active'}/{name}"
         return f"{self._folder_for(task.status) or 'tasks'}/{name}"

@@ -5,16 +5,17 @@ import re
 from functools import cache
 from unicodedata import normalize
 
-from muster.model.board import Customs
+from muster.model.board import DialectTraits
 from muster.model.errors import suggest
 from muster.model.spelling import parse_time, priority_named, squash
 from muster.model.task import BLOCKED, STATUSES, Task, clean_id, id_key, id_order
 from muster.model.text import one_line
 from muster.rules.schedule import next_occurrence
-from muster.store import body, header
+from muster.store import body
 from muster.store.dialects import section
 from muster.store.dialects.base import NO_REASON, Dialect, Priority
-from muster.store.header import Field, Unreadable, fold
+from muster.store.frontmatter import parse
+from muster.store.frontmatter.parse import Field, Unreadable, fold
 
 _ID = re.compile(r"\w[\w.-]{0,63}")
 _NOTHING = frozenset({"", "-", "none", "n/a", "nobody", "unassigned", "false", "no", "[]"})
@@ -31,7 +32,7 @@ class Fields:
         self.dialect = dialect
         self.path = path
         self.source = text
-        self.document = header.read(text)
+        self.document = parse.read(text)
         self.section = section.read(text, self.document) if dialect.has_section else {}
         self.problems: list[str] = []
 
@@ -113,10 +114,10 @@ def split_ids(item: str) -> list[str]:
     return words if all(re.search(r"\d", word) for word in words) else [item]
 
 
-def known_priority(raw: str | None, customs: Customs) -> Priority | None:
-    ranks = _ranks(customs.priorities)
+def known_priority(raw: str | None, traits: DialectTraits) -> Priority | None:
+    ranks = _ranks(traits.priorities)
     if raw is None or (raw.lower() in _NOTHING and raw.lower() not in ranks):
-        raw = customs.usual_priority
+        raw = traits.usual_priority
     return ranks.get(squash(raw)) or ranks.get(priority_named(raw) or "")
 
 
@@ -215,9 +216,9 @@ def _priority(fields: Fields) -> Priority:
     raw = fields.text("priority")
     if known := fields.dialect.priority_of(raw):
         return known
-    advice = suggest(raw or "", fields.dialect.customs.priorities)
+    advice = suggest(raw or "", fields.dialect.traits.priorities)
     fields.complain("priority", f"unknown priority '{one_line(raw or '', 40)}'; {advice}")
-    return fields.dialect.customs.usual_priority, 99
+    return fields.dialect.traits.usual_priority, 99
 
 
 def _hold(fields: Fields, status: str | None) -> str | None:

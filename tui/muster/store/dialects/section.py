@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from muster.store.body import inert, restored
-from muster.store.header import Document, Field, Node, Unreadable, fold
+from muster.store.frontmatter.parse import Document, Field, Node, Unreadable, fold
 
 BEGIN, END = "<!-- MUSTER:BEGIN -->", "<!-- MUSTER:END -->"
 _LINE = r"[ \t]*(?:[-*+][ \t]+)?(\w[\w -]{0,30}):[ \t]*(.*)\n?"

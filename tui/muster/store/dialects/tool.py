@@ -30,7 +30,7 @@ from muster.store.files import read_bytes
 
 if TYPE_CHECKING:
     from muster.store.dialects.reading import Fields
-    from muster.store.dialects.writing import Speller
+    from muster.store.dialects.writing import FieldWriter
 
 T = TypeVar("T")
 CONFIG_LIMIT = 2**18
@@ -182,13 +182,13 @@ class Tool(Dialect):
     def spell_status(self, status: str, task: Task, board: Board) -> str:
         return self.word_for(status) or (self.stand_in(status) if status in STATUSES else status)
 
-    def spell(self, name: str, value: Any, speller: Speller) -> None:
+    def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
         if name == "status":
             lacking = value in STATUSES and not self.word_for(value)
-            speller.section["status"] = value if lacking else None
-        elif "status" in speller.fields.section and not self._standing(speller.fields):
-            speller.section.setdefault("status", None)
-        super().spell(name, value, speller)
+            writer.section["status"] = value if lacking else None
+        elif "status" in writer.fields.section and not self._standing(writer.fields):
+            writer.section.setdefault("status", None)
+        super().spell(name, value, writer)
 
     def patch(self, text: str, changes: Changes, task: Task, board: Board) -> str:
         if not text:

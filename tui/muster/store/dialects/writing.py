@@ -5,11 +5,11 @@ from typing import Any
 
 from muster.model.board import Board
 from muster.model.task import Task, id_key
-from muster.store import header
 from muster.store.dialects import section
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.reading import Fields, split_ids, split_items
-from muster.store.patch import BLANK, Bare, Value, patch
+from muster.store.frontmatter import parse
+from muster.store.frontmatter.patch import BLANK, Bare, Value, patch
 
 _TIMES = (
     "claimed_at",
@@ -22,7 +22,7 @@ _TIMES = (
 )
 
 
-class Speller:
+class FieldWriter:
     def __init__(self, dialect: Dialect, text: str, task: Task, board: Board) -> None:
         self.dialect = dialect
         self.text = text
@@ -36,7 +36,7 @@ class Speller:
         if any(self.values.values()) and (stated := self.fields.status_in_body()):
             self.values.setdefault("status", stated)  # the new frontmatter overrules the body
         text = patch(self.text, self.values, list_indent=self.dialect.list_indent)
-        return section.patch(text, header.read(text), self.section) if self.section else text
+        return section.patch(text, parse.read(text), self.section) if self.section else text
 
     def set(self, name: str, value: Value) -> None:
         """Write an attribute (or a plain key) once, and drop its other spellings."""
@@ -69,7 +69,7 @@ class Speller:
         elif name == "assignees":
             listed = len(value) > 1 or any(isinstance(field.value, list) for field in present)
             value = self.names(value) if listed else next(iter(self.names(value)), None)
-        elif name == "claimed_by" and value is None and present and not dialect.customs.foreign:
+        elif name == "claimed_by" and value is None and present and not dialect.traits.foreign:
             value = BLANK  # boards keep this line as a slot
         elif name == "hold":
             self.set("hold_reason", None)

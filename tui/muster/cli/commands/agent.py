@@ -1,0 +1,120 @@
+"""An agent's commands, and a reviewer's."""
+
+import os
+
+import click
+
+from muster.cli.output import task_views as views
+from muster.cli.session import Session, task_argument, text_or_stdin, verb
+from muster.model.errors import MusterError, describe
+from muster.model.task import IN_PROGRESS, Mention, Task
+from muster.operations import claims, verdicts
+from muster.operations.perform import VerbResult
+from muster.store.files import read_bytes
+from muster.store.transaction import Transaction
+
+
+@verb("next", "muster next --as aria", "ssh vps muster next --as rex --json")
+def next_(session: Session) -> None:
+    """Claim an agent's best task and print it.
+
+    The claim is a lease: renew it with `heartbeat`. Exits 3 when there is nothing to do. A
+    reviewer is shown the next hand-in to judge.
+    """
+    mentions: list[tuple[Task, Mention]] = []
+
+    def claim(tx: Transaction) -> VerbResult:
+        said = claims.claim_next(tx)
+        mentions.extend(claims.unseen_mentions(tx, tx.board.agent(tx.actor)))
+        return said
+
+    task, _, _, s = session.perform(claim)
+    store, prompt = session.store, s.board.agent(session.actor).settings.prompt
+    assert task is not None
+    try:
+        if task.status == IN_PROGRESS and s.board.record(task).branch:
+            from muster.delivery.pulled import prepare_for_pull
+
+            prepare_for_pull(store, s.board, task)
+        standing = prompt and read_bytes(store.path(prompt)).decode("utf-8-sig", "replace").strip()
+    except (OSError, MusterError) as error:
+        if task.status == IN_PROGRESS:
+            session.perform(claims.release, task.id)
+        raise MusterError("cannot_prepare", f"cannot start {task.id}: {describe(error)}") from None
+    notes = [f"On task {about.id}, {mention.text}" for about, mention in mentions]
+
+    def text() -> str:
+        parts = [
+            views.detail_text(store, s, task),
+            standing and f"Your standing instructions:\n{standing}",
+            notes and "Notes for you:\n" + "\n".join(notes),
+        ]
+        return "\n\n".join(part for part in parts if isinstance(part, str) and part)
+
+    extra = {"instructions": standing or None, "mentions": notes}
+    session.say(text, lambda: views.detail_json(store, s, task) | extra)
+
+
+@verb("heartbeat", "muster heartbeat 28 --as aria")
+@task_argument
+def heartbeat(session: Session, task_id: str) -> None:
+    """Renew your lease on a task."""
+    session.change(claims.heartbeat, task_id)
+
+
+@verb("release", "muster release 28 --as aria")
+@task_argument
+def release(session: Session, task_id: str) -> None:
+    """Give a claimed task back to the queue."""
+    session.change(claims.release, task_id)
+
+
+@verb("submit", 'muster submit 28 --as aria --note "Drafted 12 emails" --artifact outreach.md')
+@task_argument
+@click.option("--note", default="", metavar="TEXT|-", help="What you did, for the reviewer.")
+@click.option(
+    "--artifact",
+    "artifacts",
+    multiple=True,
+    metavar="PATH",
+    help="A file in the workdir for the reviewer to see; repeat it for more.",
+)
+def submit(session: Session, task_id: str, note: str, artifacts: tuple[str, ...]) -> None:
+    """Hand in your work on a task."""
+    named = [_artifact(session, task_id, path) for path in artifacts]
+    session.change(claims.submit, task_id, text_or_stdin(note), named)
+
+
+def _artifact(session: Session, task_id: str, typed: str) -> str:
+    """Relative to the workdir. Reviewers are shown its content, so it must lie in the project."""
+    from muster.git.workspace import workdir_of
+
+    board, store = session.store.load(), session.store
+    task = board.get(task_id)
+    workdir = os.path.realpath(workdir_of(store, board.settings, task, board.record(task)))
+    paths = [os.path.realpath(os.path.join(base, typed)) for base in (".", workdir)]
+    inside = [
+        p
+        for p in paths
+        if any(p.startswith(f"{top.rstrip('/')}/") for top in (workdir, store.root))
+    ]
+    found = next(filter(os.path.exists, inside), None)
+    if found is None:
+        raise MusterError("bad_artifact", f"there is no file {typed} in the workdir, {workdir}")
+    return os.path.relpath(found, workdir)
+
+
+@verb("approve", "muster approve 24", 'muster approve 24 --as monica --note "Reads well"')
+@task_argument
+@click.option("--note", default="", metavar="TEXT|-", help="A remark for the task's file.")
+def approve(session: Session, task_id: str, note: str) -> None:
+    """Approve handed-in work."""
+    session.change(verdicts.approve, task_id, text_or_stdin(note))
+
+
+@verb("reject", 'muster reject 24 "The total leaves out the setup fee"')
+@task_argument
+@click.argument("reason", nargs=-1, required=True, metavar="REASON")
+def reject(session: Session, task_id: str, reason: tuple[str, ...]) -> None:
+    """Send work back to its author, with the reason."""
+    session.change(verdicts.reject, task_id, text_or_stdin(" ".join(reason)))

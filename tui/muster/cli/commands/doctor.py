@@ -1,0 +1,59 @@
+"""`muster doctor`."""
+
+from time import time
+
+import click
+
+from muster.cli.session import Session, verb
+from muster.model.errors import MusterError
+from muster.model.text import count, one_line
+from muster.operations.doctor import Finding, examine, mend
+from muster.rules.board_state import BoardState
+from muster.store.store import Store
+from muster.worker.preflight import check_settings
+from muster.worker.trust import read_settings
+
+
+@verb("doctor", "muster doctor", "muster doctor --fix")
+@click.option("--fix", is_flag=True, help="Mend what has one right answer, and show the diff.")
+def doctor(session: Session, fix: bool) -> None:
+    """List every problem with the board and its settings.
+
+    It runs no agent. Exits 1 if a problem remains; warnings alone exit 0.
+    """
+    store = session.store
+    try:
+        store.pinned, settings = read_settings(store)
+        findings = check_settings(store, settings)
+    except MusterError as error:
+        findings = [Finding(error.message)]
+        store = session.store = Store(store.root)
+        store.pinned = b""  # the task files can still be examined
+    diff = session.perform(mend).message if fix else ""
+    s = BoardState(store.load(), time())
+    findings += examine(store, s)
+    failed = sum(not finding.warning for finding in findings)
+
+    lines = [_line(finding) for finding in findings]
+    verdict = [] if failed else [f"No problems in {count(len(s.board.tasks), 'task')}."]
+    data = {
+        "ok": not failed,
+        "diff": diff,
+        "problems": [
+            {
+                "task": f.task and f.task.id,
+                "message": f.text,
+                "warning": f.warning,
+                "fixable": bool(f.mend),
+            }
+            for f in findings
+        ],
+    }
+    session.say(diff + "\n".join(lines + verdict), data)
+    if failed:
+        raise MusterError("problems", f"found {count(failed, 'problem')}")
+
+
+def _line(finding: Finding) -> str:
+    hint = " (--fix mends this)" if finding.mend else ""
+    return f"{'warning' if finding.warning else 'problem'}: {one_line(finding.text)}{hint}"

@@ -1,0 +1,184 @@
+"""A task as the commands print it. The JSON fields are a contract: add, never remove."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from muster.cli.output.tables import table
+from muster.model.record import Run
+from muster.model.spelling import local_minute, rfc3339
+from muster.model.task import CLOSED, Task
+from muster.model.text import count, one_line, span
+from muster.rules import spend
+from muster.rules.board_state import BoardState
+from muster.rules.dependencies import is_done, unmet
+from muster.rules.explain import explain
+from muster.rules.readiness import problems, why_not_ready
+from muster.store.store import Store
+
+if TYPE_CHECKING:
+    from muster.store.activity import Entry
+
+
+def task_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
+    board = s.board
+    return {
+        "id": task.id,
+        "title": task.title,
+        "status": s.status(task),
+        "raw_status": task.raw_status,
+        "priority": task.priority,
+        "assignee": task.assignee,
+        "claimed_by": task.claimed_by,
+        "tags": task.tags,
+        "depends_on": [
+            other.id if (other := board.find(one)) else one for one in task.dependencies
+        ],
+        "blocked_by": [one.id for one in unmet(board, task)],
+        "blocked": task.held,
+        "ready": why_not_ready(s, task) is None,
+        "why": str(explain(s, task)),
+        "problems": problems(s, task),
+        "path": f"{store.root}/{task.path}",
+    }
+
+
+def spend_json(spent: spend.Spend) -> dict[str, Any]:
+    return {
+        "runs": spent.runs,
+        "tokens": spent.tokens,
+        "cost": spent.cost,
+        "unpriced_runs": spent.unpriced,
+    }
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    usage = run.usage
+    return {
+        "id": run.id,
+        "kind": run.kind,
+        "agent": run.agent,
+        "started": rfc3339(run.started),
+        "ended": run.ended and rfc3339(run.ended),
+        "outcome": run.outcome,
+        "cause": run.cause or None,
+        "input_tokens": usage.input,
+        "cached_tokens": usage.cached,
+        "output_tokens": usage.output,
+        "cost": usage.cost,
+    }
+
+
+def entry_json(entry: "Entry") -> dict[str, Any]:
+    return {
+        "timestamp": entry.timestamp,
+        "actor": entry.actor,
+        "action": entry.action,
+        "task_id": entry.task,
+        "detail": entry.detail,
+    }
+
+
+def _workdir(store: Store, s: BoardState, task: Task) -> str:
+    from muster.git.workspace import workdir_of
+
+    return workdir_of(store, s.board.settings, task, s.board.record(task))
+
+
+def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
+    record = s.board.record(task)
+    handed = record.hand_in
+    return task_json(store, s, task) | {
+        "body": store.body(task),
+        "workdir": _workdir(store, s, task),
+        "holds_up": [other.id for other in s.graph.downstream(task)],
+        "scheduled_for": task.scheduled_for and rfc3339(task.scheduled_for),
+        "cron_schedule": task.cron,
+        "branch": record.branch,
+        "feedback": record.feedback,
+        "attempts": record.attempts,
+        "review_rounds": record.rounds,
+        "hand_in": handed
+        and {
+            "author": handed.author,
+            "note": handed.note,
+            "artifacts": handed.artifacts,
+            "commit": handed.commit,
+            "gate": handed.gate,
+        },
+        "verdicts": [
+            {"by": v.by, "approved": v.approved, "text": v.text, "at": rfc3339(v.at)}
+            for v in record.verdicts
+        ],
+        "runs": [run_json(run) for run in (*record.runs, record.run) if run],
+        "spend": spend_json(spend.total(record.runs)),
+    }
+
+
+def list_text(s: BoardState, tasks: Sequence[Task]) -> str:
+    rows = [("ID", "STATUS", "PRIORITY", "OWNER", "TITLE", "")]
+    for task in tasks:
+        status = "broken" if task.broken else s.status(task) or task.column
+        why = explain(s, task)
+        remark = "" if why.code in ("closed", "working") else one_line(why.text, 100)
+        title = task.title if len(task.title) <= 50 else one_line(task.title, 50)
+        rows.append((task.id, status, task.priority, s.owner(task) or "-", title, remark))
+    return table(rows)
+
+
+def run_text(run: Run, now: float) -> str:
+    who = f"{run.kind} by {run.agent}" if run.agent else run.kind
+    facts = [run.outcome or "running", span((run.ended or now) - run.started)]
+    if run.agent and run.ended:
+        facts.append(f"cost {spend.total([run])}")
+    cause = f": {run.cause}" if run.cause else ""
+    return f"{local_minute(run.started)} {who} ({', '.join(facts)}){cause}"
+
+
+def detail_text(store: Store, s: BoardState, task: Task) -> str:
+    board, record = s.board, s.board.record(task)
+    handed, spent = record.hand_in, spend.total(record.runs)
+
+    def brief(other: Task) -> str:
+        return f"{other.id} {one_line(other.title, 60)} ({s.status(other) or 'unreadable'})"
+
+    parents = [(one, board.find(one)) for one in task.dependencies]
+    facts: dict[str, Sequence[object]] = {
+        "status": [s.status(task) or task.raw_status or "unreadable"],
+        "why": [] if s.status(task) in CLOSED else [str(explain(s, task))],
+        "priority": [task.priority],
+        "assignee": [", ".join(task.assignees)],
+        "claimed by": [s.claimant(task)],
+        "tags": [", ".join(task.tags)],
+        "starts": [local_minute(task.scheduled_for) if task.scheduled_for else None],
+        "repeats": [task.cron],
+        "waits on": [
+            brief(p) if p else f"{one} (missing)"
+            for one, p in parents
+            if not (p and is_done(board, p))
+        ],
+        "builds on": [brief(p) for _, p in parents if p and is_done(board, p)],
+        "holds up": _capped([brief(other) for other in s.graph.downstream(task)]),
+        "problems": problems(s, task),
+        "handed in": [
+            handed and handed.author and f"by {handed.author}",
+            *(handed.artifacts if handed else ()),
+        ],
+        "gate": [handed and handed.gate and ("passed" if handed.gate.ok else "failed")],
+        "runs": [run_text(run, s.now) for run in (*record.runs[-8:], record.run) if run],
+        "cost": [(spent.runs and f"{spent} over {count(spent.runs, 'run')}") or None],
+        "branch": [record.branch],
+        "workdir": [_workdir(store, s, task)],
+        "file": [store.path(task.path)],
+    }
+    rows = [
+        ("" if number else label, one_line(str(line)))
+        for label, lines in facts.items()
+        for number, line in enumerate(filter(None, lines))
+    ]
+    returned = record.feedback and f"Why it came back: {record.feedback}"
+    parts = [f"{task.id}  {task.title}", table(rows, "  "), returned, store.body(task).strip("\n")]
+    return "\n\n".join(filter(None, parts))
+
+
+def _capped(lines: list[str], limit: int = 15) -> list[str]:
+    return lines if len(lines) <= limit else [*lines[:limit], f"and {len(lines) - limit} more"]

@@ -1,0 +1,1 @@
+"""From a claim to done: what each kind of run does, and what its result means."""

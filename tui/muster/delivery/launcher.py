@@ -1,0 +1,70 @@
+"""Starting the runner for a run whose claim is already on disk."""
+
+import fcntl
+import os
+import subprocess
+import sys
+import time
+
+from muster.agents.prompts import Mentions, review_prompt, work_prompt
+from muster.delivery.plan import Plan
+from muster.git.workspace import workspace_for
+from muster.model.errors import MusterError, describe
+from muster.model.record import ON_APPROVED, WORK
+from muster.rules.board_state import BoardState
+from muster.rules.dispatch import Start
+from muster.runs.environment import environment
+from muster.store import run_layout as layout
+from muster.store import state_dir
+from muster.store.files import write_atomic
+from muster.store.records import save_json
+from muster.store.runs import Result, run_path
+from muster.store.store import Store
+
+
+def launch(
+    store: Store, s: BoardState, start: Start, run_id: str, mentions: Mentions
+) -> subprocess.Popen[bytes] | Result:
+    """The runner, or the result of a run that could not be started."""
+    folder = run_path(store, run_id)
+    try:
+        os.makedirs(folder, mode=0o700)  # the steps name the agent's `env`, and so its keys
+        _write_spec(store, s, start, folder, mentions)
+        # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
+        # also the runner's stderr, which keeps the last words of a runner that crashes.
+        with open(os.path.join(folder, layout.LOCK), "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "muster.runs.runner", folder],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=lock,
+                cwd="/",
+                env=environment(store, start.task) | {layout.RUN_VARIABLE: run_id},
+                start_new_session=True,
+            )
+    except (OSError, MusterError) as error:
+        cause = describe(error)
+        return Result(ended=time.time(), clean=True, cause=f"cannot start: {cause}")
+
+
+def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions: Mentions) -> None:
+    settings, record = s.board.settings, s.board.record(start.task)
+    space = None
+    if record.branch and start.kind != ON_APPROVED:
+        state_dir.make_worktrees_folder(store.root)
+        space = workspace_for(store, settings, start.task, record.branch)
+        job = {"workspace": space, "commit": record.hand_in and record.hand_in.commit}
+        save_json(os.path.join(folder, layout.JOB), job, durable=False)
+    if start.agent:
+        compose = work_prompt if start.kind == WORK else review_prompt
+        prompt = compose(store, s, start.task, start.agent, mentions)
+        write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
+    plan = Plan(store.root, folder, settings, store.workdir(settings), space)
+    spec = {
+        "steps": plan.steps(start.kind, start.agent),
+        "run_time": settings.limits.run_time,
+        "log_size": settings.limits.log_size,
+        "ignored": [store.path(name) for name in (*store.dialect.own_paths(), ".muster")],
+    }
+    save_json(os.path.join(folder, layout.SPEC), spec, durable=False)

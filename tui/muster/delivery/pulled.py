@@ -1,0 +1,48 @@
+"""Making a worktree ready for an agent that pulled its task, and so has no runner."""
+
+import os
+import subprocess
+
+from muster.delivery.git_steps import Job, Steps
+from muster.git.workspace import workspace_for
+from muster.model.board import Board
+from muster.model.errors import MusterError
+from muster.model.task import Task
+from muster.model.text import one_line
+from muster.runs.environment import argv_of, environment
+from muster.store import state_dir
+from muster.store.store import Store
+
+
+def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
+    settings = board.settings
+    state_dir.make_worktrees_folder(store.root)
+    space = workspace_for(store, settings, task, board.record(task).branch or "")
+    steps = Steps(Job(space))
+    steps.prepare()
+    if settings.setup is None or not space.needs_setup:
+        return
+    if store.settings_in_use != state_dir.accepted_settings(store.root):
+        message = (
+            "its `setup` command has not been accepted; the operator runs `muster worker reload`"
+        )
+        raise MusterError("not_accepted", message)
+    log = f"{space.worktree}.setup.log"
+    try:
+        with open(log, "wb") as output:
+            subprocess.run(
+                argv_of(settings.setup),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=space.workdir,
+                env=environment(store, task),
+                timeout=settings.limits.run_time,
+                check=True,
+            )
+    except subprocess.SubprocessError as error:
+        raise MusterError(
+            "setup_failed", f"setup failed: {one_line(str(error))}; see {log}"
+        ) from None
+    os.unlink(log)
+    steps.note_setup_outputs()

@@ -1,0 +1,45 @@
+"""Pausing and resuming dispatch, for the board or one agent."""
+
+from msgspec.structs import replace
+
+from muster.model.errors import MusterError, suggest
+from muster.model.settings import Agent
+from muster.operations.perform import VerbResult
+from muster.rules import permissions
+from muster.store.transaction import Transaction
+
+
+def pause(tx: Transaction, name: str | None = None) -> VerbResult:
+    """Nothing new starts. What is running goes on."""
+    permissions.require(tx.board, tx.actor, "pause dispatch")
+    control = tx.board.control
+    if name is None:
+        tx.set_control(replace(control, paused=True))
+    else:
+        names = {*control.paused_agents, *(agent.name.lower() for agent in _named(tx, name))}
+        tx.set_control(replace(control, paused_agents=tuple(sorted(names))))
+    tx.log("pause", None, name or "dispatch")
+    return VerbResult(None, f"Paused {name or 'dispatch'}; runs under way go on")
+
+
+def resume(tx: Transaction, name: str | None = None) -> VerbResult:
+    """Also tries accounts again that a failed login or a usage limit has paused."""
+    permissions.require(tx.board, tx.actor, "resume dispatch")
+    control = tx.board.control
+    if name is None:
+        tx.set_control(replace(control, paused=False, accounts={}))
+    else:
+        agents = _named(tx, name)
+        names, accounts = {one.name.lower() for one in agents}, {one.account for one in agents}
+        still = tuple(one for one in control.paused_agents if one not in names)
+        pauses = {key: one for key, one in control.accounts.items() if key not in accounts}
+        tx.set_control(replace(control, paused_agents=still, accounts=pauses))
+    tx.log("resume", None, name or "dispatch")
+    return VerbResult(None, f"Resumed {name or 'dispatch'}")
+
+
+def _named(tx: Transaction, name: str) -> list[Agent]:
+    team = tx.state.team
+    if found := [agent for agent in team.values() if agent.answers_to(name.lstrip("@"))]:
+        return found
+    raise MusterError("unknown_agent", f"there is no agent {name}; {suggest(name, team)}")

@@ -1,0 +1,148 @@
+"""Bringing files and records into line after hand edits, crashes and the passing of time.
+
+The worker does this on each pass, and `next` does it too, so pulling agents need no worker.
+It writes only when something differs, and it never lifts a hold.
+"""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from muster.model.errors import MusterError, describe
+from muster.model.index import CLAIMED, WAITING, Selection
+from muster.model.record import ON_APPROVED, WORK, Lease, Record
+from muster.model.settings import WORKER
+from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
+from muster.operations import lifecycle
+from muster.rules import review
+from muster.rules.dependencies import is_done
+from muster.rules.schedule import repeats_at
+from muster.rules.timers import claim_renewal
+from muster.store.transaction import Stale, Transaction
+
+_REPEATING = Selection(lambda task: task.cron)
+
+
+def reconcile(tx: Transaction) -> list[str]:
+    """Returns what could not be done. One bad file never stops the rest."""
+    board, stray = tx.board, tx.store.dialect.stray
+    failures: list[str] = []
+
+    def each(step: Callable[[Transaction, Task], None], tasks: list[Task]) -> None:
+        for task in tasks:
+            if task.status is None or task.key in board.clashes or board.record(task).unreadable:
+                continue
+            try:
+                step(tx, task)
+            except Stale:
+                continue  # that edit wakes the next pass
+            except (OSError, MusterError) as error:
+                failures.append(f"cannot update {task.path}: {describe(error)}")
+
+    actor, tx.actor = tx.actor, WORKER
+    try:
+        lifted = [board.by_key.get(key) for key, record in board.records.items() if record.held]
+        each(_forget_lifted_hold, [task for task in lifted if task])
+        each(_reconcile_record, tx.state.unsettled)
+        each(_reconcile_claim, board.select(CLAIMED))
+        each(lifecycle.unblock_if_due, board.select(WAITING))
+        each(_repeat, board.select(_REPEATING))
+        each(_file_away, board.select(Selection(stray)))
+    finally:
+        tx.actor = actor
+    return failures
+
+
+def _forget_lifted_hold(tx: Transaction, task: Task) -> None:
+    """Deleting the `blocked:` line of a task that gave up is a `retry`."""
+    record = tx.board.record(task)
+    if record.held and task.held is None:
+        gave_up = record.held.kind == "gave_up"
+        tx.update(
+            task,
+            "",
+            record=lifecycle.fresh_counts(record) if gave_up else replace(record, held=None),
+        )
+
+
+def _reconcile_record(tx: Transaction, task: Task) -> None:
+    record = tx.board.record(task)
+    if record.working:
+        _reconcile_work(tx, task, record, record.working)
+    elif record.in_review:
+        _reconcile_review(tx, task, record)
+    elif record.branch and task.status == DONE and not record.run:
+        author = next((run.agent for run in reversed(record.runs) if run.kind == WORK), None)
+        lifecycle.hand_in(tx, task, record, author)
+
+
+def _reconcile_work(tx: Transaction, task: Task, record: Record, agent: str) -> None:
+    marked = task.status in (REVIEW, DONE)
+    taken = (task.claimed_by or agent).lower() != agent.lower()
+    if task.hold or taken or not (marked or task.status == IN_PROGRESS):
+        fields = {} if taken else lifecycle.requeue_fields(task)
+        record = lifecycle.without_claim(tx, record)
+        tx.update(task, "release", f"taken from {agent} by hand", fields=fields, record=record)
+    elif record.lease and marked:
+        lifecycle.hand_in(tx, task, record, agent)
+    elif record.lease and tx.now - record.lease.renewed > tx.board.settings.limits.lease:
+        record, cause = replace(record, lease=None, reserved=None), f"{agent}'s lease expired"
+        lifecycle.spend_attempt(
+            tx, task, record, "release", cause, fields=lifecycle.REQUEUED, delay=False
+        )
+    elif (due := claim_renewal(tx.board, task)) and due <= tx.now:
+        tx.update(task, "", fields={"claimed_at": tx.now})
+
+
+def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:
+    run = record.run
+    if task.status not in (REVIEW, DONE, BLOCKED):
+        record = replace(lifecycle.without_claim(tx, record), in_review=False)
+        tx.update(task, "move", "taken out of review by hand", record=record)
+    elif task.held and run and run.kind != ON_APPROVED:
+        tx.update(task, "", record=lifecycle.without_claim(tx, record))
+    elif task.status == DONE:
+        handed = replace(review.hand_in_of(task, record), wrote_done=True)
+        detail = "`done` was written before its steps were complete"
+        lifecycle.advance(tx, task, replace(record, hand_in=handed), "move", detail)
+    elif not (run or task.held) and review.stage(tx.board, task, record).kind == DONE:
+        lifecycle.advance(tx, task, record, "")
+
+
+def _reconcile_claim(tx: Transaction, task: Task) -> None:
+    """A claim in a file that no record backs: made by hand, or left by an agent that is gone."""
+    record, name = tx.board.record(task), task.claimed_by or ""
+    if record.working or tx.board.traits.foreign or task.status not in (BACKLOG, TODO, IN_PROGRESS):
+        return
+    agent = tx.state.team.get(name.lower())
+    since = task.claimed_at or task.modified
+    if agent and agent.pulls and tx.now - since <= tx.board.settings.limits.lease:
+        if task.status == IN_PROGRESS and not task.hold:
+            tx.update(task, "", record=replace(record, lease=Lease(agent.name, since)))
+        return
+    cause = f"{name} is not working on it" if agent else f"{name} no longer exists"
+    tx.update(task, "release", cause, fields=lifecycle.requeue_fields(task))
+
+
+def _repeat(tx: Transaction, task: Task) -> None:
+    due = repeats_at(tx.board, task)
+    if due is not None and due <= tx.now:
+        record = replace(lifecycle.fresh_counts(tx.board.record(task)), finished=None)
+        fields = {
+            **lifecycle.REQUEUED,
+            "cron_last_run": tx.now,
+            "scheduled_for": None,
+            "started": None,
+        }
+        tx.update(task, "repeat", task.cron or "", fields=fields, record=record)
+
+
+def _file_away(tx: Transaction, task: Task) -> None:
+    record = tx.board.record(task)
+    if task.status in CLOSED and (record.run or tx.state.status(task) != task.status):
+        return  # an agent still has this path
+    if tx.relocate(task) is not task and task.status == DONE and not task.completed:
+        # Without this, archiving it by hand would later read as cancelling it.
+        moved = tx.board.by_key[task.key]
+        if is_done(tx.board, moved):
+            tx.update(moved, "done", task.title, record=replace(record, finished=tx.now))

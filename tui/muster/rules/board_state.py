@@ -1,0 +1,149 @@
+"""A board at a given time, with the facts that several rules need worked out once."""
+
+from collections import Counter
+from functools import cached_property
+from operator import attrgetter
+
+from muster.model.board import Board
+from muster.model.index import Selection
+from muster.model.record import GATE, REVIEW_RUN, WORK, Run
+from muster.model.settings import HUMAN, Agent
+from muster.model.task import CLOSED, DONE, IN_PROGRESS, REVIEW, Task
+from muster.rules import review, spend
+from muster.rules.graph import Graph
+
+_OPEN = Selection(lambda task: task.status not in CLOSED)
+_DEPENDENT = Selection(lambda t: (t.depends_on or t.blocked_by) and t.status not in CLOSED)
+_IN_REVIEW = Selection(lambda task: task.status == REVIEW)
+
+
+class BoardState:
+    """Make a new one after any change to the board."""
+
+    def __init__(self, board: Board, now: float) -> None:
+        self.board = board
+        self.now = now
+
+    def status(self, task: Task) -> str | None:
+        """The status that counts: a `done` that skips a step is only a hand-in."""
+        if task.status == DONE and (record := self.board.record(task)).open:
+            return IN_PROGRESS if record.run and record.working else REVIEW
+        return task.status
+
+    def claimant(self, task: Task) -> str | None:
+        """Who holds the task now. Another tool's claim lapses by that tool's rule."""
+        working = self.board.record(task).working
+        if working or not task.claimed_by or task.status in CLOSED:
+            return working
+        timeout = self.board.traits.claim_timeout
+        lapsed = timeout and task.claimed_at and self.now - task.claimed_at > timeout
+        return None if lapsed else task.claimed_by
+
+    def reserved_for(self, task: Task) -> str | None:
+        """The author that rework waits for. An unlisted name exists for the length of a lease."""
+        reserved = self.board.record(task).reserved
+        if reserved is None:
+            return None
+        author = self.board.agent(reserved.agent)
+        if author.reviewer or (task.assignees and not any(map(author.answers_to, task.assignees))):
+            return None
+        recent = self.now - reserved.renewed < self.board.settings.limits.lease
+        return author.name if recent or author.name.lower() in self.team else None
+
+    def owner(self, task: Task) -> str | None:
+        """Whose task this is: its claimant, its author, or the one it is kept for."""
+        if not task.claimed_by and task.key not in self.board.records:
+            return task.assignee
+        record = self.board.record(task)
+        handed_in = record.hand_in and (record.in_review or task.status in CLOSED)
+        author = record.hand_in.author if record.hand_in and handed_in else None
+        return self.claimant(task) or author or self.reserved_for(task) or task.assignee
+
+    @cached_property
+    def open_tasks(self) -> list[Task]:
+        """Unfinished tasks in the order they are served."""
+        return self.open_among(_OPEN)
+
+    def open_among(self, selection: Selection) -> list[Task]:
+        """The selected tasks whose status is open, and any whose `done` does not count."""
+        found = self.board.select(selection)
+        return sorted(found + self.reopened, key=attrgetter("order")) if self.reopened else found
+
+    @cached_property
+    def reopened(self) -> list[Task]:
+        return [t for t in self.unsettled if t.status == DONE and self.status(t) != DONE]
+
+    @cached_property
+    def unsettled(self) -> list[Task]:
+        """Tasks whose record shows a claim, a run, a review or a branch."""
+        by_key = self.board.by_key
+        return [
+            by_key[key]
+            for key, r in self.board.records.items()
+            if (r.lease or r.run or r.in_review or r.branch or r.unreadable) and key in by_key
+        ]
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.board, self.open_among(_DEPENDENT))
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """Open runs by task key, including those whose task file has gone."""
+        return {key: record.run for key, record in self.board.records.items() if record.run}
+
+    @cached_property
+    def busy(self) -> dict[str, str]:
+        """The key of the task that each launched agent is on, by lower-case name."""
+        return {run.agent.lower(): key for key, run in self.runs.items() if run.agent}
+
+    @cached_property
+    def team(self) -> dict[str, Agent]:
+        """Everyone who exists: the agents of muster.yml, and any name that holds a lease."""
+        everyone = dict(self.board.agents)
+        for task in self.unsettled:
+            if lease := self.board.record(task).lease:
+                everyone.setdefault(lease.agent.lower(), Agent(lease.agent, lease.agent))
+        return everyone
+
+    @cached_property
+    def in_review(self) -> list[tuple[Task, review.Stage]]:
+        """Handed-in tasks that nobody holds, each with the step that is due."""
+        board = self.board
+        return [
+            (task, review.stage(board, task, board.record(task)))
+            for task in self.open_among(_IN_REVIEW)
+            if self.status(task) == REVIEW and not task.hold
+        ]
+
+    @cached_property
+    def awaiting_person(self) -> list[Task]:
+        return [task for task, stage in self.in_review if stage == (REVIEW_RUN, HUMAN)]
+
+    @cached_property
+    def using_workdir(self) -> Task | None:
+        """A task whose work or gate a second task in a shared folder would disturb."""
+        for task in self.unsettled:
+            record = self.board.record(task)
+            if record.lease or (record.run and record.run.kind in (WORK, GATE)):
+                return task
+        return next((task for task, stage in self.in_review if stage.kind == GATE), None)
+
+    @cached_property
+    def has_wip_limits(self) -> bool:
+        traits = self.board.traits
+        limits = [one.wip_limit for one in traits.columns]
+        return any(limits + [one.wip_limit for one in traits.classes.values()])
+
+    @cached_property
+    def column_sizes(self) -> Counter[str]:
+        return Counter(task.column for task in self.board.tasks.values())
+
+    @cached_property
+    def class_sizes(self) -> Counter[str | None]:
+        under_way = (IN_PROGRESS, REVIEW)
+        return Counter(task.service_class for task in self.open_tasks if task.status in under_way)
+
+    @cached_property
+    def spent_today(self) -> spend.Spend:
+        return spend.total(spend.runs_since(self.board, spend.midnight(self.now)))

@@ -1,0 +1,1 @@
+"""One run: its spec, its runner and its processes."""

@@ -1,0 +1,104 @@
+"""Finding and ending the processes of a run, and no others."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+
+import psutil
+
+from muster.store import run_layout as layout
+
+GRACE = 3.0  # between asking and killing
+_MOST_ROUNDS = 100  # on a machine that forks without pause
+
+
+def of_run(folder: str) -> list[psutil.Process]:
+    """What a dead runner left: its step's process group, and all that carries the run's mark.
+
+    A pid alone proves nothing, since it may have been reused: the start time must fit as well.
+    """
+    group, session, started = _recorded_child(folder)
+    mark = os.path.basename(folder)
+    found: dict[int, psutil.Process] = {}
+    for process in _everyone():
+        with suppress(psutil.Error, OSError):
+            if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            in_group = (os.getpgid(process.pid), os.getsid(process.pid)) == (group, session)
+            born = process.create_time() - started
+            since_boot = started > psutil.boot_time()
+            recorded = in_group and since_boot and born > -2 and (process.pid != group or born < 2)
+            if recorded or process.environ().get(layout.RUN_VARIABLE) == mark:
+                found |= {one.pid: one for one in [process, *process.children(recursive=True)]}
+    return list(found.values())
+
+
+def strays(board: str, open_runs: Collection[str]) -> list[psutil.Process]:
+    """Processes of this board's runs that no record knows, as after `git clean -x`."""
+    found = []
+    for process in _everyone():
+        with suppress(psutil.Error, OSError):
+            env = process.environ()
+            run_id = env.get(layout.RUN_VARIABLE)
+            if run_id and run_id not in open_runs and env.get("MUSTER_BOARD") == board:
+                found += [process, *process.children(recursive=True)]
+    return [process for process in found if process.pid != os.getpid()]
+
+
+def _everyone() -> Iterator[psutil.Process]:
+    """Also those born meanwhile: a parent may fork and exit before its turn comes."""
+    seen: set[int] = set()
+    for _ in range(_MOST_ROUNDS):
+        born = [pid for pid in psutil.pids() if pid not in seen]
+        if not born:
+            return
+        seen.update(born)
+        for pid in born:
+            with suppress(psutil.Error):
+                yield psutil.Process(pid)
+
+
+def _recorded_child(folder: str) -> tuple[int, int, float]:
+    try:
+        with open(os.path.join(folder, layout.CHILD)) as file:
+            pid, session, started = file.read().split()
+        return int(pid), int(session), float(started)
+    except (OSError, ValueError):
+        return -1, -1, 0
+
+
+def descendants() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
+
+
+def end_all(find: Callable[[], list[psutil.Process]]) -> None:
+    """Ask, then kill. Looks again until none is left, since a dying process may start another."""
+    deadline = time.monotonic() + GRACE
+    known: set[psutil.Process] = set()
+    while True:
+        living = [process for process in known if _lives(process)]
+        newcomers = set(find()) - known  # second, to see what the dead started before they died
+        if not (living or newcomers):
+            return
+        known |= newcomers
+        living += newcomers
+        overdue = time.monotonic() > deadline
+        for process in living:
+            with suppress(psutil.Error):
+                if overdue:
+                    process.kill()
+                elif process in newcomers:
+                    process.terminate()
+        time.sleep(0.5 if time.monotonic() > deadline + GRACE else 0.02)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def free_memory() -> int:
+    return int(psutil.virtual_memory().available)

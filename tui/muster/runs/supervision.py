@@ -1,0 +1,106 @@
+"""Knowing when each open run has really ended, whichever worker started it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from muster.model.errors import MusterError
+from muster.model.record import Run
+from muster.runs import processes
+from muster.store import run_layout as layout
+from muster.store.activity import lines_from_the_end
+from muster.store.files import is_locked, read_if_there
+from muster.store.records import load_json
+from muster.store.runs import Facts, Result, is_alive, live_usage, read_result, run_path
+from muster.store.store import Store
+
+_STOP_PATIENCE = 15  # a runner that takes longer than this to stop is stuck itself
+
+
+class Supervisor:
+    """One thread a run waits on the runner's lock, so an end of any kind is known at once."""
+
+    def __init__(self, store: Store, wake: Callable[[], None]) -> None:
+        self.store = store
+        self.wake = wake
+        self.ended: dict[str, Result | None] = {}  # None for a run that never started
+        self._watched: set[str] = set()
+        self._asked_to_stop: dict[str, float] = {}
+        self._looked_for_strays = False
+
+    def watch(self, run_id: str, runner: subprocess.Popen[bytes] | Result | None = None) -> None:
+        if run_id in self._watched:
+            return
+        self._watched.add(run_id)
+        if isinstance(runner, Result):
+            self.ended[run_id] = runner
+            self.wake()
+        else:
+            threading.Thread(target=self._await, args=(run_id, runner), daemon=True).start()
+
+    @property
+    def busy(self) -> bool:
+        return len(self._watched) > len(self.ended)
+
+    def forget(self, run_id: str) -> None:
+        self._watched.discard(run_id)
+        self.ended.pop(run_id, None)
+        self._asked_to_stop.pop(run_id, None)
+
+    def end_strays(self, open_runs: Collection[str]) -> None:
+        """A run whose record is gone must not go on beside the task's next run."""
+        lost = self._watched.difference(open_runs)
+        if lost or not self._looked_for_strays:
+            self._looked_for_strays = True
+            processes.end_all(lambda: processes.strays(self.store.root, open_runs))
+        for run_id in lost & self.ended.keys():
+            self.forget(run_id)
+
+    def _await(self, run_id: str, runner: subprocess.Popen[bytes] | None) -> None:
+        folder = run_path(self.store, run_id)
+        is_locked(os.path.join(folder, layout.LOCK), wait=True)
+        result = read_result(self.store, run_id)
+        if not (result and result.clean):
+            processes.end_all(lambda: processes.of_run(folder))
+        if result is None and (runner or os.path.exists(os.path.join(folder, layout.CHILD))):
+            last = next(filter(None, lines_from_the_end(os.path.join(folder, layout.LOCK))), b"")
+            words = last.decode(errors="replace")
+            cause = f"its runner failed: {words}" if words else "its runner was killed"
+            result = Result(ended=time.time(), cause=cause, usage=live_usage(self.store, run_id))
+        self.ended[run_id] = result
+        self.wake()
+        if runner:
+            runner.wait()
+
+    def facts(self, run_id: str) -> Facts:
+        try:
+            return load_json(run_path(self.store, run_id, layout.FACTS), Facts) or Facts()
+        except MusterError:
+            return Facts()
+
+    def stop(self, run: Run) -> None:
+        """The runner ends its own processes. Its pid is ours to signal while it holds the lock."""
+        pid = read_if_there(run_path(self.store, run.id, layout.RUNNER))
+        if not (pid and pid.isdigit() and is_alive(self.store, run.id)):
+            return
+        asked = self._asked_to_stop.get(run.id)
+        self._asked_to_stop.setdefault(run.id, time.monotonic())
+        with suppress(ProcessLookupError):
+            if asked is None:
+                os.kill(int(pid), signal.SIGTERM)
+            elif time.monotonic() - asked > _STOP_PATIENCE:
+                os.kill(int(pid), signal.SIGKILL)
+
+
+def prune_runs(store: Store, keep: int, open_runs: Collection[str]) -> None:
+    """Remove the oldest runs' folders. Their records stay."""
+    with suppress(FileNotFoundError):
+        ended = sorted(set(os.listdir(store.private("runs"))) - set(open_runs))
+        for run_id in ended[:-keep]:
+            if not is_alive(store, run_id):
+                shutil.rmtree(run_path(store, run_id), ignore_errors=True)

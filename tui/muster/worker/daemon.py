@@ -1,0 +1,123 @@
+"""Starting, stopping and signalling a board's worker."""
+
+import os
+import select
+import signal
+import subprocess
+import time
+from contextlib import suppress
+
+from muster.model.errors import MusterError
+from muster.runs.environment import MUSTER
+from muster.store.files import is_locked
+from muster.store.store import Store
+
+READY_VARIABLE = "MUSTER_READY_FD"
+
+
+def start(store: Store) -> bool:
+    """Start a detached worker on the accepted settings. False if one is running already."""
+    if signal_worker(store, signal.SIGUSR1):
+        return False
+    store.make_private_folder()
+    reading, writing = os.pipe()
+    log_path = store.private("worker.log")
+    with open(log_path, "ab") as log, open(reading, "rb", buffering=0) as ready:
+        try:
+            # The shell exits at once, so the worker is nobody's child to wait for.
+            subprocess.run(
+                [
+                    "/bin/sh",
+                    "-c",
+                    '"$@" &',
+                    "sh",
+                    *MUSTER,
+                    "worker",
+                    "run",
+                    "--accepted",
+                    "--board",
+                    store.root,
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd="/",
+                env=os.environ | {READY_VARIABLE: str(writing), "MUSTER_AGENT": ""},
+                pass_fds=[writing],
+                start_new_session=True,
+            )
+        finally:
+            os.close(writing)
+        started = bool(select.select([ready], [], [], 60)[0] and ready.read(1))
+    if not started and store.worker_state() is None:
+        from muster.store.activity import lines_from_the_end
+
+        last = next(filter(None, lines_from_the_end(log_path)), b"").decode(errors="replace")
+        raise MusterError("worker_failed", f"the worker did not start: {last} (see {log_path})")
+    return started
+
+
+def signal_worker(store: Store, number: signal.Signals) -> bool:
+    """False if no worker runs. SIGUSR1 makes it take up newly accepted settings."""
+    deadline = time.monotonic() + 5
+    while state := store.worker_state():
+        if state.pid and _is_the_worker(state.pid, state.started):
+            with suppress(ProcessLookupError):
+                os.kill(state.pid, number)
+            return True
+        if time.monotonic() > deadline:
+            raise MusterError("worker_failed", "a worker holds this board but cannot be reached")
+        time.sleep(0.02)  # it has the lock, and is about to say who it is
+    return False
+
+
+def _is_the_worker(pid: int, started: float) -> bool:
+    """The state file may still be the last worker's, whose pid is now somebody else's."""
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).create_time() <= started + 2)
+    except psutil.Error:
+        return False
+
+
+def stop(store: Store) -> bool:
+    """Stop the worker and wait for it. Runs go on, and the next worker takes them up."""
+    if not signal_worker(store, signal.SIGTERM):
+        return False
+    deadline = time.monotonic() + 30
+    while is_locked(store.private("worker.lock")):
+        if time.monotonic() > deadline:
+            raise MusterError("worker_failed", "the worker has not stopped after 30 s")
+        time.sleep(0.02)
+    return True
+
+
+def systemd_unit(store: Store) -> str:
+    def quoted(word: str) -> str:
+        escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        return '"' + escaped.replace("%", "%%") + '"'
+
+    command = [*MUSTER, "worker", "run", "--accepted", "--board", store.root]
+    kept = [
+        f"{name}={os.environ[name]}" for name in ("PATH", "XDG_STATE_HOME") if name in os.environ
+    ]
+    return f"""\
+# Save this as ~/.config/systemd/user/muster.service, then:
+#   muster worker reload        accepts muster.yml; the unit runs nothing else
+#   systemctl --user enable --now muster
+#   loginctl enable-linger      without lingering, systemd ends it when you log out
+[Unit]
+Description=Muster worker
+
+[Service]
+ExecStart={" ".join(quoted(word).replace("$", "$$") for word in command)}
+Environment={" ".join(map(quoted, kept))}
+Restart=on-failure
+RestartSec=10
+# Runs outlive the worker, so a restart or an upgrade loses none.
+KillMode=process
+
+[Install]
+WantedBy=default.target
+"""

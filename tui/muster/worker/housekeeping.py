@@ -1,0 +1,113 @@
+"""What the worker does between passes, so that none of it delays a hand-off."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from muster.delivery.git_steps import Job, Steps
+from muster.delivery.results import clear_overlap
+from muster.git.history import History
+from muster.git.workspace import workspace_for
+from muster.model.errors import MusterError, describe
+from muster.model.record import MERGE
+from muster.model.settings import WORKER
+from muster.rules.board_state import BoardState
+from muster.runs.supervision import prune_runs
+from muster.store.files import remove_abandoned
+from muster.store.pages import write_pages
+from muster.store.store import Store
+from muster.store.transaction import Stale, transaction
+from muster.worker.alerts import Alerts
+
+_GATHER = 0.25  # changes within this time share one rewrite of the pages
+_LOOK_AGAIN = 3.0
+_CACHE_INTERVAL = 10.0
+_SWEEP_INTERVAL = 600.0
+
+
+class Housekeeping:
+    def __init__(self, store: Store, wake: Callable[[], None]) -> None:
+        self.store = store
+        self.wake = wake
+        self.alerts = Alerts(store, wake)
+        self.history = History(store)
+        self._state: BoardState | None = None
+        self._due: float | None = None
+        self._problem: str | None = None
+        self._cache_saved = time.time()
+        self._swept = 0.0
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for problem in (self._problem, self.alerts.problem) if problem]
+
+    def notice(self, s: BoardState) -> None:
+        """The board may have changed."""
+        self._state = s
+        self._due = min(self._due or float("inf"), s.now + _GATHER + self.store.size / 3_000)
+
+    def do_what_is_due(self) -> float | None:
+        """Returns when to ask again."""
+        if self._state and self._due and time.time() >= self._due:
+            self._due = self._do_all(BoardState(self._state.board, time.time()))
+        return self._due
+
+    def finish(self) -> None:
+        if self._state and self._due:
+            self._do_all(BoardState(self._state.board, time.time()), last=True)
+        self.alerts.finish(patience=10)
+
+    def _do_all(self, s: BoardState, *, last: bool = False) -> float | None:
+        alert_at, problem, again = self.alerts.check(s), None, False
+        try:
+            with transaction(self.store, WORKER) as tx:  # so that no newer page is written over
+                write_pages(self.store, tx.state)
+            s = tx.state
+            prune_runs(
+                self.store, s.board.settings.limits.kept_runs, [r.id for r in s.runs.values()]
+            )
+            again = self._watch_overlaps(s) | self._commit(s, last)
+        except Stale:
+            again = True
+        except (OSError, MusterError) as error:
+            problem, again = describe(error), True
+        if problem != self._problem:
+            self._problem = problem
+            self.wake()
+        if time.time() - self._cache_saved > _CACHE_INTERVAL:
+            self.store.save_cache()
+            self._cache_saved = time.time()
+        if time.time() - self._swept > _SWEEP_INTERVAL:
+            self._sweep()
+        return time.time() + _LOOK_AGAIN if again else alert_at
+
+    def _sweep(self) -> None:
+        self._swept = time.time()
+        for folder in (".", "queues", ".muster", ".muster/tasks", *self.store.folders):
+            remove_abandoned(self.store.path(folder), self._swept - _SWEEP_INTERVAL)
+
+    def _commit(self, s: BoardState, last: bool) -> bool:
+        """True if it is still to do. A commit would move the target from under a merge."""
+        if not s.board.settings.git_history:
+            return False
+        if any(run.kind == MERGE for run in s.runs.values()):
+            return not last
+        try:
+            return not self.history.commit()
+        except MusterError as error:
+            raise MusterError(error.code, f"git_history: {error.message}") from None
+
+    def _watch_overlaps(self, s: BoardState) -> bool:
+        """Let merges go on once the operator's edits are out of the way. True while any waits."""
+        waiting = False
+        for task, _ in s.in_review:
+            record = s.board.record(task)
+            if record.branch and record.hand_in and record.hand_in.overlap:
+                space = workspace_for(self.store, s.board.settings, task, record.branch)
+                if Steps(Job(space)).overlap(record.hand_in.overlap):
+                    waiting = True
+                    continue
+                with suppress(Stale), transaction(self.store, WORKER) as tx:
+                    clear_overlap(tx, task)
+                self.wake()
+        return waiting

@@ -1,0 +1,75 @@
+"""What would make a launch fail, found without launching anything."""
+
+import os
+import re
+import shlex
+import shutil
+from importlib.util import find_spec
+
+from muster.agents.presets import PROGRAMS
+from muster.git.commands import git, succeeds
+from muster.model.errors import MusterError
+from muster.model.settings import COMMAND_KEYS, Command, Settings
+from muster.operations.doctor import Finding
+from muster.store.store import Store
+
+_SHELL_WORDS = ". case cd command eval exec exit export for if read set source trap until while"
+_NO_COST = ("codex", "gemini")  # these report tokens only
+
+
+def check_settings(store: Store, settings: Settings) -> list[Finding]:
+    workdir = store.workdir(settings)
+    found = [] if os.path.isdir(workdir) else [f"workdir: {workdir} is not a folder"]
+    if settings.workspace == "worktree" and not found:
+        found += _check_repository(workdir, settings.target_branch)
+    if settings.git_history and not succeeds(store.root, "rev-parse", "--git-dir"):
+        found.append("git_history: the board is not in a git repository")
+    if settings.notify and find_spec("apprise") is None:
+        found.append("notify: needs Muster's notify extra (apprise), which is not installed")
+    warnings = []
+    for name, agent in settings.agents.items():
+        command = agent.command or (agent.preset and (PROGRAMS[agent.preset],))
+        found += _check_program(f"agents.{name}", command or None, workdir, agent.env.get("PATH"))
+        if agent.prompt and not os.path.isfile(store.path(agent.prompt)):
+            found.append(f"agents.{name}.prompt: there is no file {store.path(agent.prompt)}")
+        if agent.preset in _NO_COST and not (agent.prices or settings.limits.daily_tokens):
+            advice = "set its `prices`, or limits.daily_tokens"
+            warnings.append(
+                f"agents.{name}: reports no cost, so limits.daily_cost misses it; {advice}"
+            )
+    for key in COMMAND_KEYS:
+        missing = _check_program(key, getattr(settings, key), workdir, None)
+        (warnings if key == "gate" and settings.setup else found).extend(
+            missing
+        )  # setup may make it
+    return [Finding(f"muster.yml: {text}", warning=text in warnings) for text in found + warnings]
+
+
+def _check_repository(workdir: str, target: str | None) -> list[str]:
+    try:
+        if not succeeds(workdir, "rev-parse", "--git-dir"):
+            return [f"workspace: {workdir} is not a git repository, which worktrees need"]
+        branch = target or git(workdir, "symbolic-ref", "--short", "HEAD")
+    except MusterError as error:
+        return [f"workspace: {error.message}; check out a branch, or set `target_branch`"]
+    exists = succeeds(workdir, "show-ref", "--verify", "--quiet", f"refs/heads/{branch}")
+    return [] if exists else [f"workspace: branch '{branch}' has no commit yet"]
+
+
+def _check_program(key: str, command: Command | None, workdir: str, path: str | None) -> list[str]:
+    program = _first_program(command) if isinstance(command, str) else command and command[0]
+    if not program or program == "muster":
+        return []
+    if shutil.which(os.path.join(workdir, program) if "/" in program else program, path=path):
+        return []
+    return [f"{key}: program '{program}' is not on PATH, or is not executable"]
+
+
+def _first_program(script: str) -> str | None:
+    """None where only running the shell would tell."""
+    try:
+        words = [word for word in shlex.split(script) if not re.match(r"\w+=", word)]
+    except ValueError:
+        return None
+    plain = words and re.fullmatch(r"[\w./+-]+", words[0]) and "PATH=" not in script
+    return words[0] if plain and words[0] not in _SHELL_WORDS.split() else None

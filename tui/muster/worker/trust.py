@@ -1,0 +1,54 @@
+"""Accepting the settings that a worker will run."""
+
+import shlex
+
+from muster.model.errors import MusterError
+from muster.model.settings import COMMAND_KEYS, Command, Settings
+from muster.store import state_dir
+from muster.store.store import Store
+
+
+def read_settings(store: Store) -> tuple[bytes, Settings]:
+    """muster.yml as it is on disk, whatever a running worker goes by."""
+    from muster.store.settings_file import parse_settings
+
+    source = store.settings_source() or b""
+    return source, parse_settings(source)
+
+
+def commands_in(settings: Settings) -> list[tuple[str, str]]:
+    """All that these settings would run or contact, for the operator to read before accepting."""
+
+    def shown(command: Command | None) -> str:
+        return command if isinstance(command, str) else shlex.join(command or ())
+
+    found = []
+    for name, agent in settings.agents.items():
+        program = shown(agent.command) or (f"the {agent.preset} preset" if agent.preset else "")
+        variables = [
+            f"{key}={value}" if _is_public(key) else f"{key}=…" for key, value in agent.env.items()
+        ]
+        if program:
+            found.append((name, " ".join(filter(None, [*variables, program, shown(agent.args)]))))
+    for key in COMMAND_KEYS:
+        if command := getattr(settings, key):
+            found.append((key, shown(command)))
+    found += [
+        ("notify", url.partition("://")[0] + "://…") for url in settings.notify if "://" in url
+    ]
+    return found + ([("workdir", settings.workdir)] if settings.workdir else [])
+
+
+def _is_public(variable: str) -> bool:
+    return not any(word in variable.upper() for word in ("KEY", "TOKEN", "SECRET", "PASS"))
+
+
+def accept(store: Store, shown: bytes | None = None) -> None:
+    """Accept muster.yml for this board or, with `shown`, the content that the operator read."""
+    from muster.git.workspace import pin_target
+
+    source, settings = read_settings(store)
+    if shown is not None and shown != source:
+        raise MusterError("changed", "muster.yml has changed since it was shown; look again")
+    state_dir.accept_settings(store.root, source)
+    pin_target(store, settings)
