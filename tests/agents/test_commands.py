@@ -4,17 +4,18 @@ from itertools import pairwise
 
 import pytest
 
-from muster.agents.presets import PROGRAMS, Call, command_for
+from muster.agents.presets import Call, command_for, preset_named
+from muster.model.preset_names import PRESETS
 
 
 def launch(preset, **more):
     return command_for(preset, Call("/work dir", "/board", "/run", "/run/prompt.md", **more))
 
 
-@pytest.mark.parametrize("preset", PROGRAMS)
+@pytest.mark.parametrize("preset", PRESETS)
 def test_model_and_args_are_passed_on(preset):
     argv = launch(preset, model="big", args=["--extra", "a b"]).argv
-    assert argv[0] == PROGRAMS[preset]
+    assert argv[0] == preset_named(preset).PROGRAM
     assert {("--model", "big"), ("--extra", "a b")} <= set(pairwise(argv))
     assert "--model" not in launch(preset).argv
 

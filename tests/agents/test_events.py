@@ -5,7 +5,7 @@ import pytest
 
 from agents.transcripts import Replay, Stderr
 from muster.agents.events import Outcome, Usage, as_cause
-from muster.agents.presets import PROGRAMS
+from muster.model.preset_names import PRESETS
 
 
 def test_plain_program_hands_in_its_last_line():
@@ -68,6 +68,6 @@ def test_a_plain_run_imports_next_to_nothing():
 
 def test_presets_import_nothing_heavy():
     loaded = modules_after(
-        f"from muster.agents.presets import parser_for; [parser_for(p, '.') for p in {[*PROGRAMS]}]"
+        f"from muster.agents.presets import parser_for; [parser_for(p, '.') for p in {[*PRESETS]}]"
     )
     assert not loaded & {"typing", "dataclasses", "pathlib", "muster.model", "muster.store"}

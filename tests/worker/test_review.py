@@ -1,6 +1,6 @@
 import pytest
 
-from muster.delivery.results import read_verdict
+from muster.delivery.review import read_verdict
 from support import wait_for
 
 KEEP_PROMPT = 'cat >> "../$MUSTER_AGENT-prompts"; echo "$MUSTER_AGENT $MUSTER_TASK" >> ../trace'

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from muster.model.record import RunOutcome
 from muster.model.settings import Agent
 from muster.model.task import Mention, Task
 from muster.operations.evidence import gather
@@ -17,8 +18,8 @@ Mentions = Sequence[tuple[Task, Mention]]
 
 def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
     record = s.board.record(task)
-    failed = record.runs[-1] if record.runs and record.runs[-1].outcome != "ok" else None
-    resumed = failed and failed.agent and failed.outcome in ("failed", "stopped")
+    failed = record.runs[-1] if record.runs and record.runs[-1].outcome != RunOutcome.OK else None
+    resumed = failed and failed.agent and failed.outcome in (RunOutcome.FAILED, RunOutcome.STOPPED)
     gate = " It then has to pass the project's tests." if s.board.settings.gate else ""
     commits = " You need not commit: Muster commits what you leave." if record.branch else ""
     return _join(

@@ -16,7 +16,7 @@ SECTIONS = {
     "Start": {"demo": "demo", "init": "setup", "doctor": "doctor"},
     "Look": {
         **dict.fromkeys(("list", "show", "why", "log", "output"), "read"),
-        **dict.fromkeys(("status", "stats", "graph"), "overview"),
+        **{name: name for name in ("status", "stats", "graph")},
     },
     "Steer": dict.fromkeys(
         ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "stop"), "edit"

@@ -10,6 +10,7 @@ from muster.cockpit.draw.panes import box
 from muster.cockpit.draw.text import Line, age, first_that_fits, fit, joined, width, wrap
 from muster.cockpit.live.absence import Absence
 from muster.cockpit.views.cards import task_name
+from muster.model.reasons import NeedKind, Reason
 from muster.model.task import Task
 from muster.model.text import count, one_line
 from muster.rules.attention import Need
@@ -20,7 +21,15 @@ if TYPE_CHECKING:
 _ONE_ROW = 130  # the width from which the status fits beside the tabs
 _SIGNS = {ink.GOOD: "✓ ", ink.BAD: "✗ ", ink.WARN: "· ", ink.NEED: "! "}
 _NEED_WORDS = {"gave_up": "gave up on", "overlap": "merge waits"}
-_SHOWN_ELSEWHERE = ("paused", "running", "workspace", "agent_paused", "login")
+_SHOWN_ELSEWHERE = (
+    Reason.PAUSED,
+    Reason.RUNNING,
+    Reason.WORKSPACE,
+    Reason.AGENT_PAUSED,
+    Reason.LOGIN,
+    Reason.DAILY_COST,
+    Reason.DAILY_TOKENS,
+)
 
 
 def draw_above(desk: "Desk", screen: Area) -> Area:
@@ -129,7 +138,7 @@ def _needs(desk: "Desk", room: int) -> Line:
 def _need(need: Need) -> Line:
     if need.task is None:
         return [(one_line(need.text), ink.WARN)]
-    what = one_line(need.text) if need.kind == "question" else need.task.title
+    what = one_line(need.text) if need.kind == NeedKind.QUESTION else need.task.title
     word = _NEED_WORDS.get(need.kind, need.kind)
     return [(f"{word} ", ink.WARN), (f"#{need.task.id} ", ink.MUTED), (what, ink.SOFT)]
 
@@ -145,7 +154,7 @@ def _notices(desk: "Desk") -> list[tuple[str, str]]:
     if health.polling:
         found.append(("File events are not available: polling for changes", ink.MUTED))
     limits = (why for why in snapshot.limits if why.code not in _SHOWN_ELSEWHERE)
-    return found + [(str(why), ink.WARN) for why in limits if not why.code.startswith("daily")]
+    return found + [(str(why), ink.WARN) for why in limits]
 
 
 def _absence(desk: "Desk", area: Area, away: Absence) -> None:

@@ -7,13 +7,15 @@ import sys
 import time
 
 from muster.agents.prompts import Mentions, review_prompt, work_prompt
+from muster.delivery.handlers import handler_of
 from muster.delivery.plan import Plan
 from muster.git.workspace import workspace_for
 from muster.model.errors import MusterError, describe
-from muster.model.record import ON_APPROVED, WORK
+from muster.model.record import RunKind
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
 from muster.runs.environment import environment
+from muster.runs.spec import Spec
 from muster.store import run_layout as layout
 from muster.store import state_dir
 from muster.store.files import write_atomic
@@ -51,18 +53,18 @@ def launch(
 def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions: Mentions) -> None:
     settings, record = s.board.settings, s.board.record(start.task)
     space = None
-    if record.branch and start.kind != ON_APPROVED:
+    if record.branch and start.kind != RunKind.ON_APPROVED:
         state_dir.make_worktrees_folder(store.root)
         space = workspace_for(store, settings, start.task, record.branch)
         job = {"workspace": space, "commit": record.hand_in and record.hand_in.commit}
         save_json(os.path.join(folder, layout.JOB), job, durable=False)
     if start.agent:
-        compose = work_prompt if start.kind == WORK else review_prompt
+        compose = work_prompt if start.kind == RunKind.WORK else review_prompt
         prompt = compose(store, s, start.task, start.agent, mentions)
         write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
     plan = Plan(store.root, folder, settings, store.workdir(settings), space)
-    spec = {
-        "steps": plan.steps(start.kind, start.agent),
+    spec: Spec = {
+        "steps": handler_of(start.kind).steps(plan, start.agent),
         "run_time": settings.limits.run_time,
         "log_size": settings.limits.log_size,
         "ignored": [store.path(name) for name in (*store.dialect.own_paths(), ".muster")],

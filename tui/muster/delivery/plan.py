@@ -1,35 +1,16 @@
-"""What a runner is to do for each kind of run. Task text reaches no command line."""
+"""The steps that runs are made of. Task text reaches no command line."""
 
 import os
 import shlex
 import sys
-from collections.abc import Sequence
 
-from msgspec import Struct
-
-from muster.agents.presets import Call, command_for
+from muster.agents.presets import Call, command_for, preset_named
 from muster.git.workspace import Workspace
-from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, WORK
 from muster.model.settings import Agent, Command, Settings
 from muster.runs.environment import argv_of
+from muster.runs.spec import Step
 from muster.store import run_layout as layout
 from muster.store.files import write_atomic
-
-_SILENT_PRESETS = ("openclaw",)  # prints nothing until it ends
-
-
-class Step(Struct, frozen=True):
-    name: str
-    argv: list[str]
-    cwd: str
-    env: dict[str, str] = {}
-    unset: Sequence[str] = ()
-    preset: str | None = None
-    prompted: bool = False  # gets the prompt on stdin
-    silence: float | None = None
-    announce: str = ""  # a line for the log
-    own: bool = False  # one of Muster's git steps
-    always: bool = False  # runs even after a failure, and cannot fail the run
 
 
 class Plan:
@@ -42,52 +23,27 @@ class Plan:
         self.space = space
         self.workdir = space.workdir if space else workdir
 
-    def steps(self, kind: str, agent: Agent | None) -> list[Step]:
-        settings, space = self.settings, self.space
-        if kind == ON_APPROVED:
-            return self.command(ON_APPROVED, settings.on_approved, self.workdir)
-        if kind == MERGE and space:
-            scratch = os.path.normpath(os.path.join(space.scratch, space.subfolder))
-            checks = self.command("setup", settings.setup, scratch) if settings.gate else []
-            checks += self.command(GATE, settings.gate, scratch)
-            return [
-                self.git("merge"),
-                *checks,
-                self.git("advance"),
-                self.git("clean_up", always=True),
-            ]
-        if agent is None:
-            gate = self.command(GATE, settings.gate, self.workdir)
-            if space is None:
-                return gate
-            return [
-                *self.setup("open_worktree"),
-                self.git("collect"),
-                *gate,
-                *([self.git("note_gate_outputs", always=True)] if gate else []),
-            ]
-        before = self.setup("prepare") if kind == WORK else self.setup("open_worktree")
-        return [*before, self.agent(agent, reviewing=kind == REVIEW_RUN)]
-
     def setup(self, opening: str) -> list[Step]:
         """Steps that leave the task's worktree ready for use."""
         space = self.space
         if space is None or (opening != "prepare" and os.path.isdir(space.worktree)):
             return []
-        setup = (
-            self.command("setup", self.settings.setup, self.workdir) if space.needs_setup else []
-        )
+        setup = self.setup_command(self.workdir) if space.needs_setup else []
         return [self.git(opening), *setup, *([self.git("note_setup_outputs")] if setup else [])]
+
+    def setup_command(self, cwd: str) -> list[Step]:
+        steps = self.command("setup", self.settings.setup, cwd)
+        return [{**step, "failure": "setup failed"} for step in steps]
 
     def git(self, name: str, *, always: bool = False) -> Step:
         argv = [sys.executable, "-P", "-m", "muster.delivery.git_steps", name, self.folder]
-        return Step(name, argv, self.folder, own=True, always=always)
+        return Step(name=name, argv=argv, cwd=self.folder, own=True, always=always)
 
     def command(self, name: str, command: Command | None, cwd: str) -> list[Step]:
         if command is None:
             return []
         shown = command if isinstance(command, str) else shlex.join(command)
-        return [Step(name, argv_of(command), cwd, announce=f"{name}  {shown}")]
+        return [Step(name=name, argv=argv_of(command), cwd=cwd, announce=f"{name}  {shown}")]
 
     def agent(self, agent: Agent, *, reviewing: bool) -> Step:
         entry, env, unset = agent.settings, {"MUSTER_AGENT": agent.name}, tuple[str, ...]()
@@ -104,7 +60,17 @@ class Plan:
             for name, text in launch.files.items():
                 write_atomic(os.path.join(self.folder, name), text.encode(), durable=False)
             argv, env, unset = launch.argv, launch.env | env, tuple(launch.unset)
-        silence = None if entry.preset in _SILENT_PRESETS else self.settings.limits.silence
+        talks = entry.preset is None or preset_named(entry.preset).PRINTS_AS_IT_WORKS
+        silence = self.settings.limits.silence if talks else None
         # Python would otherwise hold its output back until it ends, and seem silent.
         env = {"PYTHONUNBUFFERED": "1"} | env | entry.env
-        return Step("agent", argv, self.workdir, env, unset, entry.preset, True, silence)
+        return Step(
+            name="agent",
+            argv=argv,
+            cwd=self.workdir,
+            env=env,
+            unset=list(unset),
+            preset=entry.preset,
+            prompted=True,
+            silence=silence,
+        )

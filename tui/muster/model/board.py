@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from muster.model.errors import MusterError
 from muster.model.index import Selection, TaskIndex
-from muster.model.record import NO_RECORD, Record
+from muster.model.record import NO_RECORD, Record, RunOutcome
 from muster.model.settings import Agent, Settings, team
 from muster.model.task import PRIORITIES, STATUSES, Task, clean_id, id_key
 
@@ -51,7 +51,7 @@ class DialectTraits(Struct, frozen=True):
 
 
 class AccountPause(Struct, frozen=True):
-    kind: str  # limit or login
+    kind: RunOutcome  # LIMIT or LOGIN
     cause: str
     since: float
     until: float | None = None  # None waits for a person
@@ -73,6 +73,7 @@ class WorkerState(Struct, frozen=True, omit_defaults=True):
     pid: int = 0
     started: float = 0
     low_memory: bool = False
+    disk_full: bool = False
     polling: bool = False
     problems: tuple[str, ...] = ()
 

@@ -14,6 +14,14 @@ class MusterError(Exception):
         self.message = message
 
 
+class Forceable(MusterError):
+    """A move that `--force` would allow."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("wrong_step", f"{cause} (or --force)")
+        self.cause = cause
+
+
 class UsageError(MusterError):
     exit_status = 2
 

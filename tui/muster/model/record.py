@@ -1,5 +1,6 @@
 """What a status cannot say about a task. Stored as `.muster/tasks/<id>.json`."""
 
+from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
@@ -8,8 +9,36 @@ from muster.model.task import Stamp
 
 RECORD_VERSION = 1
 
-# The kinds of run. All but WORK are also the stages between a hand-in and done.
-WORK, GATE, REVIEW_RUN, MERGE, ON_APPROVED = "work", "gate", "review", "merge", "on_approved"
+
+class RunKind(StrEnum):
+    """All but WORK are stages between a hand-in and done."""
+
+    WORK = "work"
+    GATE = "gate"
+    REVIEW = "review"
+    MERGE = "merge"
+    ON_APPROVED = "on_approved"
+
+
+class RunOutcome(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    LIMIT = "limit"  # the account's usage limit
+    LOGIN = "login"
+    UNSTARTED = "unstarted"
+
+
+class HoldKind(StrEnum):
+    GAVE_UP = "gave_up"
+    STOPPED = "stopped"
+    QUESTION = "question"
+
+
+class IntentVerb(StrEnum):
+    SUBMIT = "submit"
+    APPROVE = "approve"
+    REJECT = "reject"
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -24,20 +53,20 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
 class Intent(Struct, frozen=True, omit_defaults=True, gc=False):
     """A submit, approve or reject from inside a run, applied when the run ends."""
 
-    verb: str
+    verb: IntentVerb
     text: str = ""
     artifacts: tuple[str, ...] = ()
 
 
 class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
-    kind: str
+    kind: RunKind
     started: float
     agent: str | None = None
     intent: Intent | None = None
     stop_at: float | None = None  # set once its result is no longer wanted
     ended: float | None = None
-    outcome: str | None = None  # ok, failed, stopped, limit, login or unstarted
+    outcome: RunOutcome | None = None
     cause: str = ""
     usage: Usage = Usage()
 
@@ -79,7 +108,7 @@ class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
 class Held(Struct, frozen=True, gc=False):
     """Who wrote the task's `blocked:` line. Stale once that line is gone or changed."""
 
-    kind: str  # gave_up, stopped or question
+    kind: HoldKind
     by: str
     reason: str
 
@@ -119,7 +148,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
         if self.lease:
             return self.lease.agent
         run = self.run
-        return run.agent if run and run.kind == WORK and run.stop_at is None else None
+        return run.agent if run and run.kind == RunKind.WORK and run.stop_at is None else None
 
     @property
     def open(self) -> bool:

@@ -9,8 +9,6 @@ OPERATOR = "operator"
 WORKER = "worker"
 RESERVED_NAMES = (HUMAN, OPERATOR, WORKER, "none")
 NAME_PATTERN = r"\w[\w.-]{0,47}"
-PRESETS = ("claude", "codex", "gemini", "opencode", "aider", "openclaw")
-
 COMMAND_KEYS = ("setup", "gate", "on_approved", "notify_command")  # besides each agent's `command`
 
 Command = str | tuple[str, ...]  # a string goes to `sh -c`

@@ -4,6 +4,8 @@ import re
 import time
 from datetime import UTC, datetime
 
+from muster.model.task import Status
+
 _STATUS_WORDS = {
     "backlog": "backlog",
     "todo": "todo open pending ready runnable",
@@ -19,7 +21,7 @@ _PRIORITY_WORDS = {
     "medium": "medium med normal p2",
     "low": "low lowest p3 p4",
 }
-_STATUSES = {word: name for name, words in _STATUS_WORDS.items() for word in words.split()}
+_STATUSES = {word: Status(name) for name, words in _STATUS_WORDS.items() for word in words.split()}
 _PRIORITIES = {word: name for name, words in _PRIORITY_WORDS.items() for word in words.split()}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AMOUNT = (
@@ -33,7 +35,7 @@ def squash(word: str) -> str:
     return "".join(filter(str.isalnum, word.lower()))
 
 
-def status_named(word: str) -> str | None:
+def status_named(word: str) -> Status | None:
     return _STATUSES.get(squash(word))
 
 

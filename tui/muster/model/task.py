@@ -1,18 +1,22 @@
 """A task as its file states it."""
 
 import re
+from enum import StrEnum
 
 from msgspec import Struct
 
-BACKLOG, TODO, IN_PROGRESS, REVIEW, BLOCKED, DONE, ARCHIVED = STATUSES = (
-    "backlog",
-    "todo",
-    "in-progress",
-    "review",
-    "blocked",
-    "done",
-    "archived",
-)
+
+class Status(StrEnum):
+    BACKLOG = "backlog"
+    TODO = "todo"
+    IN_PROGRESS = "in-progress"
+    REVIEW = "review"
+    BLOCKED = "blocked"
+    DONE = "done"
+    ARCHIVED = "archived"
+
+
+BACKLOG, TODO, IN_PROGRESS, REVIEW, BLOCKED, DONE, ARCHIVED = STATUSES = tuple(Status)
 CLOSED = (DONE, ARCHIVED)
 PRIORITIES = ("critical", "high", "medium", "low")
 
@@ -34,7 +38,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     title: str
     order: str  # sorts as the task is served: priority, then id
     column: str  # the key of its status's column
-    status: str | None = None  # None when unknown, or when the file is broken
+    status: Status | None = None  # None when unknown, or when the file is broken
     raw_status: str | None = None
     priority: str = "medium"
     assignees: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, NothingToDo, UsageError
-from muster.model.record import WORK, Intent, Lease, Record
+from muster.model.record import Intent, IntentVerb, Lease, Record, RunKind
 from muster.model.settings import Agent
 from muster.model.task import IN_PROGRESS, REVIEW, Mention, Task
 from muster.model.text import one_line
@@ -103,11 +103,11 @@ def submit(
     if task.held:
         raise MusterError("held", f"{task.id} is {explain(tx.state, task)}")
     named = tuple(dict.fromkeys(map(one_line, artifacts)))
-    if (run := record.run) and run.kind == WORK:
+    if (run := record.run) and run.kind == RunKind.WORK:
         if not permissions.is_agent(tx.actor):
             advice = f"it is handed in when the run ends, or `muster stop {task.id}`"
             raise MusterError("running", f"{claimant} is still working on {task.id}; {advice}")
-        intent = Intent("submit", note, named)
+        intent = Intent(IntentVerb.SUBMIT, note, named)
         tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
         return VerbResult(task, f"{task.id} will be handed in when this run ends")
     task = lifecycle.hand_in(tx, task, record, claimant, note, named)

@@ -8,11 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 from muster.model.errors import MusterError, suggest
+from muster.model.reasons import ProblemKind
 from muster.model.task import BLOCKED, CLOSED, TODO, Task
 from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
-from muster.rules.readiness import problems
+from muster.rules.readiness import problems_by_kind
 from muster.store.files import read_if_there
 from muster.store.store import Store
 from muster.store.transaction import Transaction
@@ -28,14 +29,13 @@ class Finding(NamedTuple):
 def examine(store: Store, s: BoardState) -> list[Finding]:
     board, found = s.board, []
     for task in sorted(board.tasks.values(), key=lambda task: task.path):
-        mend: Callable[[Transaction], str] | None = None
+        mends: dict[ProblemKind, Callable[[Transaction], str]] = {}
         if original := _original_of(store, s, task):
-            mend = partial(_remove_copy, task, original)
+            mends[ProblemKind.DUPLICATE_ID] = partial(_remove_copy, task, original)
         elif any(board.find(one) is task for one in task.dependencies):
-            mend = partial(_drop_self_dependency, task)
-        for text in problems(s, task):
-            mendable = text.startswith("duplicate") or text.endswith(f" {task.id} -> {task.id}")
-            found.append(Finding(text, task, mend=mend if mendable else None))
+            mends[ProblemKind.CYCLE] = partial(_drop_self_dependency, task)
+        for kind, text in problems_by_kind(s, task):
+            found.append(Finding(text, task, mend=mends.get(kind)))
         if (
             store.dialect.stray(task)
             and s.status(task) == task.status

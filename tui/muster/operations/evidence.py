@@ -6,7 +6,7 @@ from zlib import crc32
 
 from muster.model.board import Board
 from muster.model.errors import MusterError
-from muster.model.record import WORK, HandIn, Verdict
+from muster.model.record import HandIn, RunKind, Verdict
 from muster.model.task import Task
 from muster.rules.review import hand_in_of
 from muster.store.body import done_when
@@ -57,7 +57,7 @@ def gather(store: Store, board: Board, task: Task) -> Evidence:
     hand_in, workdir = hand_in_of(task, record), store.workdir(board.settings)
     seen = fingerprint(store, board, task)  # first, so that a change while reading is caught
     artifacts = [] if hand_in.commit else [_artifact(workdir, p) for p in hand_in.artifacts]
-    started = next((run.started for run in record.runs if run.kind == WORK), task.started)
+    started = next((run.started for run in record.runs if run.kind == RunKind.WORK), task.started)
     try:
         files, diff = ([], "") if artifacts else _changes(store, workdir, hand_in, started)
     except MusterError as error:

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, NothingToDo
-from muster.model.record import NO_RECORD, ON_APPROVED, Held, Record
+from muster.model.record import NO_RECORD, Held, HoldKind, Record
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import one_line
 from muster.operations import arguments, lifecycle
 from muster.operations.perform import VerbResult
-from muster.rules import permissions, review
+from muster.rules import permissions, stages
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
@@ -40,10 +40,8 @@ def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
         if (s.claimant(task) or "").lower() != tx.actor.lower():
             message = f"{tx.actor} may block only a task of their own"
             raise MusterError("not_claimant", f"{message}; use `muster note {task.id} TEXT`")
-        record = replace(record, held=Held("question", tx.actor, reason))
-    if not (
-        record.run and record.run.kind == ON_APPROVED
-    ):  # what is being shipped cannot be called back
+        record = replace(record, held=Held(HoldKind.QUESTION, tx.actor, reason))
+    if stages.can_be_called_off(record.run):
         record = lifecycle.without_claim(tx, record)
     whole = text if len(one_line(text)) > _REASON_LIMIT else None
     task = _hold(tx, task, record, "block", reason, whole)
@@ -58,7 +56,7 @@ def stop(tx: Transaction, task_id: str) -> VerbResult:
     if not (record.run or record.lease):
         raise MusterError("not_running", f"{task.id} is not running: {explain(tx.state, task)}")
     reason = task.hold or "stopped by the operator"
-    held = record.held if task.hold else Held("stopped", tx.actor, reason)
+    held = record.held if task.hold else Held(HoldKind.STOPPED, tx.actor, reason)
     task = _hold(tx, task, replace(lifecycle.without_claim(tx, record), held=held), "stop", reason)
     message = f"{task.id} is held{_run_ending(tx, task)}; `muster retry {task.id}` starts it again"
     return VerbResult(task, message)
@@ -93,7 +91,7 @@ def unblock(tx: Transaction, task_id: str) -> VerbResult:
         why = explain(tx.state, task)
         raise MusterError("not_held", f"{task.id} is not held: {why._replace(advice=advice)}")
     record = tx.board.record(task)
-    gave_up = record.held and record.held.kind == "gave_up"
+    gave_up = record.held and record.held.kind == HoldKind.GAVE_UP
     record = lifecycle.fresh_counts(record) if gave_up else replace(record, held=None)
     return _free(tx, task, record, "unblock")
 
@@ -120,6 +118,6 @@ def _free(tx: Transaction, task: Task, record: Record, action: str) -> VerbResul
         fields["status"] = REVIEW if record.in_review else TODO
     stored = None if record == NO_RECORD else record
     task = tx.update(task, action, task.held or "", fields=fields, record=stored)
-    if record.in_review and not record.run and review.stage(tx.board, task, record).kind == "done":
+    if record.in_review and not record.run and not stages.due(tx.board, task, record):
         task = lifecycle.advance(tx, task, record, "")
     return VerbResult(task, lifecycle.standing(tx, task))

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from muster.model.errors import MusterError
 from muster.model.index import WAITING
-from muster.model.record import HandIn, Held, Lease, Record
+from muster.model.record import HandIn, Held, HoldKind, Lease, Record
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import count, one_line
-from muster.rules import review
+from muster.rules import review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.store.transaction import Stale, Transaction
@@ -74,7 +74,7 @@ def advance(
     actor: str | None = None,
 ) -> Task:
     """Save a step of the review, and finish the task if it was the last."""
-    last = review.stage(tx.board, task, record).kind == DONE and not (task.held or record.run)
+    last = not (stages.due(tx.board, task, record) or task.held or record.run)
     if last:
         record = closed(tx, record)
     stays = task.status == REVIEW or (task.status == BLOCKED and not last)
@@ -174,7 +174,7 @@ def give_up(
     reason = one_line(reason, 300)
     if task.held is None:
         fields = {**fields, "hold": reason}
-        record = replace(record, held=Held("gave_up", WORKER, reason))
+        record = replace(record, held=Held(HoldKind.GAVE_UP, WORKER, reason))
     record = replace(record, retry_at=None)
     return tx.update(task, "hold", reason, fields=fields, record=record, note=note, actor=actor)
 

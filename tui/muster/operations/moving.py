@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from muster.model.errors import MusterError
+from muster.model.errors import Forceable
+from muster.model.reasons import Reason
 from muster.model.record import NO_RECORD, Record
 from muster.model.task import ARCHIVED, BLOCKED, DONE, IN_PROGRESS, REVIEW, Task
 from muster.operations import arguments, holds, lifecycle
@@ -59,13 +60,13 @@ def _check(tx: Transaction, task: Task, column: str, target: str | None) -> None
     elif target in (IN_PROGRESS, REVIEW, DONE) and task.held and task.status != DONE:
         cause = f"it is held ({task.held}); `muster unblock {task.id}` frees it"
     elif target == IN_PROGRESS and (waiting := why_dependencies_wait(s, task)):
-        cause = f"it {waiting.text}" if waiting.code != "cycle" else waiting.text
+        cause = f"it {waiting.text}" if waiting.code != Reason.CYCLE else waiting.text
     elif tx.board.traits.foreign and not record.working and (claimant := s.claimant(task)):
         cause = f"{claimant} has claimed it"
     elif full := why_column_full(s, task, column):
         cause = full.text
     if cause:
-        raise MusterError("wrong_step", f"cannot move {task.id} to {column}: {cause} (or --force)")
+        raise Forceable(f"cannot move {task.id} to {column}: {cause}")
 
 
 def _needs_approval(tx: Transaction, task: Task) -> bool:

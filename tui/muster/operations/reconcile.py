@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from muster.model.errors import MusterError, describe
 from muster.model.index import CLAIMED, WAITING, Selection
-from muster.model.record import ON_APPROVED, WORK, Lease, Record
+from muster.model.record import HoldKind, Lease, Record, RunKind
 from muster.model.settings import WORKER
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
 from muster.operations import lifecycle
-from muster.rules import review
+from muster.rules import review, stages
 from muster.rules.dependencies import is_done
+from muster.rules.dispatch import out_of_launches
+from muster.rules.readiness import why_launches_spent
 from muster.rules.schedule import repeats_at
 from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
@@ -47,6 +49,7 @@ def reconcile(tx: Transaction) -> list[str]:
         each(_reconcile_claim, board.select(CLAIMED))
         each(lifecycle.unblock_if_due, board.select(WAITING))
         each(_repeat, board.select(_REPEATING))
+        each(_hold_at_launch_cap, out_of_launches(tx.state))
         each(_file_away, board.select(Selection(stray)))
     finally:
         tx.actor = actor
@@ -57,7 +60,7 @@ def _forget_lifted_hold(tx: Transaction, task: Task) -> None:
     """Deleting the `blocked:` line of a task that gave up is a `retry`."""
     record = tx.board.record(task)
     if record.held and task.held is None:
-        gave_up = record.held.kind == "gave_up"
+        gave_up = record.held.kind == HoldKind.GAVE_UP
         tx.update(
             task,
             "",
@@ -72,7 +75,9 @@ def _reconcile_record(tx: Transaction, task: Task) -> None:
     elif record.in_review:
         _reconcile_review(tx, task, record)
     elif record.branch and task.status == DONE and not record.run:
-        author = next((run.agent for run in reversed(record.runs) if run.kind == WORK), None)
+        author = next(
+            (run.agent for run in reversed(record.runs) if run.kind == RunKind.WORK), None
+        )
         lifecycle.hand_in(tx, task, record, author)
 
 
@@ -99,13 +104,13 @@ def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:
     if task.status not in (REVIEW, DONE, BLOCKED):
         record = replace(lifecycle.without_claim(tx, record), in_review=False)
         tx.update(task, "move", "taken out of review by hand", record=record)
-    elif task.held and run and run.kind != ON_APPROVED:
+    elif task.held and run and stages.can_be_called_off(run):
         tx.update(task, "", record=lifecycle.without_claim(tx, record))
     elif task.status == DONE:
         handed = replace(review.hand_in_of(task, record), wrote_done=True)
         detail = "`done` was written before its steps were complete"
         lifecycle.advance(tx, task, replace(record, hand_in=handed), "move", detail)
-    elif not (run or task.held) and review.stage(tx.board, task, record).kind == DONE:
+    elif not (run or task.held or stages.due(tx.board, task, record)):
         lifecycle.advance(tx, task, record, "")
 
 
@@ -135,6 +140,11 @@ def _repeat(tx: Transaction, task: Task) -> None:
             "started": None,
         }
         tx.update(task, "repeat", task.cron or "", fields=fields, record=record)
+
+
+def _hold_at_launch_cap(tx: Transaction, task: Task) -> None:
+    if why := why_launches_spent(tx.state, task):
+        lifecycle.give_up(tx, task, tx.board.record(task), why.text, fields={})
 
 
 def _file_away(tx: Transaction, task: Task) -> None:

@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError
-from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, Intent, Record, Verdict
+from muster.model.record import Intent, IntentVerb, Record, Verdict
 from muster.model.settings import HUMAN
 from muster.model.task import REVIEW, Task
 from muster.model.text import count
 from muster.operations import arguments, lifecycle
 from muster.operations.perform import VerbResult
-from muster.rules import permissions, review
+from muster.rules import permissions, review, stages
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
@@ -20,11 +20,12 @@ def approve(
     """`seen` is the fingerprint of the evidence that was shown, if any was."""
     task, record = _judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
-    if task.held or review.stage(tx.board, task, record).kind == GATE:
+    due = stages.due(tx.board, task, record)
+    if task.held or (due and due.stage.before_verdicts):
         message = f"{task.id} cannot be approved yet: {explain(tx.state, task)}"
         raise MusterError("wrong_step", message)
     seat = _seat(tx, task, record)
-    if said := _defer(tx, task, record, Intent("approve", note)):
+    if said := _defer(tx, task, record, Intent(IntentVerb.APPROVE, note)):
         return said
     if record.run and record.run.agent and tx.board.agent(record.run.agent).answers_to(seat):
         record = lifecycle.without_claim(tx, record)  # that review is no longer needed
@@ -35,12 +36,12 @@ def approve(
 def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = None) -> VerbResult:
     task, record = _judgeable(tx, task_id, "reject", seen)
     reason = arguments.text(reason, "a reason, which tells the author what to change,")
-    if record.run and record.run.kind in (MERGE, ON_APPROVED):
+    if record.run and stages.stage_of(record.run).after_verdicts:
         advice = f"wait for it, or `muster stop {task.id}`"
         raise MusterError(
             "running", f"{task.id} is approved and its {record.run.kind} is running; {advice}"
         )
-    if said := _defer(tx, task, record, Intent("reject", reason)):
+    if said := _defer(tx, task, record, Intent(IntentVerb.REJECT, reason)):
         return said
     author = review.hand_in_of(task, record).author
     task = apply_rejection(tx, task, record, tx.actor, reason)
@@ -119,7 +120,7 @@ def _seat(tx: Transaction, task: Task, record: Record) -> str:
 
 def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> VerbResult | None:
     run = record.run
-    if not (run and run.kind == REVIEW_RUN and (run.agent or "").lower() == tx.actor.lower()):
+    if not (run and stages.stage_of(run).judges and (run.agent or "").lower() == tx.actor.lower()):
         return None
     if run.stop_at is not None:
         raise MusterError("changed", f"this review of {task.id} has been called off")

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from muster.model.index import Selection
+from muster.model.reasons import NeedKind
+from muster.model.record import HoldKind
 from muster.model.task import CLOSED, Task
 from muster.rules import readiness, review
 from muster.rules.board_state import BoardState
@@ -13,38 +15,53 @@ _FAULTY = Selection(lambda task: task.problems and task.status not in CLOSED)
 
 class Need(NamedTuple):
     key: str  # the same for as long as it is the same need, so that it alerts once
-    kind: str  # login, budget, question, gave_up, review, overlap, broken or worker
+    kind: NeedKind
     text: str
     task: Task | None = None
+    account: str | None = None
 
 
 def needs(s: BoardState) -> list[Need]:
     board = s.board
     found = [
-        Need(f"login:{name}:{pause.since}", "login", f"{name} login failed: {pause.cause}")
+        Need(
+            f"login:{name}:{pause.since}",
+            NeedKind.LOGIN,
+            f"{name} login failed: {pause.cause}",
+            account=name,
+        )
         for name, pause in board.control.accounts.items()
         if pause.until is None
     ]
     if budget := readiness.why_no_spending(s):
-        found.append(Need(f"budget:{budget.code}", "budget", str(budget)))
+        found.append(Need(f"budget:{budget.code}", NeedKind.BUDGET, str(budget)))
     for task in s.open_among(_HELD):
         record = board.record(task) if task.hold else None
-        if record and (held := record.held) and held.reason == task.hold and held.kind != "stopped":
-            text = f"{held.by} asks: {held.reason}" if held.kind == "question" else held.reason
+        if (
+            record
+            and (held := record.held)
+            and held.reason == task.hold
+            and held.kind != HoldKind.STOPPED
+        ):
+            text = (
+                f"{held.by} asks: {held.reason}" if held.kind == HoldKind.QUESTION else held.reason
+            )
             key = f"{held.kind}:{task.key}:{len(record.runs) + bool(record.run)}:{held.reason}"
-            found.append(Need(key, held.kind, text, task))
+            found.append(Need(key, NeedKind(held.kind), text, task))
     for task in s.awaiting_person:
         revision = review.hand_in_of(task, board.record(task)).revision
-        found.append(Need(f"review:{task.key}:{revision}", "review", "needs your review", task))
+        found.append(
+            Need(f"review:{task.key}:{revision}", NeedKind.REVIEW, "needs your review", task)
+        )
     for task, _ in s.in_review:
         if overlap := review.hand_in_of(task, board.record(task)).overlap:
             text = f"its merge waits for your uncommitted changes to {', '.join(overlap)}"
-            found.append(Need(f"overlap:{task.key}", "overlap", text, task))
+            found.append(Need(f"overlap:{task.key}", NeedKind.OVERLAP, text, task))
     for task in _suspects(s):
         if problems := readiness.problems(s, task):
-            found.append(Need(f"broken:{task.path}", "broken", problems[0], task))
+            found.append(Need(f"broken:{task.path}", NeedKind.BROKEN, problems[0], task))
     if board.worker:
-        found += [Need(f"worker:{text}", "worker", text) for text in board.worker.problems]
+        found += [Need(f"worker:{text}", NeedKind.WORKER, text) for text in board.worker.problems]
     return found
 
 

@@ -6,10 +6,10 @@ from operator import attrgetter
 
 from muster.model.board import Board
 from muster.model.index import Selection
-from muster.model.record import GATE, REVIEW_RUN, WORK, Run
-from muster.model.settings import HUMAN, Agent
+from muster.model.record import Run
+from muster.model.settings import Agent
 from muster.model.task import CLOSED, DONE, IN_PROGRESS, REVIEW, Task
-from muster.rules import review, spend
+from muster.rules import spend, stages
 from muster.rules.graph import Graph
 
 _OPEN = Selection(lambda task: task.status not in CLOSED)
@@ -107,27 +107,27 @@ class BoardState:
         return everyone
 
     @cached_property
-    def in_review(self) -> list[tuple[Task, review.Stage]]:
+    def in_review(self) -> list[tuple[Task, stages.Due | None]]:
         """Handed-in tasks that nobody holds, each with the step that is due."""
         board = self.board
         return [
-            (task, review.stage(board, task, board.record(task)))
+            (task, stages.due(board, task, board.record(task)))
             for task in self.open_among(_IN_REVIEW)
             if self.status(task) == REVIEW and not task.hold
         ]
 
     @cached_property
     def awaiting_person(self) -> list[Task]:
-        return [task for task, stage in self.in_review if stage == (REVIEW_RUN, HUMAN)]
+        return [task for task, due in self.in_review if due and due.needs_person]
 
     @cached_property
     def using_workdir(self) -> Task | None:
         """A task whose work or gate a second task in a shared folder would disturb."""
         for task in self.unsettled:
             record = self.board.record(task)
-            if record.lease or (record.run and record.run.kind in (WORK, GATE)):
+            if record.lease or (record.run and stages.stage_of(record.run).needs_quiet_folder):
                 return task
-        return next((task for task, stage in self.in_review if stage.kind == GATE), None)
+        return next((t for t, due in self.in_review if due and due.stage.needs_quiet_folder), None)
 
     @cached_property
     def has_wip_limits(self) -> bool:

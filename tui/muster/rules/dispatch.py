@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, WORK
+from muster.model.reasons import Reason
+from muster.model.record import RunKind
 from muster.model.settings import Agent
 from muster.model.task import Task
 from muster.rules import readiness, review
 from muster.rules.board_state import BoardState
 from muster.rules.queues import Queues
 from muster.rules.readiness import Why
+from muster.rules.stages import Due, stage_of
 
 
 class Start(NamedTuple):
-    kind: str
+    kind: RunKind
     task: Task
     agent: Agent | None = None
 
@@ -26,42 +28,54 @@ def next_start(s: BoardState) -> Start | None:
 
 
 def _due_stages(s: BoardState) -> Iterator[Start]:
-    for task, stage in s.in_review:
-        if stage.kind not in (GATE, REVIEW_RUN, MERGE, ON_APPROVED) or why_stage_waits(
-            s, task, stage
-        ):
+    for task, due in s.in_review:
+        if due is None or why_stage_waits(s, task, due):
             continue
-        if stage.kind != REVIEW_RUN:
-            yield Start(stage.kind, task)
-        for agent in _reviewers(s, task, stage):
-            if not agent.pulls and not readiness.why_agent_waits(s, agent):
-                yield Start(REVIEW_RUN, task, agent)
+        if not due.stage.judges:
+            yield Start(due.stage.kind, task)
+        for agent in _reviewers(s, task, due):
+            if not agent.pulls and not readiness.why_not_launch(s, task, agent):
+                yield Start(due.stage.kind, task, agent)
 
 
-def _reviewers(s: BoardState, task: Task, stage: review.Stage) -> list[Agent]:
+def _reviewers(s: BoardState, task: Task, due: Due) -> list[Agent]:
     author = review.hand_in_of(task, s.board.record(task)).author
-    return review.reviewers(s.board, stage.seat, author) if stage.seat else []
+    return review.reviewers(s.board, due.seat, author) if due.seat else []
 
 
-def why_stage_waits(s: BoardState, task: Task, stage: review.Stage) -> Why | None:
-    record = s.board.record(task)
+def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
+    record, stage = s.board.record(task), due.stage
     if task.problems or task.shelved or record.unreadable or task.key in s.board.clashes:
         return readiness.why_not_ready(s, task)
     if record.run:
-        return Why("stopping", "its last run is stopping")
+        return Why(Reason.STOPPING, "its last run is stopping")
     if retry := readiness.why_retry_waits(s, task):
         return retry
-    if stage.kind == REVIEW_RUN:
-        obstacles = [readiness.why_agent_waits(s, one) for one in _reviewers(s, task, stage)]
+    if stage.judges:
+        obstacles = [readiness.why_not_launch(s, task, one) for one in _reviewers(s, task, due)]
         return obstacles[0] if obstacles and all(obstacles) else None
-    under_way = {run.kind for run in s.runs.values()}
-    if stage.kind == MERGE and review.hand_in_of(task, record).overlap:
-        return Why("overlap", "your uncommitted edits overlap")
-    if stage.kind == MERGE and MERGE in under_way:
-        return Why("merging", "another merge is running")
-    if stage.kind == GATE and s.board.settings.workspace == "shared" and under_way & {WORK, GATE}:
-        return Why("workspace", "workdir in use")
+    under_way = [stage_of(run) for run in s.runs.values()]
+    if stage.one_at_a_time and review.hand_in_of(task, record).overlap:
+        return Why(Reason.OVERLAP, "your uncommitted edits overlap")
+    if stage.one_at_a_time and stage in under_way:
+        return Why(Reason.MERGING, f"another {stage.kind} is running")
+    shared = s.board.settings.workspace == "shared"
+    if shared and stage.needs_quiet_folder and any(one.needs_quiet_folder for one in under_way):
+        return Why(Reason.WORKSPACE, "workdir in use")
     return readiness.why_no_run(s)
+
+
+def out_of_launches(s: BoardState) -> list[Task]:
+    """The tasks whose next step is a launch that they have not got left, and so must be held."""
+    board, cap = s.board, s.board.settings.limits.launches
+    spent = [board.by_key.get(key) for key, one in board.records.items() if one.launches >= cap]
+    found = []
+    for task in filter(None, spent):
+        due = next((due for other, due in s.in_review if other is task), None)
+        why = why_stage_waits(s, task, due) if due else readiness.why_not_start(s, task)
+        if why and why.code == Reason.LAUNCHES:
+            found.append(task)
+    return found
 
 
 def _best_work(s: BoardState) -> Start | None:
@@ -69,7 +83,7 @@ def _best_work(s: BoardState) -> Start | None:
         return None
     queues = Queues(s)
     offers = [
-        Start(WORK, task, agent)
+        Start(RunKind.WORK, task, agent)
         for agent in s.board.agents.values()
         if not agent.pulls and not readiness.why_agent_waits(s, agent)
         if (task := queues.first_startable(agent))

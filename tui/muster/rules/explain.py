@@ -1,27 +1,25 @@
 """Where any task stands, in a few words."""
 
-from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN
-from muster.model.settings import HUMAN
+from muster.model.reasons import Reason
 from muster.model.task import ARCHIVED, CLOSED, IN_PROGRESS, REVIEW, Task
-from muster.rules import review
+from muster.rules import review, stages
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import why_stage_waits
 from muster.rules.readiness import Why, takes, why_not_ready, why_not_taken
 
 _NO_WORKER = "no worker is running; `muster worker start` starts one"
-_STEPS = {GATE: "gate", MERGE: "merge", ON_APPROVED: "on_approved"}
 
 
 def explain(s: BoardState, task: Task) -> Why:
     status, waiting = s.status(task), why_not_ready(s, task)
-    if waiting and waiting.code in ("problem", "shelved", "held"):
+    if waiting and waiting.code in (Reason.PROBLEM, Reason.SHELVED, Reason.HELD):
         return waiting
     if status in CLOSED:
         cancelled = status == ARCHIVED and not is_done(s.board, task)
-        return Why("closed", "cancelled" if cancelled else str(status))
+        return Why(Reason.CLOSED, "cancelled" if cancelled else str(status))
     if status is None:
-        return Why("status", f"in {task.raw_status}", "`statuses` in muster.yml can map it")
+        return Why(Reason.STATUS, f"in {task.raw_status}", "`statuses` in muster.yml can map it")
     if status not in (IN_PROGRESS, REVIEW):
         return waiting or why_not_taken(s, task) or _ready(s, task)
     why = _in_review(s, task) if status == REVIEW else _in_progress(s, task)
@@ -36,35 +34,37 @@ def _ready(s: BoardState, task: Task) -> Why:
     takers = [agent for agent in s.board.agents.values() if takes(s, agent, task)]
     if all(agent.pulls for agent in takers):
         name = takers[0].name if len(takers) == 1 else task.assignee or "NAME"
-        return Why("ready", "ready", f"`muster next --as {name}` claims it")
-    return Why("ready", "ready", "" if s.board.worker else _NO_WORKER)
+        return Why(Reason.READY, "ready", f"`muster next --as {name}` claims it")
+    return Why(Reason.READY, "ready", "" if s.board.worker else _NO_WORKER)
 
 
 def _in_progress(s: BoardState, task: Task) -> Why:
     claimant = s.claimant(task)
     if claimant is None:
-        return Why("unclaimed", "in progress, unclaimed", f"`muster move {task.id} todo` queues it")
-    return Why("working", f"{claimant} is working on it")
+        return Why(
+            Reason.UNCLAIMED, "in progress, unclaimed", f"`muster move {task.id} todo` queues it"
+        )
+    return Why(Reason.WORKING, f"{claimant} is working on it")
 
 
 def _in_review(s: BoardState, task: Task) -> Why:
     record = s.board.record(task)
-    stage = review.stage(s.board, task, record)
-    if stage == (REVIEW_RUN, HUMAN):
+    due = stages.due(s.board, task, record)
+    if due is None:
+        return Why(Reason.STAGE, "waits for the worker", "" if s.board.worker else _NO_WORKER)
+    if due.needs_person:
         advice = f"`muster approve {task.id}` or `muster reject {task.id} REASON`"
-        return Why("needs_review", "needs your review", advice)
-    step = _STEPS.get(stage.kind, "the worker")
-    if step == "gate" and not s.board.settings.gate:
-        step = "commit"
-    if record.run and record.run.kind == stage.kind:
-        running = f"{record.run.agent} is reviewing" if stage.seat else f"{step} running"
-        return Why("reviewing", running)
+        return Why(Reason.NEEDS_REVIEW, "needs your review", advice)
+    step = stages.label(due.stage.kind, s.board.settings)
+    if record.run and record.run.kind == due.stage.kind:
+        running = f"{record.run.agent} is reviewing" if due.seat else f"{step} running"
+        return Why(Reason.REVIEWING, running)
     if overlap := review.hand_in_of(task, record).overlap:
         advice = f"commit or stash your uncommitted changes to {', '.join(overlap)}"
-        return Why("overlap", "merge waits for your edits", advice)
-    text = f"waits for {stage.seat}'s review" if stage.seat else f"waits for {step}"
-    obstacle = why_stage_waits(s, task, stage)
-    if obstacle and obstacle.code != "agent_busy":
-        return Why(obstacle.code, f"{text}: {obstacle.text}", obstacle.advice)
-    pulled = stage.seat and all(one.pulls for one in review.reviewers(s.board, stage.seat, None))
-    return Why("stage", text, "" if s.board.worker or pulled else _NO_WORKER)
+        return Why(Reason.OVERLAP, "merge waits for your edits", advice)
+    text = f"waits for {due.seat}'s review" if due.seat else f"waits for {step}"
+    obstacle = why_stage_waits(s, task, due)
+    if obstacle and obstacle.code != Reason.AGENT_BUSY:
+        return Why(obstacle.code, f"{text}: {obstacle.text}", obstacle.advice, steady=text)
+    pulled = due.seat and all(one.pulls for one in review.reviewers(s.board, due.seat, None))
+    return Why(Reason.STAGE, text, "" if s.board.worker or pulled else _NO_WORKER)

@@ -6,7 +6,6 @@ from functools import cached_property
 from heapq import merge
 from operator import attrgetter
 
-from muster.model.record import REVIEW_RUN
 from muster.model.settings import Agent
 from muster.model.task import BACKLOG, BLOCKED, REVIEW, TODO, Task
 from muster.rules import review
@@ -64,12 +63,10 @@ class Queues:
         board = self.s.board
         return [
             task
-            for task, stage in self.s.in_review
-            if stage.kind == REVIEW_RUN and stage.seat and agent.answers_to(stage.seat)
+            for task, due in self.s.in_review
+            if due and due.seat and agent.answers_to(due.seat)
             if agent
-            in review.reviewers(
-                board, stage.seat, review.hand_in_of(task, board.record(task)).author
-            )
+            in review.reviewers(board, due.seat, review.hand_in_of(task, board.record(task)).author)
         ]
 
     def counts(self, name: str) -> Counter[str]:

@@ -3,17 +3,19 @@
 from typing import NamedTuple
 
 from muster.model.board import Column
+from muster.model.reasons import ProblemKind, Reason
 from muster.model.settings import Agent
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, Task
-from muster.model.text import span
+from muster.model.text import count, span
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet
 
 
 class Why(NamedTuple):
-    code: str
+    code: Reason
     text: str  # a few words, for a card
     advice: str = ""  # the way out
+    steady: str = ""  # the text without what changes by the minute, if that differs
 
     def __str__(self) -> str:
         return f"{self.text}; {self.advice}" if self.advice else self.text
@@ -31,7 +33,7 @@ def why_not_taken(s: BoardState, task: Task, agent: Agent | None = None) -> Why 
         return _nobody_takes(s, task)
     if limit := why_no_new_work(s) or why_column_full(s, task, IN_PROGRESS):
         return limit
-    obstacles = [why_agent_waits(s, taker) for taker in takers]
+    obstacles = [why_not_launch(s, task, taker) for taker in takers]
     return obstacles[0] if obstacles and all(obstacles) else None
 
 
@@ -40,24 +42,26 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     board = s.board
     record = board.record(task)
     if task.problems or record.unreadable or task.key in board.clashes:
-        return Why("problem", problems(s, task)[0])
+        return Why(Reason.PROBLEM, problems(s, task)[0])
     if task.shelved:
-        return Why("shelved", task.shelved)
+        return Why(Reason.SHELVED, task.shelved)
     if task.held is not None and task.status not in CLOSED:
         verb = "retry" if record.held and record.held.reason == task.hold else "unblock"
-        return Why("held", f"held: {task.held}", f"`muster {verb} {task.id}` frees it")
+        return Why(Reason.HELD, f"held: {task.held}", f"`muster {verb} {task.id}` frees it")
     if task.status not in board.settings.dispatch_from and task.status != BLOCKED:
-        return Why("status", f"in {task.raw_status}", f"`muster move {task.id} todo` queues it")
+        return Why(
+            Reason.STATUS, f"in {task.raw_status}", f"`muster move {task.id} todo` queues it"
+        )
     if (task.depends_on or task.blocked_by) and (waiting := why_dependencies_wait(s, task)):
         return waiting
     if task.status == BLOCKED:
-        return Why("unblocking", "its dependencies are done", "the worker or `next` queues it")
+        return Why(Reason.UNBLOCKING, "its dependencies are done", "the worker or `next` queues it")
     if claimant := s.claimant(task):
-        return Why("claimed", f"claimed by {claimant}")
+        return Why(Reason.CLAIMED, f"claimed by {claimant}")
     if record.run:
-        return Why("stopping", "its last run is stopping")
+        return Why(Reason.STOPPING, "its last run is stopping")
     if task.scheduled_for and task.scheduled_for > s.now:
-        return Why("scheduled", f"starts in {span(task.scheduled_for - s.now)}")
+        return Why(Reason.SCHEDULED, f"starts in {span(task.scheduled_for - s.now)}")
     return why_retry_waits(s, task)
 
 
@@ -66,7 +70,7 @@ def why_retry_waits(s: BoardState, task: Task) -> Why | None:
     if not record.retry_at or record.retry_at <= s.now:
         return None
     cause = f"the last run failed: {record.runs[-1].cause}" if record.runs else ""
-    return Why("retry", f"retry in {span(record.retry_at - s.now)}", cause)
+    return Why(Reason.RETRY, f"retry in {span(record.retry_at - s.now)}", cause)
 
 
 def why_dependencies_wait(s: BoardState, task: Task) -> Why | None:
@@ -75,25 +79,35 @@ def why_dependencies_wait(s: BoardState, task: Task) -> Why | None:
         return None
     advice = f"`muster edit {task.id} --depends-on ...` changes that"
     if cycle := s.graph.cycle(task):
-        return Why("cycle", f"dependency cycle {cycle}", advice)
+        return Why(Reason.CYCLE, f"dependency cycle {cycle}", advice)
     if fault := next((one for one in missing if one.fault), None):
-        return Why("bad_dependency", f"waits for {fault.id}, which {fault.fault}", advice)
-    return Why("dependency", "waits for " + ", ".join(one.id for one in missing))
+        return Why(Reason.BAD_DEPENDENCY, f"waits for {fault.id}, which {fault.fault}", advice)
+    return Why(Reason.DEPENDENCY, "waits for " + ", ".join(one.id for one in missing))
+
+
+class Problem(NamedTuple):
+    kind: ProblemKind
+    text: str
 
 
 def problems(s: BoardState, task: Task) -> list[str]:
+    return [problem.text for problem in problems_by_kind(s, task)]
+
+
+def problems_by_kind(s: BoardState, task: Task) -> list[Problem]:
     """Everything wrong with a task that only a person can put right."""
-    found = list(task.problems)
+    found = [Problem(ProblemKind.FILE, text) for text in task.problems]
     if task in (clash := s.board.clashes.get(task.key, ())):
         others = ", ".join(other.path for other in clash if other is not task)
-        found.append(f"duplicate id {task.id}: {task.path} and {others}; renumber one")
+        text = f"duplicate id {task.id}: {task.path} and {others}; renumber one"
+        found.append(Problem(ProblemKind.DUPLICATE_ID, text))
     if unreadable := s.board.record(task).unreadable:
-        found.append(unreadable)
+        found.append(Problem(ProblemKind.RECORD, unreadable))
     if (task.depends_on or task.blocked_by) and task.status not in CLOSED:
         if cycle := s.graph.cycle(task):
-            found.append(f"{task.path}: dependency cycle {cycle}")
+            found.append(Problem(ProblemKind.CYCLE, f"{task.path}: dependency cycle {cycle}"))
         found += [
-            f"{task.path}: depends on {one.id}, which {one.fault}"
+            Problem(ProblemKind.DEPENDENCY, f"{task.path}: depends on {one.id}, which {one.fault}")
             for one in unmet(s.board, task)
             if one.fault
         ]
@@ -118,12 +132,12 @@ def suits(wanted: tuple[str, ...], tags: tuple[str, ...]) -> bool:
 def _nobody_takes(s: BoardState, task: Task) -> Why:
     advice = f"`muster edit {task.id} --assignee NAME` hands it to someone"
     if name := s.reserved_for(task):
-        return Why("reserved", f"kept for {name}", advice)
+        return Why(Reason.RESERVED, f"kept for {name}", advice)
     if task.assignees:
-        return Why("no_agent", f"no agent works as {', '.join(task.assignees)}", advice)
+        return Why(Reason.NO_AGENT, f"no agent works as {', '.join(task.assignees)}", advice)
     if task.tags:
-        return Why("no_agent", f"no agent takes tag {', '.join(task.tags)}", advice)
-    return Why("no_agent", "no agent takes untagged work", advice)
+        return Why(Reason.NO_AGENT, f"no agent takes tag {', '.join(task.tags)}", advice)
+    return Why(Reason.NO_AGENT, "no agent takes untagged work", advice)
 
 
 def why_no_new_work(s: BoardState) -> Why | None:
@@ -134,14 +148,15 @@ def why_no_new_work(s: BoardState) -> Why | None:
     cap = settings.limits.awaiting_review
     if cap and len(s.awaiting_person) >= cap:
         advice = f"limits.awaiting_review is {cap}, so approve or reject some work"
-        return Why("awaiting_review", "review queue full", advice)
+        return Why(Reason.AWAITING_REVIEW, "review queue full", advice)
     if settings.gate and settings.workspace == "shared" and (other := s.using_workdir):
         advice = "a shared workspace with a gate runs one task at a time"
-        return Why("workspace", f"workdir in use by {other.id}", advice)
+        return Why(Reason.WORKSPACE, f"workdir in use by {other.id}", advice)
     return None
 
 
-PAUSED = Why("paused", "dispatch paused", "`muster worker resume` goes on")
+PAUSED = Why(Reason.PAUSED, "dispatch paused", "`muster worker resume` goes on")
+DISK_FULL = Why(Reason.DISK_FULL, "the disk is full", "nothing new starts until there is room")
 
 
 def why_no_run(s: BoardState) -> Why | None:
@@ -150,9 +165,11 @@ def why_no_run(s: BoardState) -> Why | None:
     if s.board.control.paused:
         return PAUSED
     if s.board.worker and s.board.worker.low_memory:
-        return Why("free_memory", "low memory", "less is free than limits.free_memory")
+        return Why(Reason.FREE_MEMORY, "low memory", "less is free than limits.free_memory")
+    if s.board.worker and s.board.worker.disk_full:
+        return DISK_FULL
     if len(s.runs) >= limits.running:
-        return Why("running", "all slots busy", f"limits.running is {limits.running}")
+        return Why(Reason.RUNNING, "all slots busy", f"limits.running is {limits.running}")
     return None
 
 
@@ -160,10 +177,10 @@ def why_no_spending(s: BoardState) -> Why | None:
     limits, today = s.board.settings.limits, s.spent_today
     if limits.daily_cost is not None and (today.cost or 0) >= limits.daily_cost:
         advice = f"limits.daily_cost is ${limits.daily_cost:g}; work resumes at midnight"
-        return Why("daily_cost", "daily cost limit reached", advice)
+        return Why(Reason.DAILY_COST, "daily cost limit reached", advice)
     if limits.daily_tokens and (today.tokens or 0) >= limits.daily_tokens:
         advice = f"limits.daily_tokens is {limits.daily_tokens}; work resumes at midnight"
-        return Why("daily_tokens", "daily token limit reached", advice)
+        return Why(Reason.DAILY_TOKENS, "daily token limit reached", advice)
     return None
 
 
@@ -171,17 +188,17 @@ def why_agent_paused(s: BoardState, agent: Agent) -> Why | None:
     control = s.board.control
     if agent.name.lower() in control.paused_agents:
         return Why(
-            "agent_paused", f"{agent.name} is paused", f"`muster worker resume {agent.name}`"
+            Reason.AGENT_PAUSED, f"{agent.name} is paused", f"`muster worker resume {agent.name}`"
         )
     pause = control.accounts.get(agent.account)
     if pause is None or agent.pulls:
         return None
     if pause.until is None:
         advice = f"{pause.cause}; log in, then `muster worker resume`"
-        return Why("login", f"{agent.account} login failed", advice)
+        return Why(Reason.LOGIN, f"{agent.account} login failed", advice)
     if pause.until > s.now:
         text = f"{agent.account} usage limit, resumes in {span(pause.until - s.now)}"
-        return Why("usage_limit", text, pause.cause)
+        return Why(Reason.USAGE_LIMIT, text, pause.cause)
     return None
 
 
@@ -190,8 +207,21 @@ def why_agent_waits(s: BoardState, agent: Agent) -> Why | None:
     if paused or agent.pulls:
         return paused
     if agent.name.lower() in s.busy:
-        return why_no_spending(s) or Why("agent_busy", f"queued for {agent.pool}")
+        return why_no_spending(s) or Why(Reason.AGENT_BUSY, f"queued for {agent.pool}")
     return why_no_spending(s) or why_no_run(s)
+
+
+def why_not_launch(s: BoardState, task: Task, agent: Agent) -> Why | None:
+    """What keeps this agent from working on the task, or reviewing it."""
+    return (None if agent.pulls else why_launches_spent(s, task)) or why_agent_waits(s, agent)
+
+
+def why_launches_spent(s: BoardState, task: Task) -> Why | None:
+    launches = s.board.record(task).launches
+    if launches < s.board.settings.limits.launches:
+        return None
+    text = f"gave up after {count(launches, 'run')} (limits.launches)"
+    return Why(Reason.LAUNCHES, text, f"`muster retry {task.id}` resets the count")
 
 
 def why_column_full(s: BoardState, task: Task, target: str) -> Why | None:
@@ -202,12 +232,12 @@ def why_column_full(s: BoardState, task: Task, target: str) -> Why | None:
     service = traits.classes.get(task.service_class or "")
     cap = service.wip_limit if service and target == IN_PROGRESS else None
     if cap and s.class_sizes[task.service_class] >= cap:
-        return Why("wip_limit", f"WIP limit of class {task.service_class} reached")
+        return Why(Reason.WIP_LIMIT, f"WIP limit of class {task.service_class} reached")
     column = column_for(s, target)
     if not column or column.key == task.column or (service and service.bypasses_columns):
         return None
     if column.wip_limit and s.column_sizes[column.key] >= column.wip_limit:
-        return Why("wip_limit", f"WIP limit of {column.title} ({column.wip_limit}) reached")
+        return Why(Reason.WIP_LIMIT, f"WIP limit of {column.title} ({column.wip_limit}) reached")
     return None
 
 

@@ -1,16 +1,9 @@
-"""The steps between a hand-in and done: gate, each reviewer, merge, on_approved."""
-
-from typing import NamedTuple
+"""Who judges a hand-in, and who still has to."""
 
 from muster.model.board import Board
-from muster.model.record import GATE, MERGE, ON_APPROVED, REVIEW_RUN, HandIn, Record
+from muster.model.record import HandIn, Record
 from muster.model.settings import HUMAN, Agent
-from muster.model.task import DONE, Task
-
-
-class Stage(NamedTuple):
-    kind: str  # a kind of run, or `done` when nothing is left
-    seat: str | None = None  # whose review is due
+from muster.model.task import Task
 
 
 def hand_in_of(task: Task, record: Record) -> HandIn:
@@ -51,18 +44,3 @@ def seats(board: Board, hand_in: HandIn) -> list[str]:
 def open_seats(board: Board, record: Record, hand_in: HandIn) -> list[str]:
     approved = {v.seat for v in record.verdicts if v.approved and v.revision == hand_in.revision}
     return [seat for seat in seats(board, hand_in) if seat not in approved]
-
-
-def stage(board: Board, task: Task, record: Record) -> Stage:
-    """The step that is due. It is derived, never stored, so no crash can skip one."""
-    hand_in, settings = hand_in_of(task, record), board.settings
-    uncommitted = record.branch and hand_in.commit is None
-    if uncommitted or (settings.gate and not (hand_in.gate and hand_in.gate.ok)):
-        return Stage(GATE)
-    if due := open_seats(board, record, hand_in):
-        return Stage(REVIEW_RUN, due[0])
-    if record.branch:
-        return Stage(MERGE)
-    if settings.on_approved and not hand_in.shipped:
-        return Stage(ON_APPROVED)
-    return Stage(DONE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from muster.model.board import Board
-from muster.model.record import Run, Usage
+from muster.model.record import Run, RunOutcome, Usage
 from muster.model.settings import Prices
 
 
@@ -34,7 +34,7 @@ def priced(usage: Usage, prices: Prices | None) -> Usage:
 
 
 def total(runs: Iterable[Run]) -> Spend:
-    used = [run.usage for run in runs if run.agent and run.outcome != "unstarted"]
+    used = [run.usage for run in runs if run.agent and run.outcome != RunOutcome.UNSTARTED]
     costs = [usage.cost for usage in used if usage.cost is not None]
     tokens = [n for usage in used for n in (usage.input, usage.output) if n is not None]
     return Spend(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from muster.model.record import Run
 from muster.model.spelling import local_day
-from muster.model.task import BLOCKED, IN_PROGRESS, REVIEW, TODO
+from muster.model.task import BLOCKED, IN_PROGRESS, REVIEW, TODO, Status
 from muster.rules import review, spend
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done
@@ -19,7 +19,7 @@ COUNTED = (TODO, IN_PROGRESS, BLOCKED, REVIEW)
 
 class AgentFigures(NamedTuple):
     name: str  # empty for unassigned work
-    open: dict[str, int]  # by status, for each of COUNTED
+    open: dict[Status, int]  # by status, for each of COUNTED
     done: int
     spend: Spend
 

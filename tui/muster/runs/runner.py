@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 
-from muster.agents.events import Outcome, Parser, Usage
+from muster.agents.events import Outcome, Parser, Usage, as_cause
 from muster.agents.presets import parser_for
 from muster.model.text import span
 from muster.runs.run_log import RunLog
@@ -22,7 +22,7 @@ from muster.store import run_layout as layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from muster.runs.spec import Spec, Step, StepResult
 
 _LONGEST_LINE = 2**20
 _TAIL_SIZE = 6000
@@ -42,7 +42,7 @@ class Runner:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._stop)
         with open(self.path(layout.SPEC), "rb") as file:
-            self.spec: dict[str, Any] = json.load(file)
+            self.spec: Spec = json.load(file)
         self.log = RunLog(folder, self.spec["log_size"])
         self.adopts_orphans = _adopt_orphans()
         self.deadline = time.monotonic() + self.spec["run_time"]
@@ -56,17 +56,17 @@ class Runner:
 
     def run(self) -> None:
         """Steps stop at the first failure, except those marked `always`, which only tidy up."""
-        result: dict[str, Any] = {"ok": True}
+        result: StepResult = {"ok": True}
         for step in self.spec["steps"]:
-            if step["always"]:
+            if step.get("always"):
                 self.stopped, self.deadline = False, time.monotonic() + 120
                 self.run_step(step)
             elif result["ok"]:
                 result = self.run_step(step)
-        result |= {"ended": time.time(), "usage": self.usage, "clean": self.adopts_orphans}
+        ended = {**result, "ended": time.time(), "usage": self.usage, "clean": self.adopts_orphans}
         while True:
             try:
-                return self.save(layout.RESULT, result)
+                return self.save(layout.RESULT, ended)
             except OSError:
                 if not os.path.isdir(self.folder):
                     return None
@@ -77,9 +77,9 @@ class Runner:
             file.write(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         os.replace(self.path(f"{name}.tmp"), self.path(name))
 
-    def run_step(self, step: dict[str, Any]) -> dict[str, Any]:
+    def run_step(self, step: Step) -> StepResult:
         self.log.tail.clear()
-        parser = parser_for(step["preset"], self.folder)
+        parser = parser_for(step.get("preset"), self.folder)
         exit_code, cut_short = None, "stopped"
         try:
             if not self.stopped:
@@ -92,11 +92,11 @@ class Runner:
         self.note_usage(parser.usage)
         ok = outcome.ok and not cut_short
         cause = "" if ok else (outcome.fault and outcome.cause) or cut_short or outcome.cause
-        if step["name"] == "setup" and not ok:
-            cause = f"setup failed: {cause}"
-        elif step["own"] and exit_code == 1:
-            cause = cause.removeprefix("exit 1: ")
-        if cut_short or (cause and not step["own"]):
+        if step.get("failure") and not ok:
+            cause = f"{step['failure']}: {cause}"
+        elif step.get("own") and exit_code == 1 and not cut_short:
+            cause = as_cause(outcome.message) or cause
+        if cut_short or (cause and not step.get("own")):
             self.log.add("notice", cause)
         self.log.flush()
         return {
@@ -111,7 +111,7 @@ class Runner:
             "resets_at": outcome.resets_at,
         }
 
-    def launch(self, step: dict[str, Any]) -> subprocess.Popen[bytes]:
+    def launch(self, step: Step) -> subprocess.Popen[bytes]:
         def introduce() -> None:
             # The child does this itself, while it still shares the run's lock. So whenever the
             # lock is free, the worker can find it.
@@ -119,30 +119,28 @@ class Runner:
             with open(self.path(layout.CHILD), "w") as file:
                 file.write(f"{os.getpid()} {os.getsid(0)} {time.time()}")
 
-        env = os.environ | step["env"]
-        env = {name: value for name, value in env.items() if name not in step["unset"]}
-        if step["announce"]:
+        env = os.environ | step.get("env", {})
+        env = {name: value for name, value in env.items() if name not in step.get("unset", ())}
+        if step.get("announce"):
             self.log.add("tool", step["announce"])
             self.log.tail.clear()
             self.log.flush()
-        with open(self.path(layout.PROMPT) if step["prompted"] else os.devnull, "rb") as stdin:
+        with open(self.path(layout.PROMPT) if step.get("prompted") else os.devnull, "rb") as stdin:
             return subprocess.Popen(
                 step["argv"],
                 stdin=stdin,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE if step["prompted"] else subprocess.STDOUT,
+                stderr=subprocess.PIPE if step.get("prompted") else subprocess.STDOUT,
                 cwd=step["cwd"],
                 env=env | {"PWD": step["cwd"]},
                 preexec_fn=introduce,
             )
 
-    def attend(
-        self, child: subprocess.Popen[bytes], parser: Parser, step: dict[str, Any]
-    ) -> str | None:
+    def attend(self, child: subprocess.Popen[bytes], parser: Parser, step: Step) -> str | None:
         """Read its output until it exits, then end all it started. Says why if it was cut short."""
         pipes = {"out": child.stdout, "err": child.stderr}
         streams = {pipe.fileno(): _Stream(name) for name, pipe in pipes.items() if pipe}
-        silence = step["silence"] or float("inf")
+        silence = step.get("silence") or float("inf")
         heard, cut_short = time.monotonic(), None
         while child.poll() is None and not (cut_short or parser.stalled):
             now = time.monotonic()
@@ -258,7 +256,7 @@ def _since_last_edit(folder: str, ignored: list[str], enough: float) -> float:
     return newest
 
 
-def _launch_failure(step: dict[str, Any], error: Exception) -> str:
+def _launch_failure(step: Step, error: Exception) -> str:
     program = step["argv"][0]
     if not os.path.isdir(step["cwd"]):
         return f"cannot start {program}: the workdir {step['cwd']} is not a folder"

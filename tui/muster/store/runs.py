@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from muster.model.errors import MusterError
-from muster.model.record import Record, Run, Usage
+from muster.model.record import Record, Run, RunOutcome, Usage
 from muster.model.text import printable
 from muster.store import run_layout as layout
 from muster.store.files import is_locked
@@ -26,7 +26,7 @@ class Result(Struct, frozen=True):
     message: str = ""
     cause: str = ""
     tail: str = ""  # the end of that step's output
-    fault: str | None = None
+    fault: RunOutcome | None = None
     resets_at: float | None = None
     usage: Usage = Usage()
 

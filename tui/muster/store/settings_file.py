@@ -7,11 +7,11 @@ import yaml
 from msgspec import inspect
 
 from muster.model.errors import MusterError, suggest
+from muster.model.preset_names import PRESETS
 from muster.model.settings import (
     COMMAND_KEYS,
     HUMAN,
     NAME_PATTERN,
-    PRESETS,
     RESERVED_NAMES,
     Settings,
     team,

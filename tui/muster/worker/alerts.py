@@ -15,6 +15,7 @@ from typing import NamedTuple
 import msgspec
 
 from muster.model.errors import MusterError
+from muster.model.reasons import NeedKind
 from muster.model.settings import Settings
 from muster.model.text import one_line
 from muster.rules.attention import Need, needs
@@ -63,7 +64,9 @@ class Alerts:
         early = [
             need
             for need in current
-            if need.kind == "broken" and need.task and 0 <= s.now - need.task.modified < _SETTLING
+            if need.kind == NeedKind.BROKEN
+            and need.task
+            and 0 <= s.now - need.task.modified < _SETTLING
         ]
         new = [need for need in current if need.key not in self._sent and need not in early]
         sent = {need.key for need in current if need.key in self._sent or need in new}

@@ -9,9 +9,9 @@ from muster.delivery.results import clear_overlap
 from muster.git.history import History
 from muster.git.workspace import workspace_for
 from muster.model.errors import MusterError, describe
-from muster.model.record import MERGE
 from muster.model.settings import WORKER
 from muster.rules.board_state import BoardState
+from muster.rules.stages import stage_of
 from muster.runs.supervision import prune_runs
 from muster.store.files import remove_abandoned
 from muster.store.pages import write_pages
@@ -90,7 +90,7 @@ class Housekeeping:
         """True if it is still to do. A commit would move the target from under a merge."""
         if not s.board.settings.git_history:
             return False
-        if any(run.kind == MERGE for run in s.runs.values()):
+        if any(stage_of(run).one_at_a_time for run in s.runs.values()):
             return not last
         try:
             return not self.history.commit()

@@ -144,7 +144,7 @@ class Worker:
                 problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
                 problems += reconcile(tx)
-                problems += self._admit(tx) or self._claim(tx, claimed)
+                problems += self._look_at_machine(tx) + self._claim(tx, claimed)
                 self._seen = tx.board
         finally:
             # Outside the board's lock, since a review's prompt needs git.
@@ -174,16 +174,16 @@ class Worker:
                     self.supervisor.forget(run.id)
         return problems
 
-    def _admit(self, tx: Transaction) -> list[str]:
-        """Look at the machine. Says why nothing may start, where no limit would."""
-        needed = tx.board.settings.limits.free_memory
-        self._publish(low_memory=bool(needed and processes.free_memory() < needed))
-        tx.board.worker = self.state
-        disk = os.statvfs(self.store.root)
-        full = disk.f_blocks and disk.f_bavail * disk.f_frsize < min(
-            _LEAST_DISK, disk.f_blocks * disk.f_frsize / 20
+    def _look_at_machine(self, tx: Transaction) -> list[str]:
+        """Tell the rules what is free. A full disk is also worth an alert."""
+        needed, disk = tx.board.settings.limits.free_memory, os.statvfs(self.store.root)
+        least = min(_LEAST_DISK, disk.f_blocks * disk.f_frsize / 20)
+        self._publish(
+            low_memory=bool(needed and processes.free_memory() < needed),
+            disk_full=disk.f_bavail * disk.f_frsize < least,
         )
-        return ["the disk is full, so nothing new starts"] if full else []
+        tx.board.worker = self.state
+        return ["the disk is full, so nothing new starts"] if self.state.disk_full else []
 
     def _claim(self, tx: Transaction, claimed: list[tuple[Start, str, Mentions]]) -> list[str]:
         problems = []
@@ -196,9 +196,8 @@ class Worker:
                 problems.append(f"cannot start task {start.task.id}: {cause}")
                 tx.set_aside(start.task, cause)
                 continue
-            if task:
-                mentions = unseen_mentions(tx, start.agent) if start.agent else []
-                claimed.append((start._replace(task=task), run_id, mentions))
+            mentions = unseen_mentions(tx, start.agent) if start.agent else []
+            claimed.append((start._replace(task=task), run_id, mentions))
         return problems
 
     def _take_up_settings(self) -> None:

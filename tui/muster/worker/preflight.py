@@ -6,7 +6,7 @@ import shlex
 import shutil
 from importlib.util import find_spec
 
-from muster.agents.presets import PROGRAMS
+from muster.agents.presets import preset_named
 from muster.git.commands import git, succeeds
 from muster.model.errors import MusterError
 from muster.model.settings import COMMAND_KEYS, Command, Settings
@@ -14,7 +14,6 @@ from muster.operations.doctor import Finding
 from muster.store.store import Store
 
 _SHELL_WORDS = ". case cd command eval exec exit export for if read set source trap until while"
-_NO_COST = ("codex", "gemini")  # these report tokens only
 
 
 def check_settings(store: Store, settings: Settings) -> list[Finding]:
@@ -28,21 +27,23 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
         found.append("notify: needs Muster's notify extra (apprise), which is not installed")
     warnings = []
     for name, agent in settings.agents.items():
-        command = agent.command or (agent.preset and (PROGRAMS[agent.preset],))
+        preset = preset_named(agent.preset) if agent.preset else None
+        command = agent.command or (preset and (preset.PROGRAM,))
         found += _check_program(f"agents.{name}", command or None, workdir, agent.env.get("PATH"))
         if agent.prompt and not os.path.isfile(store.path(agent.prompt)):
             found.append(f"agents.{name}.prompt: there is no file {store.path(agent.prompt)}")
-        if agent.preset in _NO_COST and not (agent.prices or settings.limits.daily_tokens):
+        if preset and not (preset.REPORTS_COST or agent.prices or settings.limits.daily_tokens):
             advice = "set its `prices`, or limits.daily_tokens"
             warnings.append(
                 f"agents.{name}: reports no cost, so limits.daily_cost misses it; {advice}"
             )
     for key in COMMAND_KEYS:
         missing = _check_program(key, getattr(settings, key), workdir, None)
-        (warnings if key == "gate" and settings.setup else found).extend(
-            missing
-        )  # setup may make it
-    return [Finding(f"muster.yml: {text}", warning=text in warnings) for text in found + warnings]
+        setup_may_make_it = key == "gate" and settings.setup
+        (warnings if setup_may_make_it else found).extend(missing)
+    return [Finding(f"muster.yml: {text}") for text in found] + [
+        Finding(f"muster.yml: {text}", warning=True) for text in warnings
+    ]
 
 
 def _check_repository(workdir: str, target: str | None) -> list[str]:

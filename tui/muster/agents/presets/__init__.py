@@ -1,22 +1,25 @@
-"""The agent CLIs that Muster knows. Each has a module with `command` and `parser`."""
+"""The agent CLIs that Muster knows. Each has a module that owns all its facts."""
 
 from __future__ import annotations
 
 from muster.agents.events import Parser, Value
+from muster.model.preset_names import PRESETS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from types import ModuleType
+    from typing import Protocol
 
-PROGRAMS: dict[str, str] = {
-    "claude": "claude",
-    "codex": "codex",
-    "gemini": "gemini",
-    "opencode": "opencode",
-    "aider": "aider",
-    "openclaw": "openclaw",
-}
+    class Preset(Protocol):
+        """A module here, named as in `PRESETS`."""
+
+        PROGRAM: str
+        REPORTS_COST: bool
+        PRINTS_AS_IT_WORKS: bool  # if not, its silence says nothing
+
+        def command(self, call: Call) -> Launch: ...
+
+        def parser(self, run_dir: str) -> Parser: ...
 
 
 class Call(Value):
@@ -69,18 +72,17 @@ class Launch(Value):
         self.files = files or {}
 
 
+def preset_named(name: str) -> Preset:
+    from importlib import import_module
+
+    if name not in PRESETS:
+        raise ValueError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
+    return import_module(f"{__name__}.{name}")
+
+
 def command_for(preset: str, call: Call) -> Launch:
-    launch: Launch = _module(preset).command(call)
-    return launch
+    return preset_named(preset).command(call)
 
 
 def parser_for(preset: str | None, run_dir: str) -> Parser:
-    return Parser() if preset is None else _module(preset).parser(run_dir)
-
-
-def _module(preset: str) -> ModuleType:
-    from importlib import import_module
-
-    if preset not in PROGRAMS:
-        raise ValueError(f"unknown preset {preset!r}; choose from {', '.join(PROGRAMS)}")
-    return import_module(f"{__name__}.{preset}")
+    return Parser() if preset is None else preset_named(preset).parser(run_dir)

@@ -15,6 +15,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+PROGRAM = "aider"
+REPORTS_COST = True
+PRINTS_AS_IT_WORKS = True
+
 _USAGE_LOG = "aider-usage.jsonl"
 _MODEL_LOG = "aider-model.log"
 _REPOSITORY_NOTE = "aider-repository"

@@ -8,6 +8,10 @@ from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import MESSAGE_LIMIT, JsonParser, Node, total
 from muster.agents.presets.wording import subject_of, tool_call, tool_result, usage_report
 
+PROGRAM = "claude"
+REPORTS_COST = True
+PRINTS_AS_IT_WORKS = True
+
 _REMEMBERED_REPLIES = 256
 
 

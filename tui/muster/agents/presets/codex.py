@@ -10,6 +10,10 @@ from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import JsonParser, Node
 from muster.agents.presets.wording import tool_call, tool_result, usage_report, without_json
 
+PROGRAM = "codex"
+REPORTS_COST = False  # tokens only
+PRINTS_AS_IT_WORKS = True
+
 _CHANGES = {"add": "write", "delete": "delete"}
 
 

@@ -14,6 +14,10 @@ from muster.agents.presets.wording import (
     without_json,
 )
 
+PROGRAM = "gemini"
+REPORTS_COST = False  # tokens only
+PRINTS_AS_IT_WORKS = True
+
 _POLICY_FILE = "gemini-policy.toml"
 _POLICY = """\
 [[rule]]

@@ -11,6 +11,10 @@ from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import JsonParser, Node, total
 from muster.agents.presets.wording import tool_call, usage_report
 
+PROGRAM = "openclaw"
+REPORTS_COST = True
+PRINTS_AS_IT_WORKS = False
+
 _LARGEST_REPORT = 1 << 20
 _CONFIG_FILE = "openclaw.json"
 _DEFAULTS_FILE = "openclaw-defaults.json"

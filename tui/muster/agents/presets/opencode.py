@@ -11,6 +11,10 @@ from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import JsonParser, Node, decode, total
 from muster.agents.presets.wording import subject_of, tool_call, tool_result, usage_report
 
+PROGRAM = "opencode"
+REPORTS_COST = True
+PRINTS_AS_IT_WORKS = True
+
 _QUOTED = r'"(?:[^"\\]|\\.){0,4000}+"'
 
 

@@ -7,9 +7,10 @@ from importlib.resources import files
 import click
 import msgspec
 
-from muster.agents.presets import PROGRAMS
+from muster.agents.presets import preset_named
 from muster.cli.session import Session, Verbs, verb
 from muster.model.errors import MusterError
+from muster.model.preset_names import PRESETS
 from muster.model.text import one_line
 from muster.store.discovery import board_in
 from muster.store.files import read_if_there, write_atomic
@@ -50,7 +51,7 @@ def init(session: Session, folder: str | None) -> None:
     path = os.path.join(root, "muster.yml")
     if os.path.lexists(path):
         raise MusterError("exists", f"{path} exists already; edit it, then run `muster doctor`")
-    found = [preset for preset, program in PROGRAMS.items() if shutil.which(program)]
+    found = [preset for preset in PRESETS if shutil.which(preset_named(preset).PROGRAM)]
     suggested = "".join(
         f"  # {preset}: {{preset: {preset}}}".ljust(41) + "# found on PATH: uncomment to use it\n"
         for preset in found

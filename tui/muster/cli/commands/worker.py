@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from muster.cli.commands.overview import settings_warning, worker_json, worker_text
+from muster.cli.commands.status import settings_warning, worker_json, worker_text
 from muster.cli.session import Session, Verbs, verb
 from muster.model.errors import MusterError, NothingToDo
 from muster.operations import pause

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from muster.cli.output.tables import table
+from muster.model.reasons import Reason
 from muster.model.record import Run
 from muster.model.spelling import local_minute, rfc3339
 from muster.model.task import CLOSED, Task
@@ -119,7 +120,7 @@ def list_text(s: BoardState, tasks: Sequence[Task]) -> str:
     for task in tasks:
         status = "broken" if task.broken else s.status(task) or task.column
         why = explain(s, task)
-        remark = "" if why.code in ("closed", "working") else one_line(why.text, 100)
+        remark = "" if why.code in (Reason.CLOSED, Reason.WORKING) else one_line(why.text, 100)
         title = task.title if len(task.title) <= 50 else one_line(task.title, 50)
         rows.append((task.id, status, task.priority, s.owner(task) or "-", title, remark))
     return table(rows)

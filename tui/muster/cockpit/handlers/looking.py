@@ -16,6 +16,7 @@ from muster.cockpit.filtering import SYNTAX, matching
 from muster.cockpit.preferences import save_theme
 from muster.cockpit.views.base import Refusal
 from muster.cockpit.views.cards import task_name
+from muster.model.reasons import NeedKind
 from muster.model.task import CLOSED, Task
 from muster.rules.attention import Need
 from muster.store.runs import all_runs
@@ -58,14 +59,14 @@ class Looking:
         desk = self.desk
         desk.marks.clear()  # the keys that it names are for this task
         view = desk.switch(
-            "review" if need.kind == "review" else "board" if need.task else "agents"
+            "review" if need.kind == NeedKind.REVIEW else "board" if need.task else "agents"
         )
         if need.task:
             (view if isinstance(view, ReviewView) else desk.board).reveal(need.task)
         elif isinstance(view, AgentsView):
             view.search("")
             for member in reversed(desk.snapshot.members):
-                if need.key.startswith(f"login:{member.agent.account}:"):
+                if need.account == member.agent.account:
                     view.agents.cursor.seek(member.agent.name)
 
     def filter(self) -> None:

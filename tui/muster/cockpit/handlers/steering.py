@@ -13,6 +13,7 @@ from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, joined, wrap
 from muster.cockpit.views.base import Refusal
 from muster.cockpit.views.cards import task_name
+from muster.model.errors import Forceable
 from muster.model.task import CLOSED, REVIEW, Task
 from muster.operations import editing, holds, moving, verdicts
 from muster.operations.evidence import fingerprint
@@ -238,10 +239,10 @@ class Steering:
         def offer_force(outcome: Outcome) -> None:
             moved = {done.task.key for done in outcome.done if done.task}
             left = [task for task in tasks if task.key not in moved]
-            causes = [error.message for _, error in outcome.refused]
-            if causes and all(cause.endswith("(or --force)") for cause in causes):
+            causes = [error.cause for _, error in outcome.refused if isinstance(error, Forceable)]
+            if causes and len(causes) == len(outcome.refused):
                 force = partial(self._apply, left, partial(moving.move, status=column, force=True))
-                text = causes[0].removesuffix(" (or --force)") + ". Forcing it is logged."
+                text = f"{causes[0]}. Forcing it is logged."
                 self._confirm("Move it anyway?", text, left, "force", force, offer=True)
 
         self._apply(tasks, partial(moving.move, status=column), offer_force)

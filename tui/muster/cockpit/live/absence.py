@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from muster.model.board import Board
+from muster.model.record import RunOutcome
 from muster.model.task import Task
 from muster.rules import spend
 from muster.rules.dependencies import is_done
@@ -30,7 +31,9 @@ def absence(board: Board, since: float) -> Absence | None:
         board.by_key[key]
         for key, record in board.records.items()
         if key in board.by_key
-        and any(run.outcome == "failed" and (run.ended or 0) > since for run in record.runs)
+        and any(
+            run.outcome == RunOutcome.FAILED and (run.ended or 0) > since for run in record.runs
+        )
     ]
     spent = spend.total(spend.runs_since(board, since))
     return Absence(since, finished, failed, spent) if finished or failed or spent.runs else None

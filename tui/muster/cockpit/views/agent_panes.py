@@ -11,7 +11,8 @@ from muster.cockpit.draw.panes import Cursor, box, label_right
 from muster.cockpit.draw.text import Line, Span, age, ago, joined, padded, width, wrap
 from muster.cockpit.live.snapshot import Member, Snapshot
 from muster.cockpit.views.cards import task_name
-from muster.model.record import REVIEW_RUN
+from muster.model.reasons import Reason
+from muster.model.record import RunKind
 from muster.model.task import BLOCKED, REVIEW, TODO, Task
 from muster.rules.readiness import why_agent_paused
 from muster.rules.spend import priced
@@ -42,12 +43,12 @@ def state(snapshot: Snapshot, member: Member) -> Span:
     if run and run.stop_at is not None:
         return "◌ stopping", ink.WARN
     if run or member.task:
-        word = "reviewing" if run and run.kind == REVIEW_RUN else "working"
+        word = "reviewing" if run and run.kind == RunKind.REVIEW else "working"
         return (f"● {word}, then paused", ink.WARN) if paused else (f"● {word}", ink.GOOD)
-    if paused and paused.code == "login":
+    if paused and paused.code == Reason.LOGIN:
         return "✗ login failed", ink.BAD
     if paused:
-        return "◌ paused" if paused.code == "agent_paused" else "◌ usage limit", ink.WARN
+        return "◌ paused" if paused.code == Reason.AGENT_PAUSED else "◌ usage limit", ink.WARN
     return "○ idle", ink.MUTED
 
 

@@ -5,15 +5,18 @@ from typing import NamedTuple
 from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, Span, age, fit, joined, padded, width, wrap
 from muster.cockpit.live.snapshot import Snapshot
+from muster.model.reasons import NeedKind, Reason
 from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.rules.explain import explain
 from muster.rules.review import hand_in_of
 
 _WHY_INKS = {
-    **dict.fromkeys(("problem", "cycle", "bad_dependency", "login"), ink.BAD),
-    **dict.fromkeys(("held", "retry", "no_agent", "unclaimed", "usage_limit"), ink.WARN),
-    **dict.fromkeys(("working", "reviewing"), ink.GOOD),
-    **dict.fromkeys(("closed", "status"), ink.MUTED),
+    **dict.fromkeys((Reason.PROBLEM, Reason.CYCLE, Reason.BAD_DEPENDENCY, Reason.LOGIN), ink.BAD),
+    **dict.fromkeys(
+        (Reason.HELD, Reason.RETRY, Reason.NO_AGENT, Reason.UNCLAIMED, Reason.USAGE_LIMIT), ink.WARN
+    ),
+    **dict.fromkeys((Reason.WORKING, Reason.REVIEWING), ink.GOOD),
+    **dict.fromkeys((Reason.CLOSED, Reason.STATUS), ink.MUTED),
 }
 
 
@@ -43,10 +46,13 @@ def priority(snapshot: Snapshot, task: Task) -> Span:
 def standing(snapshot: Snapshot, task: Task) -> Span:
     """Where the task stands, in the dispatcher's own words."""
     why, need = explain(snapshot.s, task), snapshot.needed.get(task.path)
-    if need and need.kind == "broken":
+    if need and need.kind == NeedKind.BROKEN:
         return f"! {why.text.removeprefix(task.path).lstrip(': ')}", ink.BAD
     if need:
-        return f"! {need.text if need.kind in ('question', 'gave_up') else why.text}", ink.WARN
+        return (
+            f"! {need.text if need.kind in (NeedKind.QUESTION, NeedKind.GAVE_UP) else why.text}",
+            ink.WARN,
+        )
     return why.text, _WHY_INKS.get(why.code, ink.SOFT)
 
 
@@ -71,7 +77,7 @@ def card(snapshot: Snapshot, task: Task, room: int, title_rows: int) -> Card:
     frees = [(f"frees {held_up}", ink.MUTED)] * bool(held_up)
     facts: list[Line] = [[(f"#{task.id}", ink.MUTED)]]
     facts += [] if closed or task.broken else [[priority(snapshot, task)]]
-    if code == "working":
+    if code == Reason.WORKING:
         working = fit([(f"● {owner}", ink.GOOD)], room - width(when) - 1)
         return Card(title, _flow(facts, frees, room) + _flow([working], when, room))
 

@@ -4,10 +4,11 @@ from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, age, ago, joined, padded, wrap
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.views.cards import priority, standing, task_name
-from muster.model.record import GATE, WORK, Run
+from muster.model.reasons import Reason
+from muster.model.record import Run, RunKind, RunOutcome
 from muster.model.task import Task
 from muster.model.text import count, span
-from muster.rules import readiness, spend
+from muster.rules import readiness, spend, stages
 from muster.rules.explain import explain
 from muster.store.activity import Entry
 from muster.store.runs import all_runs
@@ -31,7 +32,7 @@ def details(snapshot: Snapshot, task: Task, room: int) -> list[Line]:
     state = standing(snapshot, task)
     facts = [
         ("status", task.raw_status or "unknown", ink.TEXT),
-        ("now", "" if why.code in ("closed", "problem") else state[0], state[1]),
+        ("now", "" if why.code in (Reason.CLOSED, Reason.PROBLEM) else state[0], state[1]),
         ("", why.advice, ink.MUTED),
         *(("problem", problem, ink.BAD) for problem in readiness.problems(s, task)),
         ("priority", task.priority, priority(snapshot, task)[1].replace(ink.MUTED, ink.TEXT)),
@@ -71,16 +72,17 @@ def related_line(word: str, task: Task) -> Line:
 
 def run_line(snapshot: Snapshot, run: Run, about: str = "") -> Line:
     now = snapshot.now
-    # With no gate set, that step only commits the work.
-    kind = "commit" if run.kind == GATE and not snapshot.board.settings.gate else run.kind
+    kind = stages.label(run.kind, snapshot.board.settings)
     if run.ended is None:
         outcome, times = ("● running", ink.GOOD), age(now - run.started)
     else:
-        outcome = ("✓ ok", ink.GOOD) if run.outcome == "ok" else (f"✗ {run.outcome}", ink.BAD)
+        outcome = (
+            ("✓ ok", ink.GOOD) if run.outcome == RunOutcome.OK else (f"✗ {run.outcome}", ink.BAD)
+        )
         times = f"{span(run.ended - run.started)}, {ago(now - run.ended)}"
-    who = " ".join(filter(None, [about or run.agent, "" if kind == WORK else kind]))
+    who = " ".join(filter(None, [about or run.agent, "" if kind == RunKind.WORK else kind]))
     cost = [(f"${run.usage.cost:.2f}", ink.MUTED)] if run.usage.cost else []
-    cause = [(run.cause, ink.SOFT)] if run.cause and run.outcome != "ok" else []
+    cause = [(run.cause, ink.SOFT)] if run.cause and run.outcome != RunOutcome.OK else []
     return joined([[outcome], [(who, ink.TEXT)], cost, [(times, ink.MUTED)], cause])
 
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 from muster.model.board import DialectTraits
 from muster.model.errors import suggest
 from muster.model.spelling import parse_time, priority_named, squash
-from muster.model.task import BLOCKED, STATUSES, Task, clean_id, id_key, id_order
+from muster.model.task import BLOCKED, STATUSES, Status, Task, clean_id, id_key, id_order
 from muster.model.text import one_line
 from muster.rules.schedule import next_occurrence
 from muster.store import body
@@ -168,7 +168,7 @@ def read_task(dialect: Dialect, path: str, text: str) -> Task | None:
         title=fields.text("title") or _title_of(path, fields.document.body),
         order=f"{rank:02}{id_order(key)}",
         column=column,
-        status=status,
+        status=Status(status) if status else None,
         raw_status=raw_status,
         priority=priority,
         assignees=tuple(name.lstrip("@") for name in fields.items("assignees")),

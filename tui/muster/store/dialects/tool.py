@@ -36,7 +36,7 @@ T = TypeVar("T")
 CONFIG_LIMIT = 2**18
 
 # Where the tool shows a task whose status it lacks. The Muster section then names the real one.
-_STAND_INS = {
+_STAND_INS: dict[str, tuple[str, ...]] = {
     BACKLOG: (TODO,),
     TODO: (BACKLOG,),
     IN_PROGRESS: (TODO, BACKLOG),
@@ -123,7 +123,7 @@ class Tool(Dialect):
     ) -> tuple[Column, ...]:
         """The columns. As in the tools, the last status before any `archived` is done."""
         names = list({squash(name) or name: name for name in map(one_line, names)}.values())
-        meanings = {name: status_named(name) for name in names}
+        meanings: dict[str, str | None] = {name: status_named(name) for name in names}
         finished = next((n for n in reversed(names) if meanings[n] != ARCHIVED), names[-1])
         meanings[finished] = DONE
         meanings = {name: self.mapped.get(squash(name), to) for name, to in meanings.items()}

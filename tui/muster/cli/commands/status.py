@@ -1,26 +1,19 @@
-"""Commands that read the whole board: status, stats, graph."""
+"""`muster status`."""
 
-import re
 from typing import Any
-
-import click
 
 from muster.cli.output.tables import table
 from muster.cli.output.task_views import spend_json
 from muster.cli.session import Session, verb
 from muster.model.errors import MusterError
-from muster.model.record import REVIEW_RUN
+from muster.model.record import RunKind
 from muster.model.settings import Agent
 from muster.model.task import ARCHIVED
-from muster.model.text import count, one_line, span
-from muster.rules import stats as figures
+from muster.model.text import one_line, span
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
-from muster.rules.explain import explain
-from muster.rules.outline import branches, outline
 from muster.rules.readiness import why_agent_paused
-from muster.rules.spend import Spend
 from muster.store.store import Store
 
 
@@ -63,7 +56,7 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
     state, task, since = "idle", None, None
     if key := s.busy.get(name):
         run = s.runs[key]
-        state = "reviewing" if run.kind == REVIEW_RUN else "working"
+        state = "reviewing" if run.kind == RunKind.REVIEW else "working"
         task, since = board.by_key.get(key), run.started
     elif held := [t for t in s.unsettled if (board.record(t).working or "").lower() == name]:
         state, task, since = "working", held[0], held[0].claimed_at
@@ -133,103 +126,3 @@ def status(session: Session) -> None:
         ],
     }
     session.say(text, data)
-
-
-@verb("stats", "muster stats", "muster stats --json")
-def stats(session: Session) -> None:
-    """Show throughput, cost and review figures."""
-    result = figures.stats(session.look())
-
-    def spent(spend: Spend) -> list[str]:
-        tokens = "unknown" if spend.tokens is None else f"{spend.tokens:,}"
-        return [str(spend.runs), tokens, str(spend)] if spend.runs else ["0", "-", "-"]
-
-    def duration(seconds: float | None) -> str:
-        return "-" if seconds is None else span(seconds)
-
-    def text() -> str:
-        usage = ["DONE", "RUNS", "TOKENS", "COST"]
-        agents = [["AGENT", *(name.upper() for name in figures.COUNTED), *usage]]
-        agents += [
-            [a.name or "(unassigned)", *map(str, a.open.values()), str(a.done), *spent(a.spend)]
-            for a in result.agents
-        ]
-        active = [d for d in result.days if d.done or d.spend.runs] or result.days[-1:]
-        days = [["DAY", *usage], *([d.date, str(d.done), *spent(d.spend)] for d in active)]
-        rate = result.first_time_approval
-        summary = [
-            ("cycle time (median)", duration(result.cycle_time)),
-            ("wait for review (median)", duration(result.review_wait)),
-            ("longest wait now", duration(result.longest_wait)),
-            ("approved first time", "-" if rate is None else f"{rate:.0%}"),
-            ("cost in all", f"{result.total} over {count(result.total.runs, 'run')}"),
-        ]
-        return "\n\n".join([table(agents), table(days), table(summary)])
-
-    data = {
-        "agents": [
-            {"name": a.name or None, **a.open, "done": a.done, **spend_json(a.spend)}
-            for a in result.agents
-        ],
-        "days": [{"date": d.date, "done": d.done, **spend_json(d.spend)} for d in result.days],
-        "total": spend_json(result.total),
-        "cycle_time": result.cycle_time,
-        "review_wait": result.review_wait,
-        "longest_wait": result.longest_wait,
-        "first_time_approval": result.first_time_approval,
-    }
-    session.say(text, data)
-
-
-@verb("graph", "muster graph", "muster graph --mermaid > chains.mmd")
-@click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
-@click.option("--format", "form", type=click.Choice(["text", "mermaid"]), help="The same, by name.")
-def graph(session: Session, mermaid: bool, form: str | None) -> None:
-    """Show the open dependency chains."""
-    s = session.look()
-    chains, rows = s.graph, outline(s.graph)
-    longest, bottleneck = [task.id for task in chains.longest_chain], chains.bottleneck
-    on_longest = set(longest)
-    edges = [(up, key) for key, parents in chains.parents.items() for up in parents]
-
-    def as_text() -> str:
-        if not rows:
-            return "No open task waits on another."
-        lines = [
-            (
-                ("* " if task.id in on_longest else "  ")
-                + f"{branches(trail)}{task.id} {one_line(task.title, 50)}",
-                one_line(explain(s, task).text, 80),
-            )
-            for task, trail, _ in rows
-        ]
-        notes = [f"* longest chain ({len(longest)}): {' -> '.join(longest)}"] if longest else []
-        if bottleneck:
-            held_up = count(len(chains.downstream(bottleneck)), "task")
-            notes.append(f"{bottleneck.id} holds up the most: {held_up}")
-        return "\n".join([table(lines), "", *notes]).rstrip()
-
-    def as_mermaid() -> str:
-        nodes = {row.task.key: f"t{number}" for number, row in enumerate(rows)}
-        lines = ["flowchart LR"]
-        for task, _, _ in rows:
-            label = re.sub(
-                r"[^\w .,/-]", lambda c: f"#{ord(c[0])};", f"{task.id} {one_line(task.title, 60)}"
-            )
-            lines.append(f'  {nodes[task.key]}["{label}"]')
-        for up, down in edges:
-            ends = {s.board.by_key[up].id, s.board.by_key[down].id}
-            lines.append(f"  {nodes[up]} {'==>' if ends <= on_longest else '-->'} {nodes[down]}")
-        if bottleneck:
-            lines.append(f"  style {nodes[bottleneck.key]} stroke-width:4px")
-        return "\n".join(lines)
-
-    data = {
-        "tasks": [
-            {"id": r.task.id, "title": r.task.title, "status": s.status(r.task)} for r in rows
-        ],
-        "edges": [{"from": s.board.by_key[a].id, "to": s.board.by_key[b].id} for a, b in edges],
-        "longest_chain": longest,
-        "holds_up_most": bottleneck and bottleneck.id,
-    }
-    session.say(as_mermaid if mermaid or form == "mermaid" else as_text, data)

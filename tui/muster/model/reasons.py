@@ -1,0 +1,67 @@
+"""Why a task stands where it does, and what can need a person. The values appear in JSON."""
+
+from enum import StrEnum, auto
+
+
+class Reason(StrEnum):
+    # In the task itself
+    PROBLEM = auto()
+    SHELVED = auto()
+    HELD = auto()
+    STATUS = auto()
+    CYCLE = auto()
+    BAD_DEPENDENCY = auto()
+    DEPENDENCY = auto()
+    UNBLOCKING = auto()
+    CLAIMED = auto()
+    STOPPING = auto()
+    SCHEDULED = auto()
+    RETRY = auto()
+    LAUNCHES = auto()
+    # In the team
+    RESERVED = auto()
+    NO_AGENT = auto()
+    AGENT_BUSY = auto()
+    AGENT_PAUSED = auto()
+    LOGIN = auto()
+    USAGE_LIMIT = auto()
+    # In the board's limits, and the machine
+    PAUSED = auto()
+    AWAITING_REVIEW = auto()
+    WORKSPACE = auto()
+    WIP_LIMIT = auto()
+    RUNNING = auto()
+    FREE_MEMORY = auto()
+    DISK_FULL = auto()
+    DAILY_COST = auto()
+    DAILY_TOKENS = auto()
+    # Between a hand-in and done
+    STAGE = auto()
+    NEEDS_REVIEW = auto()
+    REVIEWING = auto()
+    MERGING = auto()
+    OVERLAP = auto()
+    # Nothing is in the way
+    READY = auto()
+    UNCLAIMED = auto()
+    WORKING = auto()
+    CLOSED = auto()
+
+
+class NeedKind(StrEnum):
+    LOGIN = auto()
+    BUDGET = auto()
+    QUESTION = auto()
+    GAVE_UP = auto()
+    REVIEW = auto()
+    OVERLAP = auto()
+    BROKEN = auto()
+    WORKER = auto()
+
+
+class ProblemKind(StrEnum):
+    FILE = auto()
+    DUPLICATE_ID = auto()
+    RECORD = auto()
+    CYCLE = auto()
+    DEPENDENCY = auto()
