@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from muster.agents.presets import Call, command_for, preset_named
-from muster.model.preset_names import PRESETS
+from muster.model.settings import PRESETS
 
 
 def launch(preset, **more):

@@ -5,7 +5,7 @@ import pytest
 
 from agents.transcripts import Replay, Stderr
 from muster.agents.events import Outcome, Usage, as_cause
-from muster.model.preset_names import PRESETS
+from muster.model.settings import PRESETS
 
 
 def test_plain_program_hands_in_its_last_line():

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Fault = Literal["limit", "login"]
 
 CAUSE_WIDTH = 300
+ANSWER_LIMIT = 60_000
 
 # The first group of each pattern is kept and the rest of the match is hidden.
 _SECRETS = (
@@ -107,12 +108,24 @@ class Parser:
         self.usage = Usage()
         self.stalled = False
         self.last_line = {"out": "", "err": ""}
+        self._printed = ""
 
     def feed(self, line: str, stream: str) -> list[Event]:
         """Take one line, without its newline, from the stream "out" or "err"."""
         if line.strip():
             self.last_line[stream] = line.strip()
+        if stream == "out":
+            self._printed += f"{line}\n"
+            if len(self._printed) > 2 * ANSWER_LIMIT:
+                self._printed = self._printed[-ANSWER_LIMIT - 1 :]
         return [Event("said", line)]
+
+    def answer(self, outcome: Outcome) -> str:
+        """A reviewer's whole answer: a preset's final text, or all that a plain program printed."""
+        text = self._printed if type(self) is Parser else outcome.message
+        if len(text) <= ANSWER_LIMIT:
+            return text
+        return "[the start is left out]\n" + text[-ANSWER_LIMIT:].partition("\n")[2]
 
     def finish(self, exit_code: int) -> Outcome:
         """Judge the run. A negative code is the signal that killed it."""

@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from muster.model.record import RunOutcome
 from muster.model.settings import Agent
 from muster.model.task import Mention, Task
-from muster.operations.evidence import gather
+from muster.operations.evidence import DIFF_LIMIT, Evidence, gather
 from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
 from muster.store import body
+from muster.store.artifacts import Copies
 from muster.store.files import read_bytes
 from muster.store.store import Store
+
+_FILES = 2000
+_VERDICTS = 10  # a repeating task gathers them without end
 
 Mentions = Sequence[tuple[Task, Mention]]
 
@@ -21,12 +25,16 @@ def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions:
     failed = record.runs[-1] if record.runs and record.runs[-1].outcome != RunOutcome.OK else None
     resumed = failed and failed.agent and failed.outcome in (RunOutcome.FAILED, RunOutcome.STOPPED)
     gate = " It then has to pass the project's tests." if s.board.settings.gate else ""
-    commits = " You need not commit: Muster commits what you leave." if record.branch else ""
+    commits = (
+        " You need not commit: Muster commits what you leave. Stay on this branch."
+        if record.branch
+        else ""
+    )
     return _join(
         f"# Task {task.id}: {task.title}",
         f"You are {agent.name}. Do this task in the current folder.",
         *_context(store, s, task, agent, mentions),
-        _section("What its dependencies handed in", _inputs(s, task)),
+        _section("What its dependencies handed in", _inputs(store, s, task)),
         _section("Why it came back to you", record.feedback),
         _section(
             "An earlier run",
@@ -55,7 +63,7 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
     )
     verdicts = (
         f"- {v.by} {'approved' if v.approved else 'rejected'} hand-in {v.revision}: {v.text}"
-        for v in evidence.verdicts
+        for v in evidence.verdicts[-_VERDICTS:]
     )
     return _join(
         f"# Review task {task.id}: {task.title}",
@@ -66,15 +74,26 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         _section("The author's note", handed.note),
         _section("The gate", gate or "None is set."),
         _section("Earlier verdicts", "\n".join(verdicts)),
+        _section("About this hand-in", "\n".join(f"- {line}" for line in evidence.remarks)),
+        _section("Changed files", _file_list(evidence)),
         _section("The diff", evidence.diff and _fenced(evidence.diff, "diff")),
         *(_section(f"File: {one.path}", _fenced(one.text)) for one in evidence.artifacts),
         _section(
             "How to answer",
             f'Run `muster approve {task.id}` or `muster reject {task.id} "what must change"`. Or '
-            "make the last line of your answer the word APPROVE, or REJECT: followed by what must "
-            "change. With no verdict, nothing is approved.",
+            "end your answer with a line that is the word APPROVE, or with REJECT: and all that "
+            "must change. The author gets your whole answer. With no verdict, nothing is approved.",
         ),
     )
+
+
+def _file_list(evidence: Evidence) -> str:
+    """Only where the diff is cut short, and so does not name them all."""
+    if len(evidence.diff.encode()) <= DIFF_LIMIT:
+        return ""
+    names = [f"- {one.path}" for one in evidence.files]
+    more = [f"- and {len(names) - _FILES} more"] if names[_FILES:] else []
+    return "\n".join(names[:_FILES] + more)
 
 
 def _context(
@@ -99,14 +118,16 @@ def _context(
     ]
 
 
-def _inputs(s: BoardState, task: Task) -> str:
+def _inputs(store: Store, s: BoardState, task: Task) -> str:
     lines = []
     for parent in filter(None, map(s.board.find, task.dependencies)):
         handed = s.board.record(parent).hand_in
         lines.append(f"- Task {parent.id}, {parent.title}")
         if handed and handed.note:
             lines.append(f"  {handed.author or 'Note'}: " + handed.note.replace("\n", "\n  "))
-        lines += [f"  File: {path}" for path in (handed.artifacts if handed else ())]
+        for path in handed.artifacts if handed else ():
+            copy = handed and handed.seal and Copies(store, handed.seal.name).path(path)
+            lines.append(f"  File: {path}" + (f" (as it was approved: {copy})" if copy else ""))
     return "\n".join(lines)
 
 

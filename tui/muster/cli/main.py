@@ -16,10 +16,11 @@ SECTIONS = {
     "Start": {"demo": "demo", "init": "setup", "doctor": "doctor"},
     "Look": {
         **dict.fromkeys(("list", "show", "why", "log", "output"), "read"),
-        **{name: name for name in ("status", "stats", "graph")},
+        **{name: name for name in ("diff", "status", "stats", "graph")},
     },
     "Steer": dict.fromkeys(
-        ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "stop"), "edit"
+        ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "restore", "stop"),
+        "edit",
     ),
     "Work and review": dict.fromkeys(
         ("next", "heartbeat", "release", "submit", "approve", "reject"), "agent"

@@ -73,7 +73,16 @@ class Session:
 
             done = self.perform(heartbeat, task_id)
             return done.state, done.task or task
-        return s, task
+        return self.look_closely(s, [task]), task
+
+    def look_closely(self, s: BoardState, tasks: Sequence[Task]) -> BoardState:
+        """Also at git, for tasks that may wait on it, as no worker may be keeping that up."""
+        records = map(s.board.record, tasks)
+        if not any(record.obstacle or record.in_review for record in records):
+            return s
+        from muster.operations.obstacles import as_they_are
+
+        return as_they_are(self.store, s, tasks)
 
     def operator_only(self, verb: str) -> None:
         if permissions.is_agent(self.actor):

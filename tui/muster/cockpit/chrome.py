@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 
 _ONE_ROW = 130  # the width from which the status fits beside the tabs
 _SIGNS = {ink.GOOD: "✓ ", ink.BAD: "✗ ", ink.WARN: "· ", ink.NEED: "! "}
-_NEED_WORDS = {"gave_up": "gave up on", "overlap": "merge waits"}
+_NEED_WORDS = {
+    "gave_up": "gave up on",
+    "overlap": "merge waits",
+    "checkout_busy": "merge waits",
+    "no_target": "no target for",
+}
 _SHOWN_ELSEWHERE = (
     Reason.PAUSED,
     Reason.RUNNING,

@@ -1,75 +1,80 @@
-"""Committing a hand-in, and running the gate on it."""
-
-from typing import Any
+"""Sealing a branch's hand-in, and running the gate on what is sealed."""
 
 from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
+from muster.delivery.worktrees import tidy_up
 from muster.model.record import GateResult, Record, RunKind
 from muster.model.settings import Agent
-from muster.model.task import Task
-from muster.model.text import printable
-from muster.operations import lifecycle
+from muster.model.text import printable, some
+from muster.operations import lifecycle, seals
 from muster.rules import review
 from muster.runs.spec import Step
+from muster.store.runs import Result
 from muster.store.transaction import Transaction
 
-_NOTE_LIMIT = 2000
+_CONFLICT = (
+    "This work conflicts with the target branch in: {}.\n\nThe target branch is merged into "
+    "your worktree. Resolve the conflict markers in those files, keeping both sides' intent. Where "
+    "git could write none, as in a binary file, write or `touch` the version to keep."
+)
 
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
-    gate = plan.command(RunKind.GATE, plan.settings.gate, plan.workdir)
-    if plan.space is None:
-        return gate
-    after = [plan.git("note_gate_outputs", always=True)] if gate else []
-    return [*plan.setup("open_worktree"), plan.git("collect"), *gate, *after]
+    sealing = [*plan.opening("open"), plan.git("seal")] if plan.space else []
+    return [*sealing, *plan.command(RunKind.GATE, plan.settings.gate, plan.workdir)]
+
+
+def wind_up(tx: Transaction, ended: Ended) -> Record:
+    record, facts = ended.record, ended.facts
+    if facts.commit and record.hand_in and not record.hand_in.commit and _is_current(ended):
+        handed = replace(record.hand_in, commit=facts.commit, base=facts.base, seal=facts.seal)
+        record = replace(record, hand_in=handed)
+    return tidy_up(tx, ended._replace(record=record))
+
+
+def _is_current(ended: Ended) -> bool:
+    """The operator may have rejected it, and handed in another, while this run was stopping."""
+    seal, handed = ended.facts.seal, ended.record.hand_in
+    return seal is None or bool(handed and seal.name.endswith(f"/{handed.revision}"))
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
-    task, record, run, result, facts = ended
+    task, record, _, result, _ = ended
+    if not result.ok:
+        fail(tx, ended)
+        return
     handed = review.hand_in_of(task, record)
-    if run.kind == RunKind.GATE:
-        handed = replace(handed, commit=facts.commit, base=facts.base)
-    red = (
-        result.step == RunKind.GATE
-        and not result.ok
-        and result.exit_code is not None
-        and not result.stopped
-    )
-    if (red or (result.ok and run.kind == RunKind.GATE)) and tx.board.settings.gate:
-        handed = replace(handed, gate=GateResult(result.ok, printable(result.tail)))
-    record = replace(record, hand_in=replace(handed, overlap=facts.overlap))
-    if facts.merged:
-        lifecycle.advance(tx, task, record, "merge", f"{handed.commit or '':.10} merged")
-    elif result.ok:
-        lifecycle.advance(tx, task, record, "gate" if handed.gate else "", "passed")
-    elif red:
-        where = " on the merged result" if run.kind == RunKind.MERGE else ""
+    if result.step == RunKind.GATE:
+        handed = replace(handed, gate=GateResult(True, printable(result.tail)))
+    record = replace(record, hand_in=handed)
+    if not record.branch and seals.mismatch(tx.store, tx.board, task, record):
+        # A gate that formats has changed the folder. Nobody has judged it yet, so that is sealed.
+        there = seals.present(tx.store.workdir(tx.board.settings), handed.artifacts)
+        record = seals.of_folder(tx, task, record, replace(handed, artifacts=there))
+    lifecycle.advance(tx, task, record, "gate" if handed.gate else "", "passed")
+
+
+def fail(tx: Transaction, ended: Ended, where: str = "") -> None:
+    """Back to the author if the work is at fault; otherwise the same step is tried again."""
+    task, record, run, result, facts = ended
+    if _is_red(result):
+        output = printable(result.tail)
+        handed = replace(review.hand_in_of(task, record), gate=GateResult(False, output))
         cause = f"the gate failed{where}: {result.cause}"
-        feedback = f"The gate failed{where}. Its output ended:\n\n{printable(result.tail)}"
-        _rework(tx, task, record, "gate", cause, feedback)
+        feedback = f"The gate failed{where}. Its output ended:\n\n{output}"
+        lifecycle.rework(tx, task, replace(record, hand_in=handed), "gate", cause, feedback)
     elif facts.conflicts:
-        _rework(
-            tx, task, record, "conflict", result.cause, _CONFLICT.format(", ".join(facts.conflicts))
-        )
-    elif facts.overlap or facts.target_moved:
-        tx.update(task, "merge", result.cause, record=record)
+        feedback = _CONFLICT.format(some(facts.conflicts, 50))
+        lifecycle.rework(tx, task, record, "conflict", result.cause, feedback)
+    elif facts.unfit:
+        feedback = f"It could not be handed in: {result.cause}.\n\n{facts.unfit}"
+        lifecycle.rework(tx, task, record, "fail", result.cause, feedback)
     else:
         cause = f"{run.kind} could not run: {result.cause}"
         lifecycle.spend_attempt(tx, task, record, "fail", cause, fields={})
 
 
-_CONFLICT = (
-    "This work conflicts with the target branch in: {}.\n\nThe target branch is merged into "
-    "your worktree. Resolve the conflict markers in those files, keeping both sides' intent."
-)
-
-
-def _rework(
-    tx: Transaction, task: Task, record: Record, action: str, cause: str, feedback: str
-) -> None:
-    record = lifecycle.send_back(tx, task, record, feedback)
-    fields: dict[str, Any] = lifecycle.requeue_fields(task)
-    note = feedback if len(feedback) <= _NOTE_LIMIT else f"{cause}\n…{feedback[-_NOTE_LIMIT:]}"
-    lifecycle.spend_attempt(tx, task, record, action, cause, fields=fields, note=note, delay=False)
+def _is_red(result: Result) -> bool:
+    return result.step == RunKind.GATE and result.exit_code is not None and not result.stopped

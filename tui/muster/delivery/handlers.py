@@ -23,6 +23,9 @@ class Ended(NamedTuple):
 class Handler(Protocol):
     def steps(self, plan: Plan, agent: Agent | None) -> list[Step]: ...
 
+    def wind_up(self, tx: Transaction, ended: Ended) -> Record:
+        """Take note of what the run did to git, which stands whether or not it was still wanted."""
+
     def settle(self, tx: Transaction, ended: Ended) -> None: ...
 
 

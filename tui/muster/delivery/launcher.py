@@ -7,17 +7,19 @@ import sys
 import time
 
 from muster.agents.prompts import Mentions, review_prompt, work_prompt
+from muster.delivery.git_steps import Job
 from muster.delivery.handlers import handler_of
 from muster.delivery.plan import Plan
 from muster.git.workspace import workspace_for
 from muster.model.errors import MusterError, describe
-from muster.model.record import RunKind
+from muster.model.record import HandIn, RunKind
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
+from muster.rules.stages import stage_of
 from muster.runs.environment import environment
 from muster.runs.spec import Spec
 from muster.store import run_layout as layout
-from muster.store import state_dir
+from muster.store.artifacts import Copies
 from muster.store.files import write_atomic
 from muster.store.records import save_json
 from muster.store.runs import Result, run_path
@@ -30,7 +32,6 @@ def launch(
     """The runner, or the result of a run that could not be started."""
     folder = run_path(store, run_id)
     try:
-        os.makedirs(folder, mode=0o700)  # the steps name the agent's `env`, and so its keys
         _write_spec(store, s, start, folder, mentions)
         # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
         # also the runner's stderr, which keeps the last words of a runner that crashes.
@@ -42,7 +43,9 @@ def launch(
                 stdout=subprocess.DEVNULL,
                 stderr=lock,
                 cwd="/",
-                env=environment(store, start.task) | {layout.RUN_VARIABLE: run_id},
+                env=environment(store, start.task)
+                | _seal_variables(store, s, start)
+                | {layout.RUN_VARIABLE: run_id},
                 start_new_session=True,
             )
     except (OSError, MusterError) as error:
@@ -53,16 +56,16 @@ def launch(
 def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions: Mentions) -> None:
     settings, record = s.board.settings, s.board.record(start.task)
     space = None
-    if record.branch and start.kind != RunKind.ON_APPROVED:
-        state_dir.make_worktrees_folder(store.root)
-        space = workspace_for(store, settings, start.task, record.branch)
-        job = {"workspace": space, "commit": record.hand_in and record.hand_in.commit}
+    if record.branch:
+        space = workspace_for(store, settings, start.task, record)
+    plan = Plan(store.root, folder, settings, store.workdir(settings), space)
+    if space:
+        job = Job(space, record.hand_in or HandIn(0, 0), plan.needs_setup)
         save_json(os.path.join(folder, layout.JOB), job, durable=False)
     if start.agent:
         compose = work_prompt if start.kind == RunKind.WORK else review_prompt
         prompt = compose(store, s, start.task, start.agent, mentions)
         write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
-    plan = Plan(store.root, folder, settings, store.workdir(settings), space)
     spec: Spec = {
         "steps": handler_of(start.kind).steps(plan, start.agent),
         "run_time": settings.limits.run_time,
@@ -70,3 +73,16 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         "ignored": [store.path(name) for name in (*store.dialect.own_paths(), ".muster")],
     }
     save_json(os.path.join(folder, layout.SPEC), spec, durable=False)
+
+
+def _seal_variables(store: Store, s: BoardState, start: Start) -> dict[str, str]:
+    """For what runs after the verdicts, so that it can ship exactly what was judged."""
+    record = s.board.record(start.task)
+    handed = record.hand_in
+    if not (handed and handed.seal and record.run and stage_of(record.run).after_verdicts):
+        return {}
+    copies = Copies(store, handed.seal.name)
+    return {
+        "MUSTER_COMMIT": handed.landed or "",
+        "MUSTER_ARTIFACTS": copies.folder if copies.files() else "",
+    }

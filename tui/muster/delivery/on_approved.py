@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
-from muster.model.record import RunKind
+from muster.model.record import Record, RunKind
 from muster.model.settings import Agent
 from muster.operations import lifecycle
 from muster.rules import review
@@ -14,6 +14,10 @@ from muster.store.transaction import Transaction
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     return plan.command(RunKind.ON_APPROVED, plan.settings.on_approved, plan.workdir)
+
+
+def wind_up(tx: Transaction, ended: Ended) -> Record:
+    return ended.record
 
 
 def settle(tx: Transaction, ended: Ended) -> None:

@@ -6,6 +6,7 @@ import sys
 
 from muster.agents.presets import Call, command_for, preset_named
 from muster.git.workspace import Workspace
+from muster.git.worktree import Worktree
 from muster.model.settings import Agent, Command, Settings
 from muster.runs.environment import argv_of
 from muster.runs.spec import Step
@@ -22,22 +23,23 @@ class Plan:
         self.settings = settings
         self.space = space
         self.workdir = space.workdir if space else workdir
+        self.needs_setup = bool(space and settings.setup and Worktree(space).needs_setup)
 
-    def setup(self, opening: str) -> list[Step]:
-        """Steps that leave the task's worktree ready for use."""
-        space = self.space
-        if space is None or (opening != "prepare" and os.path.isdir(space.worktree)):
-            return []
-        setup = self.setup_command(self.workdir) if space.needs_setup else []
-        return [self.git(opening), *setup, *([self.git("note_setup_outputs")] if setup else [])]
+    def opening(self, step: str) -> list[Step]:
+        """That git step, and `setup` if the worktree has not had it."""
+        if not self.needs_setup:
+            return [self.git(step)] if self.space and step != "open" else []
+        return [self.git(step), *self.setup_command(self.workdir), self.git("after_setup")]
 
     def setup_command(self, cwd: str) -> list[Step]:
         steps = self.command("setup", self.settings.setup, cwd)
         return [{**step, "failure": "setup failed"} for step in steps]
 
-    def git(self, name: str, *, always: bool = False) -> Step:
+    def git(self, name: str, *, always: bool = False, shielded: bool = False) -> Step:
         argv = [sys.executable, "-P", "-m", "muster.delivery.git_steps", name, self.folder]
-        return Step(name=name, argv=argv, cwd=self.folder, own=True, always=always)
+        return Step(
+            name=name, argv=argv, cwd=self.folder, own=True, always=always, shielded=shielded
+        )
 
     def command(self, name: str, command: Command | None, cwd: str) -> list[Step]:
         if command is None:
@@ -73,4 +75,5 @@ class Plan:
             preset=entry.preset,
             prompted=True,
             silence=silence,
+            judges=reviewing,
         )

@@ -3,8 +3,9 @@
 import os
 import subprocess
 
-from muster.delivery.git_steps import Job, Steps
+from muster.delivery.git_steps import after_setup, prepare
 from muster.git.workspace import workspace_for
+from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.task import Task
@@ -16,11 +17,11 @@ from muster.store.store import Store
 
 def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
     settings = board.settings
-    state_dir.make_worktrees_folder(store.root)
-    space = workspace_for(store, settings, task, board.record(task).branch or "")
-    steps = Steps(Job(space))
-    steps.prepare()
-    if settings.setup is None or not space.needs_setup:
+    space = workspace_for(store, settings, task, board.record(task))
+    tree = Worktree(space)
+    wanted = bool(settings.setup and tree.needs_setup)
+    prepare(tree, setup=wanted)
+    if not (wanted and settings.setup):
         return
     if store.settings_in_use != state_dir.accepted_settings(store.root):
         message = (
@@ -45,4 +46,4 @@ def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
             "setup_failed", f"setup failed: {one_line(str(error))}; see {log}"
         ) from None
     os.unlink(log)
-    steps.note_setup_outputs()
+    after_setup(tree)

@@ -1,45 +1,21 @@
-"""Opening a run before it is launched, and applying its result exactly once."""
-
-import os
-from datetime import UTC, datetime
+"""Applying a run's result, exactly once."""
 
 from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended, handler_of
+from muster.git.unfit import NeedsPerson
 from muster.model.board import AccountPause
 from muster.model.record import Run, RunKind, RunOutcome
 from muster.model.task import Task
 from muster.model.text import one_line
-from muster.operations import lifecycle
-from muster.operations.claims import claim
-from muster.rules import review
-from muster.rules.dispatch import Start
+from muster.operations import lifecycle, mentions
 from muster.rules.spend import priced
 from muster.rules.stages import stage_of
-from muster.store.files import safe_name
 from muster.store.runs import Facts, Result
 from muster.store.transaction import Transaction
 
 _NOT_THE_TASKS_FAULT = (RunOutcome.UNSTARTED, RunOutcome.LIMIT, RunOutcome.LOGIN)
 _LONGEST_PAUSE = 3600
-
-
-def new_run_id(start: Start) -> str:
-    """Sorts by age, and is unique enough to mark the run's processes."""
-    when = datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
-    return f"{when}-{safe_name(start.task.key)[:40]}-{start.kind}-{os.urandom(3).hex()}"
-
-
-def open_run(tx: Transaction, start: Start, run_id: str) -> Task:
-    """Put the claim on disk."""
-    task, agent = start.task, start.agent
-    record = tx.board.record(task)
-    run = Run(run_id, start.kind, tx.now, agent.name if agent else None)
-    record = replace(record, run=run, launches=record.launches + bool(agent), retry_at=None)
-    if agent and start.kind == RunKind.WORK:
-        return claim(tx, task, agent, record)
-    record = replace(record, in_review=True, hand_in=review.hand_in_of(task, record))
-    return tx.update(task, "review" if agent else "", task.title, record=record, actor=run.agent)
 
 
 def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) -> None:
@@ -63,8 +39,17 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
     record = replace(before, run=None, runs=(*before.runs, ended))
     if run.agent:
         _update_account(tx, run, result)
-    if facts.merged or facts.no_branch:  # true whether or not the run was still wanted
-        record = replace(record, branch=None)
+        heard = result.ok or run.intent
+        record = (
+            replace(record, mentions=()) if heard else mentions.take_back(tx, record, run.agent)
+        )
+    handler = handler_of(run.kind)
+    try:
+        record = handler.wind_up(tx, Ended(task, record, run, result, facts))
+    except NeedsPerson as stray:
+        fields = lifecycle.requeue_fields(task) if before.working else {}
+        lifecycle.give_up(tx, task, record, stray.message, fields=fields)
+        return
     started = outcome != RunOutcome.UNSTARTED
     if not (wanted or (started and stage_of(run).irrevocable)):
         tx.update(task, "", record=record)
@@ -73,7 +58,7 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         fields = lifecycle.requeue_fields(task) if run.kind == RunKind.WORK else {}
         tx.update(task, "release", ended.cause or "never started", fields=fields, record=record)
     else:
-        handler_of(run.kind).settle(tx, Ended(task, record, run, result, facts))
+        handler.settle(tx, Ended(task, record, run, result, facts))
 
 
 def _outcome(run: Run, result: Result | None) -> RunOutcome:
@@ -100,9 +85,3 @@ def _update_account(tx: Transaction, run: Run, result: Result) -> None:
     elif result.ok and news:
         accounts.pop(account, None)
     tx.set_control(replace(control, accounts=accounts))
-
-
-def clear_overlap(tx: Transaction, task: Task) -> None:
-    record = tx.board.record(task)
-    if record.hand_in:
-        tx.update(task, "", record=replace(record, hand_in=replace(record.hand_in, overlap=())))

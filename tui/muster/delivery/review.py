@@ -1,48 +1,86 @@
 """An agent's review of a hand-in."""
 
 import re
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
+from muster.delivery.worktrees import tidy_up
+from muster.model.errors import MusterError
 from muster.model.record import Intent, IntentVerb
 from muster.model.settings import Agent
 from muster.model.text import printable
-from muster.operations import lifecycle
-from muster.operations.verdicts import apply_approval, apply_rejection
+from muster.operations import lifecycle, obstacles
+from muster.operations.verdicts import apply_approval, apply_rejection, deferral
 from muster.rules import review
 from muster.runs.spec import Step
 from muster.store.transaction import Transaction
 
-_NOTE_LIMIT = 2000
+_DRESS = r"[*_`]*"  # models answer in markdown
+_APPROVE = re.compile(rf"(?:#+ )?{_DRESS}APPROVE[*_`.]*")
+_REJECT = re.compile(rf"(?:#+ )?{_DRESS}REJECT{_DRESS}(?::[*_]*(?:`$)? *(.*))?")
+
+wind_up = tidy_up
 
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     assert agent
-    return [*plan.setup("open_worktree"), plan.agent(agent, reviewing=True)]
+    ready = [*plan.opening("open"), plan.git("before_review")] if plan.space else []
+    return [*ready, plan.agent(agent, reviewing=True)]
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
     task, record, run, result, _ = ended
-    by = run.agent or ""
-    intent = run.intent or (read_verdict(result.message) if result.ok else None)
+    by = tx.board.agent(run.agent or "")
+    intent = _verdict(ended)
     due = review.open_seats(tx.board, record, review.hand_in_of(task, record))
-    seat = next(filter(tx.board.agent(by).answers_to, due), None)
-    if intent is None:
-        cause = f"{by} gave no verdict" if result.ok else f"{by}'s review failed: {result.cause}"
-        lifecycle.spend_attempt(tx, task, record, "fail", cause, fields={})
-    elif intent.verb == IntentVerb.REJECT:
-        apply_rejection(tx, task, record, by, intent.text)
-    elif seat:
-        apply_approval(tx, task, record, by, seat, intent.text)
-    else:
+    seat = next(filter(by.answers_to, due), None)
+    with suppress(MusterError):  # the next step looks again
+        record = replace(record, obstacle=obstacles.changed(tx.store, tx.state, task, record))
+    if intent and intent.verb == IntentVerb.REJECT:
+        apply_rejection(tx, task, record, by.name, intent.text)
+    elif intent and seat:
+        apply_approval(tx, task, record, by.name, seat, intent.text)
+    elif intent or record.obstacle:
         tx.update(task, "", record=record)
+    else:
+        failed = f"{by.name}'s review failed: {result.cause}"
+        cause = f"{by.name} gave no verdict" if result.ok else failed
+        lifecycle.spend_attempt(tx, task, record, "fail", cause, fields={})
+
+
+def _verdict(ended: Ended) -> Intent | None:
+    """A verdict by command stands, and whatever else the reviewer found goes with it."""
+    given, answer = ended.run.intent, ended.result.message if ended.result.ok else ""
+    if given is None:
+        return read_verdict(answer)
+    lines = (line for line in printable(answer).splitlines() if not _is_echo(line, ended, given))
+    return replace(given, text=_joined(given.text, "\n".join(lines)))
+
+
+def _is_echo(line: str, ended: Ended, given: Intent) -> bool:
+    said = (given.text, deferral(ended.task))
+    return bool(line.strip()) and (line.strip() in said or bool(_APPROVE.fullmatch(line.strip())))
 
 
 def read_verdict(message: str) -> Intent | None:
-    """A last line of `APPROVE` or `REJECT: reason`, also as a model dresses it in markdown."""
-    lines = [line for line in printable(message).splitlines() if line.strip(" \t`")]
-    last = lines[-1].strip() if lines else ""
-    if re.fullmatch(r"[*_`]*APPROVE[*_`.]*", last):
-        return Intent(IntentVerb.APPROVE)
-    found = re.fullmatch(r"[*_`]*REJECT[*_`]*:[*_]* *(\S.*)", last)
-    return Intent(IntentVerb.REJECT, found[1].rstrip("*")[:_NOTE_LIMIT]) if found else None
+    """`APPROVE` as the last line, or a line that starts with `REJECT:`. The rest is kept with it.
+
+    A rejection's own line comes first, as that is what a card or an alert has room for.
+    """
+    lines = printable(message).splitlines()
+    spoken = [number for number, line in enumerate(lines) if line.strip(" \t`")]
+    if spoken and _APPROVE.fullmatch(lines[spoken[-1]].strip()):
+        return Intent(IntentVerb.APPROVE, _joined("\n".join(lines[: spoken[-1]])))
+    for number in reversed(spoken):
+        if found := _REJECT.fullmatch(lines[number].strip()):
+            reason = "\n".join([(found[1] or "").rstrip("*"), *lines[number + 1 :]])
+            text = _joined(reason, "\n".join(lines[:number]))
+            return Intent(IntentVerb.REJECT, text) if text else None
+    return None
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(part.strip("\n").rstrip() for part in parts if part.strip(" \t\n`"))

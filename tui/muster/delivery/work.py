@@ -1,28 +1,40 @@
 """An agent's work on a task."""
 
+from msgspec.structs import replace
+
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
+from muster.delivery.worktrees import tidy_up
+from muster.git.workspace import workdir_of
+from muster.model.errors import MusterError
 from muster.model.record import Intent, IntentVerb
 from muster.model.settings import Agent
 from muster.model.text import printable
 from muster.operations import lifecycle
 from muster.runs.spec import Step
+from muster.store import artifacts
 from muster.store.transaction import Transaction
 
-_NOTE_LIMIT = 2000
+wind_up = tidy_up
 
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     assert agent
-    return [*plan.setup("prepare"), plan.agent(agent, reviewing=False)]
+    return [*plan.opening("prepare"), plan.agent(agent, reviewing=False)]
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
     task, record, run, result, _ = ended
-    if result.ok or run.intent:
-        intent = run.intent or Intent(IntentVerb.SUBMIT)
-        note = intent.text or printable(result.message).strip()[:_NOTE_LIMIT]
-        lifecycle.hand_in(tx, task, record, run.agent, note, intent.artifacts)
-    else:
-        fields = lifecycle.requeue_fields(task)
+    fields = lifecycle.requeue_fields(task)
+    if not (result.ok or run.intent):
         lifecycle.spend_attempt(tx, task, record, "fail", result.cause, fields=fields)
+        return
+    intent = run.intent or Intent(IntentVerb.SUBMIT)
+    try:
+        artifacts.check(workdir_of(tx.store, tx.board.settings, task, record), intent.artifacts)
+    except MusterError as error:
+        record = replace(record, feedback=f"It could not be handed in: {error.message}.")
+        lifecycle.spend_attempt(tx, task, record, "fail", error.message, fields=fields)
+        return
+    note = intent.text or printable(result.message).strip()[: lifecycle.NOTE_LIMIT]
+    lifecycle.hand_in(tx, task, record, run.agent, note, intent.artifacts)

@@ -1,10 +1,12 @@
-"""Running git without prompts, editors or a pager."""
+"""Running git without prompts, editors or a pager, in bounded memory."""
 
 import os
 import subprocess
+from collections.abc import Iterable
+from tempfile import TemporaryFile
 
 from muster.model.errors import MusterError
-from muster.model.text import one_line
+from muster.model.text import one_line, shown_path
 
 _QUIET = {
     "GIT_EDITOR": "true",
@@ -12,35 +14,64 @@ _QUIET = {
     "GIT_OPTIONAL_LOCKS": "0",  # looking must not get in the way of the operator's own git
     "LC_ALL": "C",
 }
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-IDENTITY = ("-c", "user.name=Muster", "-c", "user.email=muster@localhost")
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS")
+_CONFIG = (
+    "core.quotePath=false",
+    "core.bigFileThreshold=16m",  # larger files are streamed, and their diff is not shown
+    "core.packedGitWindowSize=8m",
+    "core.packedGitLimit=32m",
+    "gc.auto=0",  # it would be ended with the run, and leave its locks
+    "maintenance.auto=false",
+    "rerere.enabled=false",
+    "submodule.recurse=false",
+)
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+_IDENTITY = ("-c", "user.name=Muster", "-c", "user.email=muster@localhost")
+
+patience: float | None = 120  # a run's steps lift this, as their runner keeps the time
+
+
+def _invocation(
+    folder: str, args: Iterable[str], index: str | None
+) -> tuple[list[str], dict[str, str]]:
+    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS} | _QUIET
+    if (
+        os.path.lexists(f"{folder}/.git")
+        or os.path.basename(os.path.dirname(folder)) == "worktrees"
+    ):
+        # A damaged checkout must not pass for part of a repository that lies above it.
+        env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(folder)
+    if index:
+        env["GIT_INDEX_FILE"] = index
+    config = [word for one in _CONFIG for word in ("-c", one)]
+    return ["git", "-C", folder, *config, *args], env
 
 
 def run_git(
-    folder: str, *args: str, timeout: float | None = 60, stdin: str = ""
+    folder: str, *args: str, stdin: str = "", index: str | None = None
 ) -> subprocess.CompletedProcess[str]:
-    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+    """Paths go in and come out as the file system's bytes, UTF-8 or not."""
+    argv, env = _invocation(folder, args, index)
     try:
-        return subprocess.run(
-            ["git", "-C", folder, "-c", "core.quotePath=false", *args],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=env | _QUIET,
-            timeout=timeout,
+        done = subprocess.run(
+            argv, input=os.fsencode(stdin), capture_output=True, env=env, timeout=patience
         )
     except FileNotFoundError:
         raise MusterError("git_failed", "git is not installed") from None
     except subprocess.TimeoutExpired:
-        raise MusterError("git_failed", f"git {args[0]} took over {timeout} s") from None
+        raise MusterError("git_failed", f"git took over {patience} s in {folder}") from None
+    stdout, stderr = os.fsdecode(done.stdout), done.stderr.decode(errors="replace")
+    return subprocess.CompletedProcess(argv, done.returncode, stdout, stderr)
 
 
-def git(folder: str, *args: str, timeout: float | None = 60, stdin: str = "") -> str:
-    done = run_git(folder, *args, timeout=timeout, stdin=stdin)
+def failure(folder: str, words: str) -> MusterError:
+    return MusterError("git_failed", f"git failed in {shown_path(folder)}: {one_line(words, 300)}")
+
+
+def git(folder: str, *args: str, stdin: str = "", index: str | None = None) -> str:
+    done = run_git(folder, *args, stdin=stdin, index=index)
     if done.returncode:
-        cause = one_line(done.stderr or done.stdout, 300)
-        raise MusterError("git_failed", f"git failed in {folder}: {cause}")
+        raise failure(folder, done.stderr or done.stdout)
     return done.stdout.rstrip("\n")
 
 
@@ -48,17 +79,62 @@ def succeeds(folder: str, *args: str) -> bool:
     return run_git(folder, *args).returncode == 0
 
 
-def names(folder: str, *args: str) -> list[str]:
+def answer(folder: str, *args: str) -> str | None:
+    """None where git has none, as for a branch that does not exist."""
+    done = run_git(folder, *args)
+    return None if done.returncode else done.stdout.rstrip("\n") or None
+
+
+def names(folder: str, verb: str, *args: str) -> list[str]:
     """The paths that a git command prints, whatever characters they hold."""
-    verb, *rest = args
-    return [name for name in git(folder, verb, "-z", *rest).split("\0") if name]
+    return [name for name in git(folder, verb, "-z", *args).split("\0") if name]
+
+
+def start_of(folder: str, limit: int, *args: str) -> bytes:
+    """No more than `limit` bytes of what a command prints, however much that is."""
+    argv, env = _invocation(folder, args, None)
+    with (
+        TemporaryFile() as errors,
+        subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, env=env
+        ) as process,
+    ):
+        assert process.stdout
+        data = process.stdout.read(limit)
+        if len(data) == limit:
+            process.kill()
+        elif process.wait():
+            errors.seek(0)
+            raise failure(folder, errors.read(4000).decode(errors="replace"))
+    return data
+
+
+def stage(folder: str, paths: Iterable[str], index: str | None = None) -> None:
+    """Put these files in the index as they are on disk, or take them out if they are gone."""
+    if listed := "\0".join(paths):
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        git(folder, "update-index", *options, stdin=listed, index=index)
+
+
+def stage_from(folder: str, commit: str, paths: Iterable[str], index: str | None = None) -> None:
+    """Put these paths in the index as they are in `commit`. No file is touched."""
+    if listed := "\0".join(paths):
+        spec = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        git(folder, "--literal-pathspecs", "reset", "-q", commit, *spec, stdin=listed, index=index)
 
 
 def identity(folder: str) -> tuple[str, ...]:
     """Options for a commit on a machine where git has not been told who the user is."""
     known = all(succeeds(folder, "config", key) for key in ("user.name", "user.email"))
-    return () if known else IDENTITY
+    return () if known else _IDENTITY
 
 
-def excluding(paths: list[str]) -> list[str]:
+def make_commit(folder: str, tree: str, parents: Iterable[str], message: str) -> str:
+    """With no hook and no signature: the gate checks, and nobody is there to type a passphrase."""
+    listed = [word for parent in parents for word in ("-p", parent)]
+    options = (*identity(folder), "commit-tree", "--no-gpg-sign")
+    return git(folder, *options, *listed, tree, stdin=f"{message}\n")
+
+
+def excluding(paths: Iterable[str]) -> list[str]:
     return [":/", *(f":(top,literal,exclude){path}" for path in paths)]

@@ -3,22 +3,13 @@
 import os
 from itertools import takewhile
 
-from muster.git.commands import git, identity, names, run_git
+from muster.git.commands import git, identity, names, stage
+from muster.git.repository import current_branch, unfinished
 from muster.model.errors import MusterError
 from muster.model.text import one_line
 from muster.store import activity
-from muster.store.discovery import git_root
+from muster.store.files import remove_file
 from muster.store.store import Store
-
-_UNDER_WAY = (
-    "MERGE_HEAD",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-    "rebase-merge",
-    "rebase-apply",
-    "BISECT_LOG",
-    "index.lock",
-)
 
 
 class History:
@@ -28,13 +19,13 @@ class History:
 
     def commit(self) -> bool:
         """False if it has to wait for the operator's own git work. Raises MusterError."""
-        top = git_root(self.store.root)
-        if top is None:
+        if self.store.backup is None:
             raise MusterError("git_failed", "the board is not in a git repository")
-        git_dir = git(top, "rev-parse", "--absolute-git-dir")
-        detached = run_git(top, "symbolic-ref", "--quiet", "HEAD").returncode
-        if detached or any(os.path.exists(os.path.join(git_dir, name)) for name in _UNDER_WAY):
+        top, lock = self.store.backup.top, f"{self.store.backup.git_dir}/index.lock"
+        if not current_branch(top) or unfinished(top) or os.path.exists(lock):
             return False
+        for path in self.store.generated.tracked():  # an earlier release committed them
+            remove_file(path)
         # Settings are the operator's to commit: they may hold secrets, or be half written.
         own = [p for p in self.store.paths_in(top) if not p.endswith(("muster.yml", ".muster"))]
         paths = [f":(top,literal){path}" for path in own]
@@ -47,8 +38,7 @@ class History:
         if not changed:
             return True
         entries = list(takewhile(self._is_untold, activity.newest_first(self.store.log_path)))
-        listed = "\0".join(changed)
-        git(top, "update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
+        stage(top, changed)
         options = (
             "--quiet",
             "--only",

@@ -1,16 +1,20 @@
 """Where a task's branch is worked on. Worktrees live outside the repository."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
 
+from muster.git.commands import failure, run_git
+from muster.git.repository import current_branch, tip_of
 from muster.model.errors import MusterError
 from muster.model.record import Record
+from muster.model.seal import Place
 from muster.model.settings import Settings
 from muster.model.task import Task
+from muster.model.text import one_line
 from muster.store import state_dir
-from muster.store.discovery import git_root
 from muster.store.files import read_if_there, safe_name, write_atomic
 from muster.store.store import Store
 
@@ -18,50 +22,93 @@ from muster.store.store import Store
 class Workspace(Struct, frozen=True):
     repository: str  # the operator's checkout
     branch: str
-    target: str | None  # for a new branch; one that exists remembers its own
+    target: str | None
     worktree: str
     scratch: str  # where it is merged and gated before the target moves
     subfolder: str  # the workdir within a checkout
     board_paths: tuple[str, ...]
     task_id: str
     title: str
+    # A run of the first release has none of the rest.
+    board: str = ""
+    name: str = "upgraded"  # the place's
+    size_limit: int | None = Settings().limits.file_size
+    last_seal: str | None = None  # what to go on from if the branch has been deleted
 
     @property
     def workdir(self) -> str:
         return os.path.normpath(os.path.join(self.worktree, self.subfolder))
 
     @property
-    def setup_outputs_file(self) -> str:
-        """Lists what setup and the gate left in the worktree. It exists once setup has run."""
-        return f"{self.worktree}.litter"
+    def base_ref(self) -> str:
+        return base_ref(self.name)
 
     @property
-    def needs_setup(self) -> bool:
-        return not (os.path.exists(self.setup_outputs_file) and os.path.isdir(self.worktree))
+    def subject(self) -> str:
+        return f"{self.task_id}: {one_line(self.title, 72)}"
 
 
-def workspace_for(store: Store, settings: Settings, task: Task, branch: str) -> Workspace:
+def base_ref(place_name: str) -> str:
+    """What the work started from. The target cannot say, as its history may be rewritten."""
+    return f"refs/muster/{place_name}/base"
+
+
+def workspace_for(store: Store, settings: Settings, task: Task, record: Record) -> Workspace:
     workdir = os.path.realpath(store.workdir(settings))
-    repository = git_root(workdir) or workdir
-    folder = state_dir.worktrees_folder(store.root)
-    pinned = read_if_there(_target_file(store))
+    repository = store.repository(settings) or workdir
+    place = record.place or first_release_place(store, task, record)
+    handed = record.hand_in
     return Workspace(
         repository=repository,
-        branch=branch,
-        target=settings.target_branch or (pinned.decode() if pinned else None),
-        worktree=os.path.join(folder, f"task-{safe_name(task.key)}"),
-        scratch=os.path.join(folder, "merge"),
+        branch=place.branch or "",
+        target=place.target or target_of(store, settings),
+        worktree=place.worktree or "",
+        scratch=os.path.join(state_dir.worktrees_folder(store.root), f"merge-{place.name}"),
         subfolder=os.path.relpath(workdir, repository),
         board_paths=tuple(store.paths_in(repository)),
         task_id=task.id,
         title=task.title,
+        board=store.root,
+        name=place.name,
+        size_limit=settings.limits.file_size,
+        last_seal=handed.commit if handed and not handed.final else None,
     )
+
+
+def first_release_place(store: Store, task: Task, record: Record) -> Place:
+    name = safe_name(task.key)
+    worktree = os.path.join(state_dir.worktrees_folder(store.root), f"task-{name}")
+    return Place(name, task.started or 0, record.branch, worktree)
 
 
 def workdir_of(store: Store, settings: Settings, task: Task, record: Record) -> str:
     if record.branch:
-        return workspace_for(store, settings, task, record.branch).workdir
+        return workspace_for(store, settings, task, record).workdir
     return store.workdir(settings)
+
+
+def reserve_branch(repository: str, task: Task, start: str) -> str:
+    """Make a branch that nothing else has. Git creates it only if it is new, so no race is lost."""
+    for branch in _branch_names(repository, safe_name(task.key)):
+        if not tip_of(repository, branch):
+            made = run_git(repository, "update-ref", f"refs/heads/{branch}", start, "")
+            if made.returncode == 0:
+                return branch
+    raise failure(repository, f"no branch could be made for task {task.id}")
+
+
+def _branch_names(repository: str, key: str) -> Iterator[str]:
+    first = f"muster-{key}" if tip_of(repository, "muster") else f"muster/{key}"
+    yield first
+    yield from (f"{first}-{number}" for number in (*range(2, 10), os.urandom(3).hex()))
+
+
+def target_of(store: Store, settings: Settings) -> str | None:
+    """For work that starts now."""
+    pinned = read_if_there(_target_file(store))
+    repository = store.repository(settings)
+    named = settings.target_branch or os.fsdecode(pinned or b"")
+    return named or (current_branch(repository) if repository else None)
 
 
 def _target_file(store: Store) -> str:
@@ -70,9 +117,7 @@ def _target_file(store: Store) -> str:
 
 def pin_target(store: Store, settings: Settings) -> None:
     """Remember the branch that is checked out, so that a later checkout redirects nothing."""
-    if settings.workspace == "worktree":
-        from muster.git.commands import git
-
+    if settings.workspace == "worktree" and (repository := store.repository(settings)):
         with suppress(MusterError):  # a task's first run says what is wrong
-            branch = git(store.workdir(settings), "symbolic-ref", "--short", "HEAD")
-            write_atomic(_target_file(store), branch.encode())
+            if branch := current_branch(repository):
+                write_atomic(_target_file(store), os.fsencode(branch))

@@ -1,10 +1,12 @@
 """A whole board at one moment."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 
 from msgspec import Struct
 
+from muster.model import identity
 from muster.model.errors import MusterError
 from muster.model.index import Selection, TaskIndex
 from muster.model.record import NO_RECORD, Record, RunOutcome
@@ -76,6 +78,7 @@ class WorkerState(Struct, frozen=True, omit_defaults=True):
     disk_full: bool = False
     polling: bool = False
     problems: tuple[str, ...] = ()
+    reads: int = 1  # the newest version of a record that it understands
 
 
 class Board:
@@ -88,12 +91,14 @@ class Board:
         control: Control,
         worker: WorkerState | None = None,
         name: str = "",
+        in_git: bool = False,
     ) -> None:
         self._use(index)
         self.records = records  # by task key
         self.settings = settings
         self.traits = traits
         self.control = control
+        self.in_git = in_git
         self.worker = worker  # None while no worker runs
         self.name = settings.name or traits.title or name
 
@@ -113,10 +118,25 @@ class Board:
         return bool(facts(self) == facts(other))
 
     def record(self, task: Task) -> Record:
-        record = self.records.get(task.key, NO_RECORD)
-        if self.traits.reuses_ids and record.created != task.created and not record.run:
-            return NO_RECORD
-        return record
+        """A task that takes an old id inherits nothing."""
+        record = self.records.get(task.key)
+        if record is None or task.broken or record.unreadable:
+            return record or NO_RECORD
+        for one in (record, *record.former):
+            if identity.is_about(one, task, reuses_ids=self.traits.reuses_ids):
+                return one
+        return NO_RECORD
+
+    def is_rewound(self, task: Task) -> bool:
+        """Whether an older copy, as git puts back, stands in the place of the task's file."""
+        return task.key in self.records and identity.is_older_copy(
+            self.record(task), task, in_git=self.in_git
+        )
+
+    def all_records(self) -> Iterator[Record]:
+        for record in self.records.values():
+            yield record
+            yield from record.former
 
     def find(self, typed: str) -> Task | None:
         """The task that an id names. A bare number stands for `TASK-12` if only one fits."""

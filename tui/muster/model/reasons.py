@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 class Reason(StrEnum):
     # In the task itself
     PROBLEM = auto()
+    REWOUND = auto()
     SHELVED = auto()
     HELD = auto()
     STATUS = auto()
@@ -40,7 +41,11 @@ class Reason(StrEnum):
     NEEDS_REVIEW = auto()
     REVIEWING = auto()
     MERGING = auto()
+    # In git or the files, found by looking; see `record.Obstacle`
+    CHANGED = auto()
     OVERLAP = auto()
+    CHECKOUT_BUSY = auto()
+    NO_TARGET = auto()
     # Nothing is in the way
     READY = auto()
     UNCLAIMED = auto()
@@ -55,6 +60,10 @@ class NeedKind(StrEnum):
     GAVE_UP = auto()
     REVIEW = auto()
     OVERLAP = auto()
+    CHANGED = auto()
+    CHECKOUT_BUSY = auto()
+    NO_TARGET = auto()
+    REWOUND = auto()
     BROKEN = auto()
     WORKER = auto()
 

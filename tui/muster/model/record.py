@@ -5,9 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from muster.model.reasons import Reason
+from muster.model.seal import Place, Seal
 from muster.model.task import Stamp
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 
 
 class RunKind(StrEnum):
@@ -92,8 +94,29 @@ class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     commit: str | None = None  # the branch's tip: what is judged, and what is merged
     base: str | None = None
     gate: GateResult | None = None
-    overlap: tuple[str, ...] = ()  # uncommitted files of the operator's that the merge waits on
+    seal: Seal | None = None
+    landed: str | None = None  # the commit that took it into the target
+    target: str | None = None  # the branch that it landed on
     shipped: bool = False
+    final: bool = False  # the task was finished on it
+
+    @property
+    def content(self) -> str | None:
+        """What git holds of it: a commit, or a shared folder's tree."""
+        return self.commit or (self.seal.tree if self.seal else None)
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(self.seal and self.seal.empty and not self.artifacts)
+
+
+class Obstacle(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Something outside the board that the next step waits on, at no cost in attempts."""
+
+    code: Reason
+    text: str
+    advice: str
+    paths: tuple[str, ...] = ()
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -119,17 +142,52 @@ class FileChange(Struct, frozen=True, gc=False):
     stamp: Stamp
     fields: dict[str, Any]
     note: str | None = None
+    staged: str | None = None  # the file's new copy, which is there until it is renamed into place
+
+
+class Written(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The newest state of the task's file that Muster knows. An older copy is told by it."""
+
+    updated: float | None
+    column: str
+    status: str | None
+    priority: str = "medium"
+    assignees: tuple[str, ...] = ()
+    hold: str | None = None
+    claimed_by: str | None = None
+    claimed_at: float | None = None
+    depends_on: tuple[str, ...] = ()
+    blocked_by: tuple[str, ...] = ()
+    scheduled_for: float | None = None
+    cron_last_run: float | None = None
+    completed: float | None = None
+
+
+class Identity(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Which file a record is about, since ids are used again and git puts back old copies."""
+
+    titles: tuple[str, ...]  # its first, and its latest few
+    file_name: str
+    checksum: int
+    written: Written
+    replaced: tuple[int, ...] = ()  # checksums of older copies that `updated` does not give away
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     version: int
     created: float | None = None  # the task's, to tell tasks apart where ids are reused
+    identity: Identity | None = None
     lease: Lease | None = None
     run: Run | None = None  # stays set until its processes are gone
     in_review: bool = False  # the hand-in has been neither finished nor sent back
     hand_in: HandIn | None = None
+    earlier: tuple[HandIn, ...] = ()  # sealed revisions before it, until the task is done
     verdicts: tuple[Verdict, ...] = ()
     branch: str | None = None  # set until it is merged
+    place: Place | None = None
+    kept: tuple[Place, ...] = ()  # earlier ones, whose worktree or branch was not safe to remove
+    obstacle: Obstacle | None = None
+    mentions: tuple[int, ...] = ()  # checksums of those that its claim or review has carried
     reserved: Lease | None = None  # the author that rework goes back to
     feedback: str | None = None  # what the next prompt must say: a rejection, gate output
     attempts: int = 0
@@ -140,6 +198,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     finished: float | None = None
     runs: tuple[Run, ...] = ()
     change: FileChange | None = None
+    former: tuple["Record", ...] = ()  # of other tasks that have had this id
     unreadable: str | None = None  # never stored: why the stored record could not be read
 
     @property

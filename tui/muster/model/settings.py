@@ -9,6 +9,7 @@ OPERATOR = "operator"
 WORKER = "worker"
 RESERVED_NAMES = (HUMAN, OPERATOR, WORKER, "none")
 NAME_PATTERN = r"\w[\w.-]{0,47}"
+PRESETS = ("claude", "codex", "gemini", "opencode", "aider", "openclaw")  # in agents/presets/
 COMMAND_KEYS = ("setup", "gate", "on_approved", "notify_command")  # besides each agent's `command`
 
 Command = str | tuple[str, ...]  # a string goes to `sh -c`
@@ -53,6 +54,7 @@ class Limits(Struct, frozen=True):
     daily_tokens: Count | None = None
     free_memory: Annotated[int, Meta(ge=0)] | None = 150 * 2**20
     log_size: Annotated[int, Meta(ge=4096)] = 2 * 2**20
+    file_size: Annotated[int, Meta(ge=1)] | None = 10 * 2**20
     kept_runs: Count = 200
 
 

@@ -61,6 +61,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     problems: tuple[str, ...] = ()  # each names file, line and cause
     broken: bool = False  # nothing but the id could be read
     stamp: Stamp = (0, 0, 0, 0)
+    checksum: int = 0  # of the file
 
     @property
     def assignee(self) -> str | None:

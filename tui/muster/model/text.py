@@ -29,3 +29,15 @@ def span(seconds: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def shown_path(path: str) -> str:
+    """A file's name as text, even if its bytes are not UTF-8."""
+    text = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def some(paths: "list[str] | tuple[str, ...]", limit: int = 5) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(paths) - limit} more" if len(paths) > limit else ""
+    return ", ".join(map(shown_path, paths[:limit])) + more

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from muster.git.workspace import workspace_for
+from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, NothingToDo, UsageError
 from muster.model.record import Intent, IntentVerb, Lease, Record, RunKind
 from muster.model.settings import Agent
-from muster.model.task import IN_PROGRESS, REVIEW, Mention, Task
-from muster.model.text import one_line
-from muster.operations import arguments, lifecycle
+from muster.model.task import IN_PROGRESS, REVIEW, Task
+from muster.operations import arguments, lifecycle, mentions, obstacles, places, seals
 from muster.operations.perform import VerbResult
 from muster.operations.reconcile import reconcile
-from muster.rules import permissions
+from muster.operations.rewinds import refuse_if_rewound
+from muster.rules import permissions, review, stages
 from muster.rules.explain import explain
-from muster.rules.mentions import checksum, mentions_for
 from muster.rules.queues import Queues
 from muster.rules.readiness import why_not_start
-from muster.store.files import safe_name
 from muster.store.transaction import Transaction
 
 
@@ -27,6 +27,7 @@ def claim_next(tx: Transaction) -> VerbResult:
         raise UsageError("no_agent", "`next` claims a task for an agent: say who with --as NAME")
     agent = tx.board.agent(tx.actor)
     reconcile(tx)
+    obstacles.recheck(tx, tx.state.obstructed)
     queues = Queues(tx.state)
     if to_review := queues.to_review(agent):
         return VerbResult(to_review[0], f"{to_review[0].id} waits for your review")
@@ -41,27 +42,18 @@ def claim_next(tx: Transaction) -> VerbResult:
             "nothing_to_do", f"nothing for {agent.name}: {obstacle or 'no task is ready'}"
         )
     record = replace(tx.board.record(task), lease=Lease(agent.name, tx.now))
-    task = claim(tx, task, agent, record)
+    try:
+        task = claim(tx, task, agent, record)
+    except places.NoPlace as error:
+        raise MusterError("cannot_prepare", f"cannot start {task.id}: {error.message}") from None
     return VerbResult(task, f"{agent.name} claimed {task.id}")
 
 
 def claim(tx: Transaction, task: Task, agent: Agent, record: Record) -> Task:
-    if tx.board.settings.workspace == "worktree":
-        record = replace(record, branch=record.branch or f"muster/{safe_name(task.key)}")
     fields = {"status": IN_PROGRESS, "claimed_by": agent.name, "claimed_at": tx.now}
-    record = replace(record, retry_at=None, finished=None)
-    return tx.update(task, "claim", task.title, fields=fields, record=record, actor=agent.name)
-
-
-def unseen_mentions(tx: Transaction, agent: Agent) -> list[tuple[Task, Mention]]:
-    """The notes for an agent that no prompt has carried yet, marked now as delivered."""
-    mentions = mentions_for(tx.state, agent)
-    unseen = [(task, mention) for task, mention, seen in mentions if not seen]
-    if unseen:
-        control = tx.board.control
-        sums = tuple(checksum(task, mention) for task, mention, _ in mentions)
-        tx.set_control(replace(control, delivered=control.delivered | {agent.name.lower(): sums}))
-    return unseen
+    record = replace(record, in_review=False, retry_at=None, finished=None, mentions=())
+    with places.for_work(tx, task, record) as placed:
+        return tx.update(task, "claim", task.title, fields=fields, record=placed, actor=agent.name)
 
 
 def renewed(tx: Transaction, task: Task) -> Record | None:
@@ -81,10 +73,11 @@ def heartbeat(tx: Transaction, task_id: str) -> VerbResult:
     return VerbResult(task, f"{claimant} still holds {task.id}")
 
 
-def release(tx: Transaction, task_id: str) -> VerbResult:
+def release(tx: Transaction, task_id: str, *, failed: bool = False) -> VerbResult:
     task, claimant = _own(tx, task_id, "release")
     before = tx.board.record(task)
     record = replace(lifecycle.without_claim(tx, before), reserved=None)
+    record = mentions.take_back(tx, record, claimant) if failed else record
     fields = lifecycle.requeue_fields(task)
     if before.run and permissions.is_agent(tx.actor):  # or it would be launched for ever
         cause = f"released by {claimant}"
@@ -98,11 +91,15 @@ def submit(
     tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[str] = ()
 ) -> VerbResult:
     """`artifacts` are paths relative to the workdir, or absolute."""
+    task, note = tx.board.get(task_id), arguments.text(note)
+    record, named = tx.board.record(task), tuple(dict.fromkeys(artifacts))
+    if not record.run:
+        refuse_if_rewound(tx, task)
+    if tx.state.status(task) == REVIEW and not record.working:
+        return _submit_again(tx, task, note, named)
     task, claimant = _own(tx, task_id, "submit")
-    record, note = tx.board.record(task), arguments.text(note)
     if task.held:
         raise MusterError("held", f"{task.id} is {explain(tx.state, task)}")
-    named = tuple(dict.fromkeys(map(one_line, artifacts)))
     if (run := record.run) and run.kind == RunKind.WORK:
         if not permissions.is_agent(tx.actor):
             advice = f"it is handed in when the run ends, or `muster stop {task.id}`"
@@ -114,12 +111,37 @@ def submit(
     return VerbResult(task, f"Handed in. {lifecycle.standing(tx, task)}")
 
 
+def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]) -> VerbResult:
+    """Work that has changed since its seal becomes the next revision, with no approvals."""
+    record = tx.board.record(task)
+    handed, run = review.hand_in_of(task, record), record.run
+    may = not permissions.is_agent(tx.actor) or tx.actor.lower() == (handed.author or "").lower()
+    busy = run and not stages.stage_of(run).judges
+    if not may or busy or handed.landed or not _has_news(tx, task, record, named):
+        raise MusterError(
+            "wrong_step", f"{task.id} is already handed in: {explain(tx.state, task)}"
+        )
+    record = lifecycle.without_claim(tx, record)
+    task = lifecycle.hand_in(tx, task, record, handed.author, note or handed.note, named, tx.actor)
+    revision = handed.revision + 1
+    return VerbResult(task, f"Handed in as revision {revision}. {lifecycle.standing(tx, task)}")
+
+
+def _has_news(tx: Transaction, task: Task, record: Record, named: tuple[str, ...]) -> bool:
+    """What appeared during a review may be the operator's, so it now counts as work."""
+    handed = record.hand_in
+    if not (record.in_review and handed and (handed.seal or handed.commit)):
+        return False
+    if record.branch:
+        Worktree(workspace_for(tx.store, tx.board.settings, task, record)).forget_reviews()
+    more = set(named) - set(handed.artifacts)
+    return bool(more or seals.mismatch(tx.store, tx.board, task, record))
+
+
 def _own(tx: Transaction, task_id: str, verb: str) -> tuple[Task, str]:
     """The task and its claimant, who must be the actor unless that is the operator."""
     task, s = tx.board.get(task_id), tx.state
     claimant = s.claimant(task)
-    if verb == "submit" and s.status(task) == REVIEW and not tx.board.record(task).working:
-        raise MusterError("wrong_step", f"{task.id} is already handed in: {explain(s, task)}")
     if claimant is None:
         step = "claim work with `muster next` first"
         if not permissions.is_agent(tx.actor):

@@ -1,7 +1,7 @@
 """Finding what is wrong with a board's files, and mending what has one right answer."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from difflib import unified_diff
 from functools import partial
@@ -13,9 +13,10 @@ from muster.model.task import BLOCKED, CLOSED, TODO, Task
 from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
-from muster.rules.readiness import problems_by_kind
+from muster.rules.readiness import problems_by_kind, why_rewound
 from muster.store.files import read_if_there
 from muster.store.store import Store
+from muster.store.task_files import FILE_LIMIT
 from muster.store.transaction import Transaction
 
 
@@ -34,6 +35,12 @@ def examine(store: Store, s: BoardState) -> list[Finding]:
             mends[ProblemKind.DUPLICATE_ID] = partial(_remove_copy, task, original)
         elif any(board.find(one) is task for one in task.dependencies):
             mends[ProblemKind.CYCLE] = partial(_drop_self_dependency, task)
+        if board.is_rewound(task):
+            found.append(Finding(f"task {task.id}: {why_rewound(board, task)}", task))
+            continue
+        if task.stamp[1] > FILE_LIMIT * 0.95 and not task.broken:
+            text = f"{task.path}: close to the limit of 1 MiB; move the bulk to another file"
+            found.append(Finding(text, task, warning=True))
         for kind, text in problems_by_kind(s, task):
             found.append(Finding(text, task, mend=mends.get(kind)))
         if (
@@ -59,12 +66,13 @@ def _unknown_assignees(s: BoardState, task: Task) -> list[Finding]:
     ]
 
 
-def mend(tx: Transaction) -> VerbResult:
+def mend(tx: Transaction, others: Sequence[Finding] = ()) -> VerbResult:
     """The message is the diff of all that was mended."""
     permissions.require(tx.board, tx.actor, "run doctor --fix")
     diffs = []
-    for finding in examine(tx.store, tx.state):
-        if finding.mend and finding.task and tx.board.tasks.get(finding.task.path) == finding.task:
+    for finding in [*examine(tx.store, tx.state), *others]:
+        task = finding.task
+        if finding.mend and (task is None or tx.board.tasks.get(task.path) == task):
             with suppress(MusterError):  # it stays in the list of problems
                 diffs.append(finding.mend(tx))
     return VerbResult(None, "".join(diffs))

@@ -1,27 +1,25 @@
-"""What a reviewer is shown, whether a person or an agent."""
+"""What a reviewer is shown, whether a person or an agent. It is read from the seal."""
 
 import os
 from typing import NamedTuple
 from zlib import crc32
 
+from muster.git import diffs
+from muster.git.diffs import ChangedFile
 from muster.model.board import Board
-from muster.model.errors import MusterError
-from muster.model.record import HandIn, RunKind, Verdict
+from muster.model.errors import MusterError, describe
+from muster.model.record import HandIn, Record, Verdict
 from muster.model.task import Task
+from muster.model.text import count, shown_path, some
+from muster.operations import seals
 from muster.rules.review import hand_in_of
+from muster.store.artifacts import Copies, files_of
 from muster.store.body import done_when
-from muster.store.discovery import git_root
 from muster.store.files import read_bytes, stamp_at
 from muster.store.store import Store
 
 DIFF_LIMIT = 300_000
 ARTIFACT_LIMIT = 60_000
-
-
-class ChangedFile(NamedTuple):
-    path: str
-    added: int | None  # None for a binary file
-    removed: int | None
 
 
 class Artifact(NamedTuple):
@@ -35,6 +33,7 @@ class Evidence(NamedTuple):
     hand_in: HandIn  # the author, their note and the gate's result
     done_when: list[str]
     verdicts: tuple[Verdict, ...]
+    remarks: list[str]  # what the diff does not show
     files: list[ChangedFile]
     diff: str
     artifacts: list[Artifact]
@@ -43,68 +42,95 @@ class Evidence(NamedTuple):
 
 def fingerprint(store: Store, board: Board, task: Task) -> str:
     record = board.record(task)
-    hand_in, workdir = hand_in_of(task, record), store.workdir(board.settings)
-    files = (
-        [] if hand_in.commit else [stamp_at(os.path.join(workdir, p)) for p in hand_in.artifacts]
-    )
-    seen = repr([hand_in.commit, files, done_when(store.body(task))])
-    return f"{hand_in.revision}-{crc32(seen.encode()):08x}"
+    handed, workdir = hand_in_of(task, record), store.workdir(board.settings)
+    work: object = handed.content or (handed.seal and handed.seal.name)
+    if not (work or record.branch):  # a verdict will seal it as it then stands
+        stamps = [stamp_at(os.path.join(workdir, path)) for path in handed.artifacts]
+        try:
+            work = [stamps, _compared(store, board, task, record, handed)]
+        except MusterError:
+            work = stamps
+    seen = repr([task.created, work, done_when(store.body(task))])
+    return f"{handed.revision}-{crc32(seen.encode(errors='replace')):08x}"
 
 
-def gather(store: Store, board: Board, task: Task) -> Evidence:
+def gather(
+    store: Store, board: Board, task: Task, handed: HandIn | None = None, limit: int = DIFF_LIMIT
+) -> Evidence:
     """Reads files and runs git: keep it off a UI loop."""
     record = board.record(task)
-    hand_in, workdir = hand_in_of(task, record), store.workdir(board.settings)
+    handed, top = handed or hand_in_of(task, record), store.repository(board.settings)
     seen = fingerprint(store, board, task)  # first, so that a change while reading is caught
-    artifacts = [] if hand_in.commit else [_artifact(workdir, p) for p in hand_in.artifacts]
-    started = next((run.started for run in record.runs if run.kind == RunKind.WORK), task.started)
+    notes, files, diff = remarks(handed), list[ChangedFile](), ""
     try:
-        files, diff = ([], "") if artifacts else _changes(store, workdir, hand_in, started)
-    except MusterError as error:
-        files, diff = [], f"The diff is not available: {error.message}"
-    if len(diff) > DIFF_LIMIT:
-        diff = diff[:DIFF_LIMIT] + "\n[the rest of the diff is left out]"
+        if not record.run and (paths := seals.mismatch(store, board, task, record)):
+            notes.insert(0, f"Changed since this was handed in, so it cannot ship: {some(paths)}")
+        if top and (compared := _compared(store, board, task, record, handed)):
+            files = diffs.changed_files(top, *compared, store.paths_in(top))
+            diff, whole = diffs.patch(top, *compared, store.paths_in(top), limit)
+            diff += "" if whole else f"\n[the rest is left out; `muster diff {task.id}` has more]"
+    except (MusterError, OSError) as error:
+        notes.append(f"The diff is not available: {describe(error)}")
+    shown = _artifacts(store, board, record, handed)
     checklist = done_when(store.body(task))
-    return Evidence(hand_in, checklist, record.verdicts, files, diff, artifacts, seen)
+    return Evidence(handed, checklist, record.verdicts, notes, files, diff, shown, seen)
 
 
-def _artifact(workdir: str, path: str) -> Artifact:
+def remarks(handed: HandIn) -> list[str]:
+    seal = handed.seal
+    if seal is None:
+        return []
+    found = ["No change was handed in."] if handed.is_empty else []
+    found += [f"Left out: {one}" for one in seal.left_out]
+    if seal.more_left_out:
+        found.append(f"Left out: {count(seal.more_left_out, 'more file')}")
+    if seal.mixed and not seal.empty:
+        found.append(
+            "Other tasks were worked on in this folder meanwhile; some of it may be theirs."
+        )
+    if seal.trouble:
+        found.append(f"The diff is not available: {seal.trouble}")
+    return found
+
+
+def _compared(
+    store: Store, board: Board, task: Task, record: Record, handed: HandIn
+) -> tuple[str, str] | None:
+    if handed.content and handed.base:
+        return handed.base, handed.content
+    if handed.seal or record.branch:
+        return None
+    now = seals.folder_now(store, board, task, record)
+    return (now.base, now.content) if now else None
+
+
+def artifact_paths(store: Store, board: Board, record: Record, handed: HandIn) -> dict[str, str]:
+    """Where each named file is to be read: its sealed copy, if there is one yet."""
+    if handed.seal:
+        copies = Copies(store, handed.seal.name)
+        return {name: copies.path(name) for name in copies.files()}
+    worktree = record.place.worktree if record.place else None
+    workdir = worktree or store.workdir(board.settings)
+    return {name: os.path.join(workdir, name) for name in files_of(workdir, handed.artifacts)}
+
+
+def _artifacts(store: Store, board: Board, record: Record, handed: HandIn) -> list[Artifact]:
+    found, room = [], DIFF_LIMIT
+    for name, path in artifact_paths(store, board, record, handed).items():
+        text = _text_of(path) if room > 0 else f"[left out for length; it is at {shown_path(path)}]"
+        found.append(Artifact(shown_path(name), text))
+        room -= len(text)
+    return found
+
+
+def _text_of(path: str) -> str:
+    if os.path.islink(path):
+        return f"[a link to {shown_path(os.readlink(path))}]"
     try:
-        data = read_bytes(os.path.join(workdir, path), ARTIFACT_LIMIT + 1)
+        data = read_bytes(path, ARTIFACT_LIMIT + 1)
     except OSError as error:
-        return Artifact(path, f"[{error.strerror}]")
+        return f"[{error.strerror}]"
     if b"\0" in data:
-        return Artifact(path, "[a binary file]")
+        return "[a binary file]"
     more = "\n[the rest of the file is left out]" if len(data) > ARTIFACT_LIMIT else ""
-    return Artifact(path, data[:ARTIFACT_LIMIT].decode("utf-8-sig", "replace") + more)
-
-
-def _changes(
-    store: Store, workdir: str, hand_in: HandIn, started: float | None
-) -> tuple[list[ChangedFile], str]:
-    """A branch against its base; in a shared folder, all that changed since the work began."""
-    from muster.git.commands import excluding, git, names, run_git
-
-    top = git_root(os.path.realpath(workdir))
-    if top is None or not (hand_in.commit or started):
-        return [], ""
-    paths = ["--", *excluding(store.paths_in(top))]
-    if hand_in.commit and hand_in.base:
-        comparisons = [[hand_in.base, hand_in.commit, *paths]]
-    else:
-        base = run_git(
-            top, "rev-list", "-1", f"--before=@{int(started or 0)}", "HEAD"
-        ).stdout.strip()
-        base = base or git(top, "hash-object", "-t", "tree", "--stdin")
-        new = names(top, "ls-files", "--others", "--exclude-standard", *paths)[:50]
-        comparisons = [[base, *paths], *(["--no-index", "--", os.devnull, name] for name in new)]
-    files, diff = [], ""
-    options = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
-    for compared in comparisons:
-        for row in run_git(top, *options, "--numstat", *compared).stdout.splitlines():
-            added, removed, path = row.split("\t", 2)
-            counts = (None, None) if added == "-" else (int(added), int(removed))
-            files.append(ChangedFile(compared[-1] if "--no-index" in compared else path, *counts))
-        if len(diff) <= DIFF_LIMIT:
-            diff += run_git(top, *options, *compared).stdout
-    return files, diff
+    return data[:ARTIFACT_LIMIT].decode("utf-8-sig", "replace") + more

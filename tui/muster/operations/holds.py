@@ -8,7 +8,7 @@ from muster.model.errors import MusterError, NothingToDo
 from muster.model.record import NO_RECORD, Held, HoldKind, Record
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import one_line
-from muster.operations import arguments, lifecycle
+from muster.operations import arguments, lifecycle, rewinds
 from muster.operations.perform import VerbResult
 from muster.rules import permissions, stages
 from muster.rules.explain import explain
@@ -84,6 +84,7 @@ def _run_ending(tx: Transaction, task: Task) -> str:
 def unblock(tx: Transaction, task_id: str) -> VerbResult:
     permissions.require(tx.board, tx.actor, "unblock")
     task = tx.board.get(task_id)
+    rewinds.refuse_if_rewound(tx, task)
     if task.held is None:
         advice = (
             f"`muster edit {task.id} --remove-dependency ID` drops one" if task.blocked_by else ""
@@ -100,6 +101,8 @@ def retry(tx: Transaction, task_id: str) -> VerbResult:
     """Reset the counts, and lift a hold that Muster placed. Anyone else's hold stays."""
     permissions.require(tx.board, tx.actor, "retry")
     task = tx.board.get(task_id)
+    if rewinds.accept(tx, task):
+        return VerbResult(task, lifecycle.standing(tx, task))
     record = tx.board.record(task)
     if task.held and not (record.held and record.held.reason == task.hold):
         message = f"{task.id} is held: {task.held}; `muster unblock {task.id}` lifts that"

@@ -5,12 +5,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from muster.git.workspace import workdir_of, workspace_for
+from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
 from muster.model.index import WAITING
 from muster.model.record import HandIn, Held, HoldKind, Lease, Record
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import count, one_line
+from muster.operations import places, seals
 from muster.rules import review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
@@ -18,6 +21,7 @@ from muster.store.transaction import Stale, Transaction
 
 UNCLAIMED: dict[str, Any] = {"claimed_by": None, "claimed_at": None}
 REQUEUED = {"status": TODO, **UNCLAIMED}
+NOTE_LIMIT = 2000
 _LONGEST_DELAY = 3600
 _OWN_STOP_GRACE = 60  # an agent that blocks or releases its task may finish its sentence
 
@@ -42,26 +46,53 @@ def hand_in(
     author: str | None,
     note: str = "",
     artifacts: tuple[str, ...] = (),
+    actor: str | None = None,
 ) -> Task:
     """End the claim, record the author, and go as far towards done as no worker is needed for."""
+    before = record.hand_in
+    if before and not before.final and (record.branch or not artifacts):
+        # An ignored file that was handed in once would otherwise go with the worktree.
+        workdir = workdir_of(tx.store, tx.board.settings, task, record)
+        artifacts = tuple(dict.fromkeys(artifacts + seals.present(workdir, before.artifacts)))
     handed = HandIn(
         revision=review.next_revision(record),
         at=tx.now,
         author=author,
         note=note,
         artifacts=artifacts,
+        adopted=bool(record.in_review and before and before.adopted),
         wrote_done=task.status == DONE,
     )
     record = replace(
-        record,
+        places.found_again(tx, task, record),
         lease=None,
         in_review=True,
         hand_in=handed,
+        earlier=review.with_earlier(record),
+        obstacle=None,
+        mentions=(),
         retry_at=None,
         reserved=None,
         feedback=None,
     )
-    return advance(tx, task, record, "submit", note, note and f"Handed in: {note}", author)
+    record = _sealed(tx, task, record, handed)
+    said = " ".join(filter(None, ["(no change)" if _is_empty(record) else "", note]))
+    return advance(tx, task, record, "submit", said, note and f"Handed in: {said}", actor or author)
+
+
+def _is_empty(record: Record) -> bool:
+    return bool(record.hand_in and record.hand_in.is_empty)
+
+
+def _sealed(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Record:
+    """The worker leaves a branch to the gate's run, which also sends unfit work back."""
+    if not record.branch:
+        return seals.of_folder(tx, task, record, handed)
+    tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+    if tx.actor != WORKER and tree.exists:
+        with suppress(MusterError, OSError):
+            return replace(record, hand_in=seals.of_worktree(tx.store, tree, handed))
+    return record
 
 
 def advance(
@@ -74,7 +105,7 @@ def advance(
     actor: str | None = None,
 ) -> Task:
     """Save a step of the review, and finish the task if it was the last."""
-    last = not (stages.due(tx.board, task, record) or task.held or record.run)
+    last = not (stages.due(tx.board, task, record) or task.held or record.run or record.obstacle)
     if last:
         record = closed(tx, record)
     stays = task.status == REVIEW or (task.status == BLOCKED and not last)
@@ -83,14 +114,24 @@ def advance(
         task, action, detail, fields=fields | UNCLAIMED, record=record, note=note, actor=actor
     )
     if last:
-        tx.log("done", task, task.title, actor)
+        tx.log("done", task, task.title + (" (no change)" if _is_empty(record) else ""), actor)
         release_dependents(tx, task)
     return task
 
 
 def closed(tx: Transaction, record: Record) -> Record:
     return replace(
-        record, in_review=False, finished=tx.now, reserved=None, feedback=None, retry_at=None
+        record,
+        in_review=False,
+        hand_in=record.hand_in and replace(record.hand_in, final=True),
+        branch=None,
+        place=None,
+        kept=places.with_kept(record),
+        obstacle=None,
+        finished=tx.now,
+        reserved=None,
+        feedback=None,
+        retry_at=None,
     )
 
 
@@ -109,7 +150,7 @@ def unblock_if_due(tx: Transaction, task: Task) -> None:
         for one in task.blocked_by
         if (other := board.find(one)) and other.key not in board.clashes and is_done(board, other)
     )
-    if not met or task.status in CLOSED or task.status is None:
+    if not met or task.status in CLOSED or task.status is None or board.is_rewound(task):
         return
     left = tuple(one for one in task.blocked_by if one not in met)
     fields: dict[str, Any] = {
@@ -131,8 +172,18 @@ def send_back(tx: Transaction, task: Task, record: Record, feedback: str) -> Rec
         hand_in=handed,
         reserved=Lease(handed.author, tx.now) if handed.author else None,
         feedback=feedback,
+        obstacle=None,
         retry_at=None,
     )
+
+
+def rework(
+    tx: Transaction, task: Task, record: Record, action: str, cause: str, feedback: str
+) -> None:
+    """Back to the author at once, for an attempt."""
+    record, fields = send_back(tx, task, record, feedback), requeue_fields(task)
+    note = feedback if len(feedback) <= NOTE_LIMIT else f"{cause}\n…{feedback[-NOTE_LIMIT:]}"
+    spend_attempt(tx, task, record, action, cause, fields=fields, note=note, delay=False)
 
 
 def spend_attempt(

@@ -8,7 +8,7 @@ from muster.model.errors import Forceable
 from muster.model.reasons import Reason
 from muster.model.record import NO_RECORD, Record
 from muster.model.task import ARCHIVED, BLOCKED, DONE, IN_PROGRESS, REVIEW, Task
-from muster.operations import arguments, holds, lifecycle
+from muster.operations import arguments, holds, lifecycle, rewinds
 from muster.operations.perform import VerbResult
 from muster.rules import permissions, review
 from muster.rules.dependencies import is_done
@@ -18,8 +18,12 @@ from muster.store.transaction import Transaction
 
 def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> VerbResult:
     permissions.require(tx.board, tx.actor, "move")
-    task, s = tx.board.get(task_id), tx.state
+    task = tx.board.get(task_id)
     column, target = arguments.status(tx.board, status)
+    if tx.board.is_rewound(task) and not force:
+        _check(tx, task, column, target)  # or a refusal would leave the older copy in force
+    rewinds.accept(tx, task)
+    s = tx.state
     record, current = tx.board.record(task), s.status(task)
     if target == BLOCKED and (task.blocked_by or not tx.board.traits.marks_waiting):
         return holds.block(tx, task_id, "moved to blocked")  # the status alone would not hold it
@@ -81,10 +85,11 @@ def _is_a_hand_in(tx: Transaction, task: Task, target: str) -> bool:
 
 def _place(tx: Transaction, task: Task, column: str, target: str | None, forced: bool) -> Task:
     record: Record = lifecycle.without_claim(tx, tx.board.record(task))
+    record = replace(record, obstacle=None)
     fields: dict[str, Any] = {"status": column, **lifecycle.UNCLAIMED}
     was_done = is_done(tx.board, task)
     if target == DONE:
-        record = replace(lifecycle.closed(tx, record), branch=None)
+        record = lifecycle.closed(tx, record)
         fields["hold"] = None
     elif target == ARCHIVED:
         record = replace(record, in_review=False, finished=record.finished if was_done else None)

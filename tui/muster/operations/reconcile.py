@@ -13,7 +13,7 @@ from muster.model.index import CLAIMED, WAITING, Selection
 from muster.model.record import HoldKind, Lease, Record, RunKind
 from muster.model.settings import WORKER
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
-from muster.operations import lifecycle
+from muster.operations import lifecycle, mentions
 from muster.rules import review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import out_of_launches
@@ -22,6 +22,7 @@ from muster.rules.schedule import repeats_at
 from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
 
+_BATCH = 100  # records of the first release are brought up to date so many to a pass
 _REPEATING = Selection(lambda task: task.cron)
 
 
@@ -34,6 +35,8 @@ def reconcile(tx: Transaction) -> list[str]:
         for task in tasks:
             if task.status is None or task.key in board.clashes or board.record(task).unreadable:
                 continue
+            if board.is_rewound(task):
+                continue  # any change to it would also keep git from putting the newer file back
             try:
                 step(tx, task)
             except Stale:
@@ -43,6 +46,7 @@ def reconcile(tx: Transaction) -> list[str]:
 
     actor, tx.actor = tx.actor, WORKER
     try:
+        each(Transaction.remember, _changed_by_others(tx))
         lifted = [board.by_key.get(key) for key, record in board.records.items() if record.held]
         each(_forget_lifted_hold, [task for task in lifted if task])
         each(_reconcile_record, tx.state.unsettled)
@@ -54,6 +58,16 @@ def reconcile(tx: Transaction) -> list[str]:
     finally:
         tx.actor = actor
     return failures
+
+
+def _changed_by_others(tx: Transaction) -> list[Task]:
+    """Tasks whose file is not as their record last saw it. One may even be a new task."""
+    board, found, unseen = tx.board, list[Task](), list[Task]()
+    for key, record in board.records.items():
+        task, known = board.by_key.get(key), record.identity
+        if task and not (known and known.checksum == task.checksum):
+            (found if known or board.record(task) is not record else unseen).append(task)
+    return found + [task for task in unseen if task.status and not board.is_rewound(task)][:_BATCH]
 
 
 def _forget_lifted_hold(tx: Transaction, task: Task) -> None:
@@ -92,6 +106,7 @@ def _reconcile_work(tx: Transaction, task: Task, record: Record, agent: str) -> 
         lifecycle.hand_in(tx, task, record, agent)
     elif record.lease and tx.now - record.lease.renewed > tx.board.settings.limits.lease:
         record, cause = replace(record, lease=None, reserved=None), f"{agent}'s lease expired"
+        record = mentions.take_back(tx, record, agent)
         lifecycle.spend_attempt(
             tx, task, record, "release", cause, fields=lifecycle.REQUEUED, delay=False
         )
@@ -110,7 +125,7 @@ def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:
         handed = replace(review.hand_in_of(task, record), wrote_done=True)
         detail = "`done` was written before its steps were complete"
         lifecycle.advance(tx, task, replace(record, hand_in=handed), "move", detail)
-    elif not (run or task.held or stages.due(tx.board, task, record)):
+    elif not (run or task.held or record.obstacle or stages.due(tx.board, task, record)):
         lifecycle.advance(tx, task, record, "")
 
 

@@ -13,6 +13,7 @@ from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.store.transaction import Step, Transaction
 
+_KEPT_UP = ("version", "created", "identity", "former", "obstacle")  # by Muster, whatever is done
 _PLAIN = ("title", "priority", "assignees", "tags", "scheduled_for", "cron", "hold")
 # These mean something only together: `status: blocked` without its `blocked_by` is a hold.
 _FLOW = ("status", "column", "depends_on", "blocked_by", "claimed_by", "claimed_at", "completed")
@@ -105,4 +106,5 @@ def _reverse(
 
 
 def _bare(record: Record) -> Record:
-    return replace(record, change=None, lease=record.lease and replace(record.lease, renewed=0))
+    lease = record.lease and replace(record.lease, renewed=0)
+    return replace(record, change=None, lease=lease, **dict.fromkeys(_KEPT_UP))

@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError
+from muster.model.reasons import Reason
 from muster.model.record import Intent, IntentVerb, Record, Verdict
 from muster.model.settings import HUMAN
 from muster.model.task import REVIEW, Task
 from muster.model.text import count
-from muster.operations import arguments, lifecycle
+from muster.operations import arguments, lifecycle, obstacles, seals
 from muster.operations.perform import VerbResult
+from muster.operations.rewinds import refuse_if_rewound
 from muster.rules import permissions, review, stages
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
@@ -20,7 +22,10 @@ def approve(
     """`seen` is the fingerprint of the evidence that was shown, if any was."""
     task, record = _judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
+    record = seals.caught_up(tx, task, record)
     due = stages.due(tx.board, task, record)
+    if not (record.run and not stages.stage_of(record.run).judges):
+        record = _unchanged(tx, task, record)
     if task.held or (due and due.stage.before_verdicts):
         message = f"{task.id} cannot be approved yet: {explain(tx.state, task)}"
         raise MusterError("wrong_step", message)
@@ -31,6 +36,14 @@ def approve(
         record = lifecycle.without_claim(tx, record)  # that review is no longer needed
     task = apply_approval(tx, task, record, tx.actor, seat, note)
     return VerbResult(task, f"Approved. {lifecycle.standing(tx, task)}")
+
+
+def _unchanged(tx: Transaction, task: Task, record: Record) -> Record:
+    if obstacle := obstacles.changed(tx.store, tx.state, task, record):
+        obstacles.note(tx, task, record, obstacle)
+        raise MusterError("changed", f"{task.id} has {obstacle.text}; {obstacle.advice}")
+    was_changed = record.obstacle and record.obstacle.code == Reason.CHANGED
+    return replace(record, obstacle=None) if was_changed else record
 
 
 def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = None) -> VerbResult:
@@ -83,6 +96,7 @@ def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tu
         advice = f"hand it in with `muster submit {task.id}`, and someone else judges it"
         raise MusterError("own_work", f"nobody may {verb} their own work; {advice}")
     permissions.require(tx.board, tx.actor, verb)
+    refuse_if_rewound(tx, task)
     if s.status(task) != REVIEW:
         advice = "work is judged after `muster submit`"
         message = f"{task.id} is not in review ({explain(s, task).text}); {advice}"
@@ -125,4 +139,8 @@ def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> VerbR
     if run.stop_at is not None:
         raise MusterError("changed", f"this review of {task.id} has been called off")
     tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
-    return VerbResult(task, f"Your verdict on {task.id} takes effect when this run ends")
+    return VerbResult(task, deferral(task))
+
+
+def deferral(task: Task) -> str:
+    return f"Your verdict on {task.id} takes effect when this run ends"

@@ -49,16 +49,19 @@ def needs(s: BoardState) -> list[Need]:
             key = f"{held.kind}:{task.key}:{len(record.runs) + bool(record.run)}:{held.reason}"
             found.append(Need(key, NeedKind(held.kind), text, task))
     for task in s.awaiting_person:
-        revision = review.hand_in_of(task, board.record(task)).revision
-        found.append(
-            Need(f"review:{task.key}:{revision}", NeedKind.REVIEW, "needs your review", task)
-        )
-    for task, _ in s.in_review:
-        if overlap := review.hand_in_of(task, board.record(task)).overlap:
-            text = f"its merge waits for your uncommitted changes to {', '.join(overlap)}"
-            found.append(Need(f"overlap:{task.key}", NeedKind.OVERLAP, text, task))
+        handed = review.hand_in_of(task, board.record(task))
+        if not board.record(task).obstacle:
+            key = f"review:{task.key}:{handed.revision}"
+            found.append(Need(key, NeedKind.REVIEW, readiness.needs_review(handed), task))
+    for task in s.obstructed:
+        if not task.hold and (why := readiness.why_obstructed(s, task)):
+            found.append(Need(f"{why.code}:{task.key}", NeedKind(why.code), str(why), task))
+    for task in s.rewound:
+        why = readiness.why_rewound(board, task)
+        found.append(Need(f"rewound:{task.key}", NeedKind.REWOUND, str(why), task))
     for task in _suspects(s):
-        if problems := readiness.problems(s, task):
+        older = any(map(board.is_rewound, board.clashes.get(task.key, ())))
+        if not older and (problems := readiness.problems(s, task)):
             found.append(Need(f"broken:{task.path}", NeedKind.BROKEN, problems[0], task))
     if board.worker:
         found += [Need(f"worker:{text}", NeedKind.WORKER, text) for text in board.worker.problems]

@@ -84,6 +84,19 @@ class BoardState:
         ]
 
     @cached_property
+    def rewound(self) -> list[Task]:
+        board = self.board
+        tasks = [board.by_key[key] for key in board.records.keys() & board.by_key.keys()]
+        tasks += [task for clash in board.clashes.values() for task in clash[1:]]
+        return sorted(filter(board.is_rewound, tasks), key=attrgetter("order"))
+
+    @cached_property
+    def obstructed(self) -> list[Task]:
+        keys = (key for key, record in self.board.records.items() if record.obstacle)
+        tasks = filter(None, map(self.board.by_key.get, keys))
+        return [t for t in tasks if self.board.record(t).obstacle and self.status(t) not in CLOSED]
+
+    @cached_property
     def graph(self) -> Graph:
         return Graph(self.board, self.open_among(_DEPENDENT))
 
@@ -113,7 +126,7 @@ class BoardState:
         return [
             (task, stages.due(board, task, board.record(task)))
             for task in self.open_among(_IN_REVIEW)
-            if self.status(task) == REVIEW and not task.hold
+            if self.status(task) == REVIEW and not task.hold and not board.is_rewound(task)
         ]
 
     @cached_property
@@ -122,10 +135,10 @@ class BoardState:
 
     @cached_property
     def using_workdir(self) -> Task | None:
-        """A task whose work or gate a second task in a shared folder would disturb."""
+        """A task whose work, gate or review a second task in a shared folder would disturb."""
         for task in self.unsettled:
             record = self.board.record(task)
-            if record.lease or (record.run and stages.stage_of(record.run).needs_quiet_folder):
+            if record.lease or record.run:
                 return task
         return next((t for t, due in self.in_review if due and due.stage.needs_quiet_folder), None)
 

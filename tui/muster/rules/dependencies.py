@@ -14,7 +14,7 @@ class Unmet(NamedTuple):
 def is_done(board: Board, task: Task) -> bool:
     """Done for real: a hand-written `done` does not count while a step is still open."""
     if task.status == DONE:
-        return not board.record(task).open
+        return not (board.record(task).open or board.is_rewound(task))
     if task.status == ARCHIVED:
         return task.completed is not None or board.record(task).finished is not None
     return False

@@ -49,18 +49,19 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
         return readiness.why_not_ready(s, task)
     if record.run:
         return Why(Reason.STOPPING, "its last run is stopping")
-    if retry := readiness.why_retry_waits(s, task):
-        return retry
+    if waiting := readiness.why_obstructed(s, task) or readiness.why_retry_waits(s, task):
+        return waiting
     if stage.judges:
         obstacles = [readiness.why_not_launch(s, task, one) for one in _reviewers(s, task, due)]
         return obstacles[0] if obstacles and all(obstacles) else None
     under_way = [stage_of(run) for run in s.runs.values()]
-    if stage.one_at_a_time and review.hand_in_of(task, record).overlap:
-        return Why(Reason.OVERLAP, "your uncommitted edits overlap")
-    if stage.one_at_a_time and stage in under_way:
+    if stage.moves_target and stage in under_way:
         return Why(Reason.MERGING, f"another {stage.kind} is running")
-    shared = s.board.settings.workspace == "shared"
-    if shared and stage.needs_quiet_folder and any(one.needs_quiet_folder for one in under_way):
+    if (
+        s.board.settings.workspace == "shared"
+        and stage.needs_quiet_folder
+        and any(one.needs_quiet_folder for one in under_way)
+    ):
         return Why(Reason.WORKSPACE, "workdir in use")
     return readiness.why_no_run(s)
 

@@ -6,14 +6,21 @@ from muster.rules import review, stages
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import why_stage_waits
-from muster.rules.readiness import Why, takes, why_not_ready, why_not_taken
+from muster.rules.readiness import (
+    Why,
+    needs_review,
+    takes,
+    why_not_ready,
+    why_not_taken,
+    why_obstructed,
+)
 
 _NO_WORKER = "no worker is running; `muster worker start` starts one"
 
 
 def explain(s: BoardState, task: Task) -> Why:
     status, waiting = s.status(task), why_not_ready(s, task)
-    if waiting and waiting.code in (Reason.PROBLEM, Reason.SHELVED, Reason.HELD):
+    if waiting and waiting.code in (Reason.REWOUND, Reason.PROBLEM, Reason.SHELVED, Reason.HELD):
         return waiting
     if status in CLOSED:
         cancelled = status == ARCHIVED and not is_done(s.board, task)
@@ -50,18 +57,17 @@ def _in_progress(s: BoardState, task: Task) -> Why:
 def _in_review(s: BoardState, task: Task) -> Why:
     record = s.board.record(task)
     due = stages.due(s.board, task, record)
+    if not record.run and (obstacle := why_obstructed(s, task)):
+        return obstacle
     if due is None:
         return Why(Reason.STAGE, "waits for the worker", "" if s.board.worker else _NO_WORKER)
     if due.needs_person:
         advice = f"`muster approve {task.id}` or `muster reject {task.id} REASON`"
-        return Why(Reason.NEEDS_REVIEW, "needs your review", advice)
+        return Why(Reason.NEEDS_REVIEW, needs_review(review.hand_in_of(task, record)), advice)
     step = stages.label(due.stage.kind, s.board.settings)
     if record.run and record.run.kind == due.stage.kind:
         running = f"{record.run.agent} is reviewing" if due.seat else f"{step} running"
         return Why(Reason.REVIEWING, running)
-    if overlap := review.hand_in_of(task, record).overlap:
-        advice = f"commit or stash your uncommitted changes to {', '.join(overlap)}"
-        return Why(Reason.OVERLAP, "merge waits for your edits", advice)
     text = f"waits for {due.seat}'s review" if due.seat else f"waits for {step}"
     obstacle = why_stage_waits(s, task, due)
     if obstacle and obstacle.code != Reason.AGENT_BUSY:

@@ -4,7 +4,7 @@ from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR, WORKER
 
-READ_VERBS = ("list", "show", "why", "log", "output", "status", "stats", "graph", "doctor")
+READ_VERBS = ("list", "show", "diff", "why", "log", "output", "status", "stats", "graph", "doctor")
 AGENT_VERBS = (*READ_VERBS, "add", "note", "next", "heartbeat", "release", "submit", "block")
 REVIEWER_VERBS = ("approve", "reject", "assign", "prioritise")
 

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from muster.model.board import Column
+from muster.model.board import Board, Column
 from muster.model.reasons import ProblemKind, Reason
+from muster.model.record import HandIn
 from muster.model.settings import Agent
-from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, Task
+from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Task
 from muster.model.text import count, span
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet
@@ -41,6 +42,8 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     """The part of the answer that lies in the task itself."""
     board = s.board
     record = board.record(task)
+    if board.is_rewound(task):
+        return why_rewound(board, task)
     if task.problems or record.unreadable or task.key in board.clashes:
         return Why(Reason.PROBLEM, problems(s, task)[0])
     if task.shelved:
@@ -62,7 +65,27 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
         return Why(Reason.STOPPING, "its last run is stopping")
     if task.scheduled_for and task.scheduled_for > s.now:
         return Why(Reason.SCHEDULED, f"starts in {span(task.scheduled_for - s.now)}")
-    return why_retry_waits(s, task)
+    return why_obstructed(s, task) or why_retry_waits(s, task)
+
+
+def why_rewound(board: Board, task: Task) -> Why:
+    known = board.record(task).identity
+    was = ("held" if known.written.hold else known.written.status) if known else DONE
+    take = "delete the newer file" if task.key in board.clashes else f"`muster retry {task.id}`"
+    advice = (
+        f"{task.path} is an older copy, as a checkout, stash, reset or pull leaves; bring the newer"
+        f" one back with git or `muster restore {task.id}`, or {take} to go on from this one"
+    )
+    return Why(Reason.REWOUND, f"its file went back in time (it was {was})", advice)
+
+
+def needs_review(hand_in: HandIn) -> str:
+    return "needs your review" + (" (no change was handed in)" if hand_in.is_empty else "")
+
+
+def why_obstructed(s: BoardState, task: Task) -> Why | None:
+    obstacle = s.board.record(task).obstacle
+    return Why(obstacle.code, obstacle.text, obstacle.advice) if obstacle else None
 
 
 def why_retry_waits(s: BoardState, task: Task) -> Why | None:
@@ -99,7 +122,9 @@ def problems_by_kind(s: BoardState, task: Task) -> list[Problem]:
     found = [Problem(ProblemKind.FILE, text) for text in task.problems]
     if task in (clash := s.board.clashes.get(task.key, ())):
         others = ", ".join(other.path for other in clash if other is not task)
-        text = f"duplicate id {task.id}: {task.path} and {others}; renumber one"
+        older = any(map(s.board.is_rewound, clash))
+        advice = "one is an older copy, which `muster restore` removes" if older else "renumber one"
+        text = f"duplicate id {task.id}: {task.path} and {others}; {advice}"
         found.append(Problem(ProblemKind.DUPLICATE_ID, text))
     if unreadable := s.board.record(task).unreadable:
         found.append(Problem(ProblemKind.RECORD, unreadable))

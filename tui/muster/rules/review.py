@@ -1,5 +1,7 @@
 """Who judges a hand-in, and who still has to."""
 
+from msgspec.structs import replace
+
 from muster.model.board import Board
 from muster.model.record import HandIn, Record
 from muster.model.settings import HUMAN, Agent
@@ -20,6 +22,14 @@ def hand_in_of(task: Task, record: Record) -> HandIn:
 
 def next_revision(record: Record) -> int:
     return record.hand_in.revision + 1 if record.hand_in else 1
+
+
+def with_earlier(record: Record) -> tuple[HandIn, ...]:
+    """The sealed revisions, for when the last gives way to another."""
+    last = record.hand_in
+    if last and last.seal and not any(one.seal == last.seal for one in record.earlier):
+        return (*record.earlier, replace(last, note="", gate=None))
+    return record.earlier
 
 
 def reviewers(board: Board, seat: str, author: str | None) -> list[Agent]:

@@ -46,7 +46,7 @@ def total(runs: Iterable[Run]) -> Spend:
 
 
 def runs_since(board: Board, moment: float) -> Iterator[Run]:
-    for record in board.records.values():
+    for record in board.all_records():
         for run in reversed(record.runs):
             if (run.ended or 0) < moment:
                 break

@@ -16,7 +16,7 @@ class Stage(NamedTuple):
     judges: bool = False  # done by whoever fills the next seat, not by a command
     before_verdicts: bool = False  # nobody can approve until it has passed
     after_verdicts: bool = False  # nobody can reject while it runs
-    one_at_a_time: bool = False
+    moves_target: bool = False  # so only one runs at a time
     needs_quiet_folder: bool = False  # in a shared folder, no agent may work meanwhile
     irrevocable: bool = False  # a hold does not end it, and only a person repeats it
 
@@ -33,7 +33,7 @@ STAGES = (
         RunKind.MERGE,
         lambda board, record, hand_in: record.branch,
         after_verdicts=True,
-        one_at_a_time=True,
+        moves_target=True,
     ),
     Stage(
         RunKind.ON_APPROVED,

@@ -42,7 +42,7 @@ class Stats(NamedTuple):
 
 def stats(s: BoardState) -> Stats:
     board, queues = s.board, Queues(s)
-    runs = [run for record in board.records.values() for run in record.runs if run.agent]
+    runs = [run for record in board.all_records() for run in record.runs if run.agent]
     by_agent: dict[str, list[Run]] = {}
     by_day: dict[str, list[Run]] = {}
     for run in runs:

@@ -20,7 +20,14 @@ def argv_of(command: Command) -> list[str]:
 
 def environment(store: Store, task: Task | None) -> dict[str, str]:
     """For all that the worker starts: the board's variables, and this `muster` on the PATH."""
-    private = ("MUSTER_AGENT", "MUSTER_TASK", "MUSTER_TASK_FILE", layout.RUN_VARIABLE)
+    private: tuple[str, ...] = (
+        "MUSTER_AGENT",
+        "MUSTER_TASK",
+        "MUSTER_TASK_FILE",
+        layout.RUN_VARIABLE,
+    )
+    # Set in a git hook, these would point a worktree's git at the operator's checkout.
+    private += ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
     env = {name: value for name, value in os.environ.items() if name not in private}
     env["PATH"] = os.pathsep.join([_command_folder(store), env.get("PATH", os.defpath)])
     env["MUSTER_BOARD"] = store.root

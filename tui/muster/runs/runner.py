@@ -32,7 +32,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 class Runner:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.stopped = False
+        self.stopped = self.finished = False
         # The lock arrives as stderr, which a forked step replaces before it has said who it is.
         self.lock = os.dup(2)
         self.wake, woken = os.pipe()
@@ -61,7 +61,7 @@ class Runner:
             if step.get("always"):
                 self.stopped, self.deadline = False, time.monotonic() + 120
                 self.run_step(step)
-            elif result["ok"]:
+            elif result["ok"] and not self.finished:
                 result = self.run_step(step)
         ended = {**result, "ended": time.time(), "usage": self.usage, "clean": self.adopts_orphans}
         while True:
@@ -86,6 +86,8 @@ class Runner:
                 child = self.launch(step)
                 cut_short = self.attend(child, parser, step) or ""
                 exit_code = child.returncode
+                if step.get("own") and exit_code == layout.NOTHING_LEFT:
+                    exit_code, self.finished = 0, True
         except (OSError, subprocess.SubprocessError) as error:
             cut_short = _launch_failure(step, error)
         outcome = Outcome(False) if exit_code is None else parser.finish(exit_code)
@@ -104,7 +106,9 @@ class Runner:
             "step": step["name"],
             "exit_code": exit_code,
             "stopped": self.stopped,
-            "message": outcome.message[-_TAIL_SIZE:],
+            "message": parser.answer(outcome)
+            if step.get("judges")
+            else outcome.message[-_TAIL_SIZE:],
             "cause": cause,
             "tail": "\n".join(self.log.tail)[-_TAIL_SIZE:],
             "fault": outcome.fault,
@@ -144,7 +148,7 @@ class Runner:
         heard, cut_short = time.monotonic(), None
         while child.poll() is None and not (cut_short or parser.stalled):
             now = time.monotonic()
-            if self.stopped:
+            if self.stopped and not step.get("shielded"):
                 cut_short = "stopped"
             elif now >= self.deadline:
                 cut_short = f"ran longer than limits.run_time ({span(self.spec['run_time'])})"

@@ -15,6 +15,8 @@ class Step(TypedDict, total=False):
     announce: str  # a line for the log
     failure: str  # put before the cause if it fails
     own: bool  # one of Muster's steps, whose last line is the cause if it fails
+    shielded: bool  # a stop waits for it
+    judges: bool  # its whole answer is wanted, not just the last words
     always: bool  # runs even after a failure, and cannot fail the run
 
 

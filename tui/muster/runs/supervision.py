@@ -20,6 +20,7 @@ from muster.store.runs import Facts, Result, is_alive, live_usage, read_result, 
 from muster.store.store import Store
 
 _STOP_PATIENCE = 15  # a runner that takes longer than this to stop is stuck itself
+_SHIELD_PATIENCE = 600
 
 
 class Supervisor:
@@ -64,10 +65,15 @@ class Supervisor:
     def _await(self, run_id: str, runner: subprocess.Popen[bytes] | None) -> None:
         folder = run_path(self.store, run_id)
         is_locked(os.path.join(folder, layout.LOCK), wait=True)
+        deadline = time.monotonic() + _SHIELD_PATIENCE
+        while self._is_shielded(run_id) and time.monotonic() < deadline:
+            time.sleep(0.05)  # its runner was killed, but the checkout must not stay half updated
         result = read_result(self.store, run_id)
         if not (result and result.clean):
             processes.end_all(lambda: processes.of_run(folder))
-        if result is None and (runner or os.path.exists(os.path.join(folder, layout.CHILD))):
+        if result is None and not os.path.isdir(folder):
+            result = Result(ended=time.time(), cause="its folder was deleted, as by `git clean -x`")
+        elif result is None and (runner or os.path.exists(os.path.join(folder, layout.CHILD))):
             last = next(filter(None, lines_from_the_end(os.path.join(folder, layout.LOCK))), b"")
             words = last.decode(errors="replace")
             cause = f"its runner failed: {words}" if words else "its runner was killed"
@@ -76,6 +82,15 @@ class Supervisor:
         self.wake()
         if runner:
             runner.wait()
+
+    def _is_shielded(self, run_id: str) -> bool:
+        return is_locked(run_path(self.store, run_id, layout.SHIELD))
+
+    def end_if_homeless(self, run: Run) -> None:
+        """With its folder deleted, a run can neither be stopped nor say how it ended."""
+        folder = run_path(self.store, run.id)
+        if run.id not in self.ended and not os.path.exists(os.path.join(folder, layout.LOCK)):
+            processes.end_all(lambda: processes.of_run(folder))
 
     def facts(self, run_id: str) -> Facts:
         try:
@@ -93,7 +108,9 @@ class Supervisor:
         with suppress(ProcessLookupError):
             if asked is None:
                 os.kill(int(pid), signal.SIGTERM)
-            elif time.monotonic() - asked > _STOP_PATIENCE:
+            elif time.monotonic() - asked > (
+                _SHIELD_PATIENCE if self._is_shielded(run.id) else _STOP_PATIENCE
+            ):
                 os.kill(int(pid), signal.SIGKILL)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from itertools import takewhile
 
 from muster.model.errors import MusterError
 from muster.store.dialects.plain import TOP_FOLDERS, Plain
@@ -100,7 +101,20 @@ def _owner(folder: str) -> str | None:
 
 
 def git_root(folder: str) -> str | None:
-    return next((up for up in _upwards(folder) if os.path.exists(f"{up}/.git")), None)
+    """Never the home folder or above it: a repository there holds dotfiles, not this project."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    below_home = takewhile(lambda up: up != home, _upwards(folder))
+    return next(filter(git_folder, below_home), None)
+
+
+def git_folder(top: str) -> str | None:
+    """Git's own folder for the checkout at `top`. Sandboxes leave empty ones, which are none."""
+    folder = f"{top}/.git"
+    if os.path.isfile(folder):
+        with suppress(OSError):
+            named = os.fsdecode(read_bytes(folder, 4096)).removeprefix("gitdir:").strip()
+            folder = os.path.realpath(os.path.join(top, named))
+    return folder if os.path.isfile(f"{folder}/HEAD") else None
 
 
 def _upwards(folder: str | None) -> list[str]:
@@ -114,8 +128,7 @@ def _upwards(folder: str | None) -> list[str]:
 def _in_main_checkout(folder: str) -> str | None:
     """The same place in the main checkout, from a linked worktree: its board is only a copy."""
     top = git_root(folder)
-    if top is None or not os.path.isfile(f"{top}/.git"):
+    if top is None:
         return None
-    git_dir = os.fsdecode(read_bytes(f"{top}/.git", 4096)).removeprefix("gitdir:").strip()
-    main, linked, _ = os.path.realpath(os.path.join(top, git_dir)).rpartition("/.git/worktrees/")
+    main, linked, _ = (git_folder(top) or "").rpartition("/.git/worktrees/")
     return os.path.normpath(os.path.join(main, os.path.relpath(folder, top))) if linked else None

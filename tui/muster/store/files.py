@@ -74,13 +74,44 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
         os.replace(temporary, path)
 
 
+def link_over(source: str, path: str) -> None:
+    """Make `path` another name for `source`, whatever was there."""
+    folder = os.path.dirname(path)
+    temporary = os.path.join(folder, f".muster-{os.urandom(6).hex()}.tmp")
+    os.makedirs(folder, exist_ok=True)
+    os.link(source, temporary, follow_symlinks=False)
+    os.replace(temporary, path)
+    remove_file(temporary)  # still there if both were one file already
+
+
+def remove_file(path: str) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
+
+
+def remove_tree(path: str) -> None:
+    """Also its read-only folders, such as Go's module cache has. What is not ours may stay."""
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.isdir(path) and not os.path.islink(path):
+        with suppress(OSError):
+            os.chmod(path, 0o700)
+        for parent, folders, _ in os.walk(path):
+            for folder in (os.path.join(parent, name) for name in folders):
+                with suppress(OSError):
+                    if not os.path.islink(folder):
+                        os.chmod(folder, 0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
 def open_lock(path: str) -> int:
     return os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
 
 
 @contextmanager
 def locked(path: str) -> Iterator[None]:
-    descriptor = open_lock(path)
+    descriptor = os.open(path, os.O_RDONLY) if os.path.isdir(path) else open_lock(path)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

@@ -43,5 +43,9 @@ def load_json(path: str, kind: type[T]) -> T | None:
         raise MusterError("bad_state", message) from None
 
 
+def as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
 def save_json(path: str, value: object, *, durable: bool = True) -> None:
-    write_atomic(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n", durable=durable)
+    write_atomic(path, as_json(value), durable=durable)

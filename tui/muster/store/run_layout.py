@@ -8,8 +8,10 @@ CHILD = "child.pid"  # the pid, session and start time of the step that is runni
 OUTPUT = "output.log"  # "HH:MM:SS kind   text"
 USAGE = "usage.json"
 RESULT = "result.json"
+SHIELD = "shield"  # locked by a step that must not be cut short
 JOB = "git-job.json"  # what the git steps work on
 FACTS = "git-facts.json"  # what the git steps found
 
+NOTHING_LEFT = 10  # the exit status with which a step of Muster's ends its run early, and well
 TEXT_COLUMN = 16
 RUN_VARIABLE = "MUSTER_RUN"

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from muster.model.errors import MusterError
-from muster.model.record import Record, Run, RunOutcome, Usage
+from muster.model.record import Obstacle, Record, Run, RunOutcome, Usage
+from muster.model.seal import Seal
 from muster.model.text import printable
 from muster.store import run_layout as layout
 from muster.store.files import is_locked
@@ -31,14 +32,17 @@ class Result(Struct, frozen=True):
     usage: Usage = Usage()
 
 
-class Facts(Struct, frozen=True):
-    """What a run's git steps found."""
+class Facts(Struct, frozen=True, omit_defaults=True):
+    """What a run's git steps found. A run of the first release may have written it."""
 
-    commit: str | None = None
+    commit: str | None = None  # what was sealed or, in a merge, the merged result
     base: str | None = None
-    no_branch: bool = False
+    seal: Seal | None = None
     merged: bool = False
+    nothing_to_merge: bool = False
     conflicts: tuple[str, ...] = ()
+    unfit: str | None = None  # how the author is to mend work that cannot be handed in
+    obstacle: Obstacle | None = None
     overlap: tuple[str, ...] = ()
     target_moved: bool = False
 

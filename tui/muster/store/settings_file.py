@@ -7,11 +7,11 @@ import yaml
 from msgspec import inspect
 
 from muster.model.errors import MusterError, suggest
-from muster.model.preset_names import PRESETS
 from muster.model.settings import (
     COMMAND_KEYS,
     HUMAN,
     NAME_PATTERN,
+    PRESETS,
     RESERVED_NAMES,
     Settings,
     team,
@@ -23,7 +23,7 @@ from muster.model.text import one_line
 SIZE_LIMIT = 2**18
 _NESTING_LIMIT = 20
 _DURATIONS = ("retry_delay", "run_time", "silence", "lease")
-_SIZES = ("free_memory", "log_size")
+_SIZES = ("free_memory", "log_size", "file_size")
 _VERBATIM = (*COMMAND_KEYS, "command", "name", "model")
 _NULLS = ("", "~", "null")
 _OFF = ("none", "off", "no", "false", "never", "unlimited")

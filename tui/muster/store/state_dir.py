@@ -39,17 +39,19 @@ def worktrees_folder(root: str) -> str:
     return os.path.join(board_home(root), "worktrees")
 
 
-def make_worktrees_folder(root: str) -> None:
+def point_to_board(worktree: str, root: str) -> None:
+    """Each worktree has its own pointer, since a project that is moved leaves them in place."""
     make_board_home(root)
-    write_atomic(os.path.join(worktrees_folder(root), _POINTER), os.fsencode(root))
+    if read_if_there(f"{worktree}.{_POINTER}") != os.fsencode(root):
+        write_atomic(f"{worktree}.{_POINTER}", os.fsencode(root), durable=False)
 
 
 def board_owning(folder: str) -> str | None:
     """The real board, if `folder` is inside one of its worktrees."""
     while (parent := os.path.dirname(folder)) != folder:
         if os.path.basename(parent) == "worktrees":
-            pointer = os.path.join(parent, _POINTER)
-            if os.path.isfile(pointer):
-                return os.fsdecode(read_if_there(pointer) or b"")
+            for pointer in (f"{folder}.{_POINTER}", os.path.join(parent, _POINTER)):
+                if os.path.isfile(pointer):
+                    return os.fsdecode(read_if_there(pointer) or b"")
         folder = parent
     return None

@@ -12,12 +12,14 @@ from muster.model.record import Record
 from muster.model.settings import Settings
 from muster.model.task import Task
 from muster.store import disk_cache, state_dir
+from muster.store.backup import backup_of
 from muster.store.cache import StatCache, list_files
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.registry import dialect_at
-from muster.store.discovery import git_root
-from muster.store.files import is_locked, read_bytes, read_if_there, stamp_at, write_atomic
-from muster.store.records import load_json, load_record, record_key
+from muster.store.discovery import git_folder, git_root
+from muster.store.files import is_locked, read_bytes, read_if_there, staged, stamp_at, write_atomic
+from muster.store.generated import Generated
+from muster.store.records import as_json, load_json, load_record, record_key
 from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
 
 
@@ -25,9 +27,11 @@ class Store:
     """Safe to share between threads. Reading takes no lock and never writes a task file."""
 
     dialect: Dialect
+    generated: Generated
 
     def __init__(self, root: str) -> None:
         self.root = root
+        self.backup = backup_of(root)
         self.mutex = RLock()
         self.pinned: bytes | None = None  # the worker's own store runs on what was accepted
         self.folders: list[str] = []
@@ -59,10 +63,13 @@ class Store:
             if changed is None or anew or not self._index:
                 self.folders = self.dialect.folders()
                 self._tasks.refresh(list_task_files(self.dialect, self.folders))
-                self._records.refresh(list_files(self.private("tasks"), (".json",)))
+                self._refresh_records()
             else:
+                before = len(self._records.entries)
                 for path in changed:
                     self._refresh_path(path)
+                if len(self._records.entries) < before:
+                    self._refresh_records()
             control = load_json(self.private("control.json"), Control) or Control()
             if not self._loaded:
                 self._loaded = True
@@ -70,7 +77,30 @@ class Store:
             traits, name = self.dialect.traits, os.path.basename(self.root)
             if name == "board":
                 name = os.path.basename(self.dialect.project())
-            return Board(*self._contents(), self._settings, traits, control, worker, name)
+            in_git = self.backup is not None
+            return Board(*self._contents(), self._settings, traits, control, worker, name, in_git)
+
+    def _refresh_records(self) -> None:
+        if self.backup is None and (backup := backup_of(self.root)):  # after a `git init`
+            self.backup, self.generated = backup, Generated(self.root, self.dialect, backup)
+        self._records.refresh(list_files(self.private("tasks"), (".json",)))
+        if self.backup and self.backup.restore(self._records.entries):
+            with suppress(OSError):
+                self.make_private_folder()
+            self._records.refresh(list_files(self.private("tasks"), (".json",)))
+
+    def save_private(self, name: str, value: object) -> None:
+        """A file of `.muster/` that must outlive `git clean -x`."""
+        data = as_json(value)
+        with staged(self.private(name), data) as temporary:
+            if self.backup:
+                self.backup.keep(name, data)
+            os.replace(temporary, self.private(name))
+
+    def prepare_to_write(self) -> None:
+        self.generated.arrange()
+        if self.backup:
+            self.backup.keep_records(self._records.entries)
 
     def _contents(self) -> tuple[TaskIndex, dict[str, Record]]:
         if self._records.take_swaps() or not self._index:
@@ -112,6 +142,7 @@ class Store:
         if hasattr(self, "dialect") and self._reading == self._describe_reading():
             return False
         self.dialect = dialect_at(self.root, self._settings.statuses)
+        self.generated = Generated(self.root, self.dialect, self.backup)
         if self._reading != (reading := self._describe_reading()):
             self._tasks.entries, self._index, self._reading = {}, None, reading
         return True
@@ -126,6 +157,11 @@ class Store:
         if settings.workdir:
             return self.path(os.path.expanduser(settings.workdir))
         return git_root(self.root) or dialect_at(self.root, {}).project()
+
+    def repository(self, settings: Settings) -> str | None:
+        """The checkout that holds the workdir. A home folder is one only if `workdir` names it."""
+        workdir = os.path.realpath(self.workdir(settings))
+        return workdir if settings.workdir and git_folder(workdir) else git_root(workdir)
 
     def paths_in(self, repository: str) -> list[str]:
         """The board's paths relative to the repository; none if the board lies outside it."""
@@ -147,7 +183,7 @@ class Store:
 
     @property
     def log_path(self) -> str:
-        return self.path(self.dialect.log_file)
+        return self.generated.log_path
 
     def text(self, task: Task) -> str:
         """The whole file, for showing."""

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -58,7 +59,7 @@ def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task |
         return _broken(dialect, path, data, line, _NOT_UTF8, stamp)
     except Unreadable as error:
         return _broken(dialect, path, data, error.line, error.cause, stamp)
-    return task and replace(task, stamp=stamp)
+    return task and replace(task, stamp=stamp, checksum=crc32(data))
 
 
 def _broken(dialect: Dialect, path: str, data: bytes, line: int, cause: str, stamp: Stamp) -> Task:

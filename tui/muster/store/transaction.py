@@ -9,22 +9,26 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from muster.model import identity
 from muster.model.board import Control
 from muster.model.errors import MusterError
-from muster.model.record import FileChange, Record
+from muster.model.record import NO_RECORD, RECORD_VERSION, FileChange, Record, RunOutcome, Written
 from muster.model.spelling import rfc3339
 from muster.model.task import BACKLOG, CLOSED, DONE, IN_PROGRESS, Task, clean_id, id_key
 from muster.model.text import one_line
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import chain, show_cycle
-from muster.store import activity
+from muster.rules.readiness import why_rewound
+from muster.store import activity, old_notes
 from muster.store.body import append_note, format_note
 from muster.store.cache import UNREADABLE
 from muster.store.dialects.base import Changes
 from muster.store.files import locked, read_if_there, staged, stamp_at
-from muster.store.records import record_name, save_json
+from muster.store.records import record_name
 from muster.store.store import Store
 from muster.store.task_files import parse_task
+
+_RESTORED = [n for n in Written.__struct_fields__ if n not in ("updated", "column", "status")]
 
 
 class Stale(Exception):
@@ -47,8 +51,10 @@ def transaction(store: Store, actor: str) -> Iterator["Transaction"]:
     with store.mutex:
         store.make_private_folder()
         store.restore_cache()  # which needs no lock, so that others wait less
-        with locked(store.private("lock")):
+        # The folder too, since `git clean -x` can delete the lock's file while it is held.
+        with locked(store.root), locked(store.private("lock")):
             tx = Transaction(store, actor)
+            store.prepare_to_write()
             tx.finish_owed_changes()
             yield tx
 
@@ -84,18 +90,26 @@ class Transaction:
         """Change a task's file and record as one. An empty `action` logs nothing.
 
         The record is written first and carries the file's edit, so that the next transaction
-        finishes the job after a crash, or once a broken file can be read again.
+        finishes the job after a crash, or once a broken or rewound file is itself again.
         """
         actor, before = actor or self.actor, self.board.record(task)
         if record is not None and before.unreadable:
             raise MusterError("broken", before.unreadable)
+        if (fields or note) and self.board.is_rewound(task):
+            if record is None:
+                raise MusterError("rewound", f"{task.id}: {why_rewound(self.board, task)}")
+            task = identity.as_last_written(before, task)
         changes = self._with_times(task, fields or {})
         written = note and format_note(actor, note, self.now)
         after = task
         if record is not None and (changes or written):
             stamp = UNREADABLE if task.broken else task.stamp
             as_stored = {n: list(v) if isinstance(v, tuple) else v for n, v in changes.items()}
-            record = replace(record, change=FileChange(stamp, as_stored, written))
+            change = FileChange(stamp, as_stored, written)
+            if task.broken and (owed := before.change) and owed.stamp == UNREADABLE:
+                notes = "\n".join(filter(None, [owed.note, written]))
+                change = FileChange(stamp, owed.fields | as_stored, notes or None)
+            record = replace(record, change=change)
         if (changes or written) and not (task.broken and record):
             after = self._rewrite(task, changes, written, record)
         elif record is not None and record != before:
@@ -136,44 +150,55 @@ class Transaction:
             original = read_if_there(target)
             if original is None or parse_task(dialect, task.path, original, task.stamp) != task:
                 raise Stale
-            data, after = self._edited(task, original.decode(), changes, note)
-            after = replace(after, path=task.path)
-            before = self.board.record(task)
+            text = self._patched(task, original.decode(), changes, note)
+            # A run's end must be recorded even if its note has no room.
+            text, moved = old_notes.make_room(task, text, keep_last=record is None)
+            data, after = text.encode(), replace(self._parsed(task, text, changes), path=task.path)
+            before, stored = self.board.record(task), self.board.records.get(task.key)
             with staged(target, data) as temporary:
                 os.chmod(temporary, dialect.mode(after, stat.S_IMODE(os.stat(temporary).st_mode)))
+                if moved:
+                    old_notes.keep(self.store, task, moved)
                 if record is not None:
-                    self._save_record(task, record)
+                    change = record.change and replace(record.change, staged=temporary)
+                    self._save_record(task, replace(record, change=change), after)
                 if read_if_there(target) != original:
                     if record is not None:
-                        self._save_record(task, before)
+                        self._store_record(task, stored or NO_RECORD)
                     raise Stale
                 os.replace(temporary, target)
+            if record is None and not before.unreadable:
+                with suppress(OSError):  # the change is made, and the next pass makes up for this
+                    self._save_record(task, before, after)
             after = replace(after, stamp=stamp_at(path) or UNREADABLE)
             self.board.put(after, replacing=task)
             self._changed()
             return self.relocate(after) if "status" in changes else after
 
-    def _edited(
-        self, task: Task, text: str, changes: Changes, note: str | None, body: str = ""
-    ) -> tuple[bytes, Task]:
-        """The new bytes, parsed before they are saved."""
+    def _patched(self, task: Task, text: str, changes: Changes, note: str | None) -> str:
         from muster.store.frontmatter import parse
 
-        dialect = self.store.dialect
+        dialect, known = self.store.dialect, self.board.record(task).identity
+        last = max(task.updated or 0, (known and known.written.updated) or 0) if text else None
+        updated = dialect.next_updated(self.now, last)
         try:
-            text = dialect.patch(text, {**changes, "updated": self.now}, task, self.board) + body
+            text = dialect.patch(text, {**changes, "updated": updated}, task, self.board)
             if note:
                 document = parse.read(text)
                 text = append_note(text, document.body, note, document.newline)
         except parse.Unreadable as error:
             message = f"{task.path}:{error.line}: cannot be changed: {error.cause}"
             raise MusterError("unwritable", message) from None
-        data = text.encode()
-        after = parse_task(dialect, dialect.destination(task, changes), data, task.stamp)
+        return text
+
+    def _parsed(self, task: Task, text: str, changes: Changes) -> Task:
+        """Nothing is saved that could not be read back."""
+        dialect = self.store.dialect
+        after = parse_task(dialect, dialect.destination(task, changes), text.encode(), task.stamp)
         if after is None or after.broken:
             cause = after.problems[0] if after else f"{task.path} would no longer be a task"
             raise MusterError("unwritable", f"nothing was saved: {cause}")
-        return data, after
+        return after
 
     def replace_file(self, task: Task, original: bytes, data: bytes) -> Task:
         """Save a whole file that a person wrote. Only a file that was broken may stay so."""
@@ -220,7 +245,8 @@ class Transaction:
             changes = {"id": written_id, **fields, "created": self.now}
             if fields["status"] == DONE:
                 changes["completed"] = self.now
-            data, task = self._edited(draft, "", changes, None, dialect.new_body(title, body))
+            text = self._patched(draft, "", changes, None) + dialect.new_body(title, body)
+            data, task = text.encode(), self._parsed(draft, text, changes)
             if back := chain(self.board, task.dependencies, task):
                 cycle = show_cycle(task, back)
                 raise MusterError("cycle", f"new id {task.id} would close the cycle {cycle}")
@@ -229,6 +255,8 @@ class Transaction:
                 os.chmod(temporary, dialect.mode(task, stat.S_IMODE(os.stat(temporary).st_mode)))
                 if os.path.lexists(path):
                     raise MusterError("exists", f"{task.path} is in the way; rename it")
+                if (old := self.board.records.get(task.key)) and not old.unreadable:
+                    self._save_record(task, NO_RECORD, is_new=True)
                 os.replace(temporary, path)
         task = replace(task, stamp=stamp_at(path) or UNREADABLE)
         self.board.put(task)
@@ -238,25 +266,74 @@ class Transaction:
         self.log("create", task, task.title)
         return task
 
-    def _save_record(self, task: Task, record: Record) -> None:
-        if self.board.traits.reuses_ids and not task.broken:
-            record = replace(record, created=task.created)
-        save_json(self.store.private("tasks", record_name(task.key)), record)
+    def _save_record(
+        self, task: Task, record: Record, after: Task | None = None, *, is_new: bool = False
+    ) -> None:
+        """`after` is the file as it now stands, or is about to."""
+        before = NO_RECORD if is_new else self.board.record(task)
+        known, created = before.identity, before.created
+        if after or not (known or task.broken or self.board.is_rewound(task)):
+            now = after or task
+            tied = (
+                self.board.in_git and now is not task and (now.updated or 0) <= (task.updated or 0)
+            )
+            known = identity.identity_of(now, known, task.checksum if tied else None)
+            created = now.created
+        stored = self.board.records.get(task.key)
+        others = [one for one in (stored, *stored.former) if one is not before] if stored else []
+        former = tuple(map(self._retired, others))
+        self._store_record(task, replace(record, created=created, identity=known, former=former))
+
+    def _retired(self, record: Record) -> Record:
+        """Its task has given way to another. The worker ends a run that no record knows."""
+        run = record.run and replace(record.run, ended=self.now, outcome=RunOutcome.STOPPED)
+        runs = (*record.runs, run) if run else record.runs
+        return replace(record, run=None, runs=runs, lease=None, change=None, former=())
+
+    def _store_record(self, task: Task, record: Record) -> None:
+        # A worker from before an upgrade would end the run of a record that it cannot read.
+        worker = self.board.worker
+        record = replace(
+            record, version=min(worker.reads, RECORD_VERSION) if worker else RECORD_VERSION
+        )
+        self.store.save_private(f"tasks/{record_name(task.key)}", record)
         self.board.records[task.key] = record
         self._changed()
 
+    def remember(self, task: Task) -> None:
+        """Take the file as it stands for the task's newest state, whatever came before."""
+        record = self.board.record(task)
+        if self.board.is_rewound(task):
+            record = replace(record, change=None)
+        self._save_record(task, record, task)
+
+    def restore(self, task: Task) -> Task:
+        """Bring an older copy up to what Muster last knew, and to what has happened since."""
+        record = self.board.record(task)
+        last = identity.as_last_written(record, task)
+        changes = {n: getattr(last, n) for n in _RESTORED if getattr(last, n) != getattr(task, n)}
+        if last.column != task.column:
+            changes["status"] = last.column
+        owed = record.change if record.change and record.change.stamp == UNREADABLE else None
+        change = FileChange(
+            task.stamp, changes | (owed.fields if owed else {}), owed.note if owed else None
+        )
+        after = self._rewrite(task, change.fields, change.note, replace(record, change=change))
+        self.log("restore", after, f"{task.raw_status} -> {after.raw_status}")
+        return after
+
     def finish_owed_changes(self) -> None:
-        by_key = self.board.by_key
-        owed = [
-            (task, record, change)
-            for key, record in self.board.records.items()
-            if (change := record.change) and (task := by_key.get(key))
-            if change.stamp == task.stamp or change.stamp == UNREADABLE
-        ]
-        for task, record, change in owed:
-            with suppress(MusterError):  # still broken
-                renewed = replace(record, change=replace(change, stamp=task.stamp))
-                self._rewrite(task, change.fields, change.note, renewed)
+        board = self.board
+        for key, record in list(board.records.items()):
+            if not (change := record.change) or not (task := board.by_key.get(key)):
+                continue
+            if change.stamp == task.stamp or change.stamp == UNREADABLE:
+                if board.record(task) is record and not board.is_rewound(task):
+                    with suppress(MusterError):  # still broken
+                        renewed = replace(record, change=replace(change, stamp=task.stamp))
+                        self._rewrite(task, change.fields, change.note, renewed)
+            elif change.staged and board.is_rewound(task) and os.path.exists(change.staged):
+                self.remember(task)  # a crash, and then a hand edit: the newer copy never was
 
     def set_aside(self, task: Task, cause: str) -> None:
         """For the rest of this transaction, so that one unwritable file holds up no other task."""
@@ -265,7 +342,7 @@ class Transaction:
 
     def set_control(self, control: Control) -> None:
         if control != self.board.control:
-            save_json(self.store.private("control.json"), control)
+            self.store.save_private("control.json", control)
             self.board.control = control
             self._changed()
 

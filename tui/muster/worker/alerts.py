@@ -64,7 +64,7 @@ class Alerts:
         early = [
             need
             for need in current
-            if need.kind == NeedKind.BROKEN
+            if need.kind in (NeedKind.BROKEN, NeedKind.REWOUND)
             and need.task
             and 0 <= s.now - need.task.modified < _SETTLING
         ]

@@ -2,21 +2,20 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
-from muster.delivery.git_steps import Job, Steps
-from muster.delivery.results import clear_overlap
+from msgspec.structs import replace
+
 from muster.git.history import History
-from muster.git.workspace import workspace_for
 from muster.model.errors import MusterError, describe
 from muster.model.settings import WORKER
+from muster.operations import seals
 from muster.rules.board_state import BoardState
 from muster.rules.stages import stage_of
 from muster.runs.supervision import prune_runs
 from muster.store.files import remove_abandoned
 from muster.store.pages import write_pages
 from muster.store.store import Store
-from muster.store.transaction import Stale, transaction
+from muster.store.transaction import Stale, Transaction, transaction
 from muster.worker.alerts import Alerts
 
 _GATHER = 0.25  # changes within this time share one rewrite of the pages
@@ -60,13 +59,16 @@ class Housekeeping:
     def _do_all(self, s: BoardState, *, last: bool = False) -> float | None:
         alert_at, problem, again = self.alerts.check(s), None, False
         try:
+            if s.board.settings.git_history and self.store.generated.tracked():
+                self._commit(s, last)  # which takes the pages out of git, so that they are written
             with transaction(self.store, WORKER) as tx:  # so that no newer page is written over
                 write_pages(self.store, tx.state)
+                _drop_earlier_seals(tx)
             s = tx.state
             prune_runs(
                 self.store, s.board.settings.limits.kept_runs, [r.id for r in s.runs.values()]
             )
-            again = self._watch_overlaps(s) | self._commit(s, last)
+            again = self._commit(s, last)
         except Stale:
             again = True
         except (OSError, MusterError) as error:
@@ -90,24 +92,17 @@ class Housekeeping:
         """True if it is still to do. A commit would move the target from under a merge."""
         if not s.board.settings.git_history:
             return False
-        if any(stage_of(run).one_at_a_time for run in s.runs.values()):
+        if any(stage_of(run).moves_target for run in s.runs.values()):
             return not last
         try:
             return not self.history.commit()
         except MusterError as error:
             raise MusterError(error.code, f"git_history: {error.message}") from None
 
-    def _watch_overlaps(self, s: BoardState) -> bool:
-        """Let merges go on once the operator's edits are out of the way. True while any waits."""
-        waiting = False
-        for task, _ in s.in_review:
-            record = s.board.record(task)
-            if record.branch and record.hand_in and record.hand_in.overlap:
-                space = workspace_for(self.store, s.board.settings, task, record.branch)
-                if Steps(Job(space)).overlap(record.hand_in.overlap):
-                    waiting = True
-                    continue
-                with suppress(Stale), transaction(self.store, WORKER) as tx:
-                    clear_overlap(tx, task)
-                self.wake()
-        return waiting
+
+def _drop_earlier_seals(tx: Transaction) -> None:
+    for key, record in list(tx.board.records.items()):
+        task = tx.board.by_key.get(key) if record.earlier and record.finished else None
+        if task and tx.board.record(task) is record and record.hand_in and record.hand_in.seal:
+            seals.drop_earlier(tx.store, tx.board, record)
+            tx.update(task, "", record=replace(record, earlier=()))

@@ -12,13 +12,15 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.agents.prompts import Mentions
-from muster.delivery import results
+from muster.delivery import opening, results
 from muster.delivery.launcher import launch
 from muster.model.board import Board, WorkerState
 from muster.model.errors import MusterError, describe
+from muster.model.identity import as_last_written
+from muster.model.record import RECORD_VERSION
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
-from muster.operations.claims import unseen_mentions
+from muster.operations import mentions
 from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
@@ -33,6 +35,7 @@ from muster.store.transaction import Stale, Transaction, transaction
 from muster.store.watch import Watcher
 from muster.worker.daemon import READY_VARIABLE
 from muster.worker.housekeeping import Housekeeping
+from muster.worker.lookout import Lookout
 
 _AFTER_TROUBLE = 2.0
 _FOLLOW_UP = 0.5  # one change may call for another; soon, but not in the way of a hand-off
@@ -43,7 +46,7 @@ class Worker:
     def __init__(self, store: Store, *, until_idle: bool = False) -> None:
         self.store = store
         self.until_idle = until_idle
-        self.state = WorkerState(os.getpid(), time.time())
+        self.state = WorkerState(os.getpid(), time.time(), reads=RECORD_VERSION)
         self._lock = -1
         self._stopping = False
         self._pass_wanted = True
@@ -51,6 +54,7 @@ class Worker:
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         self.supervisor = Supervisor(store, self.wake)
+        self.lookout = Lookout(store, self.wake)
         self.watcher = Watcher(store, self._files_changed)
 
     def wake(self) -> None:
@@ -93,17 +97,26 @@ class Worker:
 
     def _serve(self, housekeeping: Housekeeping) -> None:
         pass_at: float | None = None
+        s: BoardState | None = None
         while not self._stopping:
             if self._pass_wanted or (pass_at and time.time() >= pass_at):
                 self._pass_wanted = False
                 s, pass_at = self._try_pass(housekeeping)
-                if self.until_idle and s and not (s.runs or self._pass_wanted or awaits_retry(s)):
+                if self.until_idle and s and self._is_idle(s):
                     return
             due = [moment for moment in (pass_at, housekeeping.do_what_is_due()) if moment]
+            if s and (pause := self.lookout.look_if_due(s)) is not None:
+                due.append(time.time() + pause)
             # The clock may be set or the machine suspended, so no wait is long.
             timeout = min(60, max(0, min(due) - time.time())) if due else None
             if select.select([self._woken], [], [], timeout)[0]:
                 os.read(self._woken, 4096)
+
+    def _is_idle(self, s: BoardState) -> bool:
+        if s.runs or self._pass_wanted or awaits_retry(s):
+            return False
+        self.lookout.look_now(s)
+        return not self._pass_wanted
 
     def _try_pass(self, housekeeping: Housekeeping) -> tuple[BoardState | None, float | None]:
         """One pass, and when the next is due if nothing happens before."""
@@ -148,10 +161,11 @@ class Worker:
                 self._seen = tx.board
         finally:
             # Outside the board's lock, since a review's prompt needs git.
-            for start, run_id, mentions in claimed:
-                self.supervisor.watch(run_id, launch(self.store, tx.state, start, run_id, mentions))
+            for start, run_id, notes in claimed:
+                self.supervisor.watch(run_id, launch(self.store, tx.state, start, run_id, notes))
         for run in tx.state.runs.values():
             self.supervisor.watch(run.id)
+            self.supervisor.end_if_homeless(run)
             if run.stop_at is not None and run.stop_at <= tx.now:
                 self.supervisor.stop(run)
         return tx, list(dict.fromkeys(problems))
@@ -165,6 +179,10 @@ class Worker:
                 if task is None or key in tx.board.clashes:
                     # The record takes the result now, and the file when it can be read again.
                     task = Task(key, key, "", key, "", BLOCKED, broken=True)
+                elif tx.board.is_rewound(task):
+                    task = as_last_written(tx.board.record(task), task)
+                elif tx.board.record(task).run != run:
+                    continue  # the id has gone to another task, whose file cannot be read yet
                 try:
                     results.close_run(tx, task, result, facts)
                 except (OSError, MusterError) as error:
@@ -188,16 +206,17 @@ class Worker:
     def _claim(self, tx: Transaction, claimed: list[tuple[Start, str, Mentions]]) -> list[str]:
         problems = []
         while not self._stopping and (start := next_start(tx.state)):
-            run_id = results.new_run_id(start)
+            run_id = opening.new_run_id(start)
             try:
-                task = results.open_run(tx, start, run_id)
+                task = opening.open_run(tx, start, run_id)
             except (OSError, MusterError) as error:
                 cause = describe(error)
                 problems.append(f"cannot start task {start.task.id}: {cause}")
                 tx.set_aside(start.task, cause)
                 continue
-            mentions = unseen_mentions(tx, start.agent) if start.agent else []
-            claimed.append((start._replace(task=task), run_id, mentions))
+            if task:
+                notes = mentions.deliver(tx, task, start.agent) if start.agent else []
+                claimed.append((start._replace(task=task), run_id, notes))
         return problems
 
     def _take_up_settings(self) -> None:

@@ -7,9 +7,11 @@ import shutil
 from importlib.util import find_spec
 
 from muster.agents.presets import preset_named
-from muster.git.commands import git, succeeds
+from muster.git.repository import current_branch, tip_of
+from muster.git.workspace import target_of
 from muster.model.errors import MusterError
 from muster.model.settings import COMMAND_KEYS, Command, Settings
+from muster.operations import places
 from muster.operations.doctor import Finding
 from muster.store.store import Store
 
@@ -20,8 +22,8 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
     workdir = store.workdir(settings)
     found = [] if os.path.isdir(workdir) else [f"workdir: {workdir} is not a folder"]
     if settings.workspace == "worktree" and not found:
-        found += _check_repository(workdir, settings.target_branch)
-    if settings.git_history and not succeeds(store.root, "rev-parse", "--git-dir"):
+        found += _check_repository(store, settings)
+    if settings.git_history and store.backup is None:
         found.append("git_history: the board is not in a git repository")
     if settings.notify and find_spec("apprise") is None:
         found.append("notify: needs Muster's notify extra (apprise), which is not installed")
@@ -46,15 +48,14 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
     ]
 
 
-def _check_repository(workdir: str, target: str | None) -> list[str]:
+def _check_repository(store: Store, settings: Settings) -> list[str]:
     try:
-        if not succeeds(workdir, "rev-parse", "--git-dir"):
-            return [f"workspace: {workdir} is not a git repository, which worktrees need"]
-        branch = target or git(workdir, "symbolic-ref", "--short", "HEAD")
+        repository = places.repository_for_worktrees(store, settings)
+        target = settings.target_branch or current_branch(repository) or target_of(store, settings)
+        missing = None if tip_of(repository, target) else places.no_target(target)
     except MusterError as error:
-        return [f"workspace: {error.message}; check out a branch, or set `target_branch`"]
-    exists = succeeds(workdir, "show-ref", "--verify", "--quiet", f"refs/heads/{branch}")
-    return [] if exists else [f"workspace: branch '{branch}' has no commit yet"]
+        return [f"workspace: {error.message}"]
+    return [f"workspace: {missing.text}; {missing.advice}"] if missing else []
 
 
 def _check_program(key: str, command: Command | None, workdir: str, path: str | None) -> list[str]:

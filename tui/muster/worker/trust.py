@@ -1,9 +1,14 @@
 """Accepting the settings that a worker will run."""
 
 import shlex
+import time
+from contextlib import suppress
 
 from muster.model.errors import MusterError
 from muster.model.settings import COMMAND_KEYS, Command, Settings
+from muster.model.task import Task
+from muster.model.text import some
+from muster.rules.board_state import BoardState
 from muster.store import state_dir
 from muster.store.store import Store
 
@@ -43,12 +48,34 @@ def _is_public(variable: str) -> bool:
     return not any(word in variable.upper() for word in ("KEY", "TOKEN", "SECRET", "PASS"))
 
 
-def accept(store: Store, shown: bytes | None = None) -> None:
-    """Accept muster.yml for this board or, with `shown`, the content that the operator read."""
+def accept(store: Store, shown: bytes | None = None) -> list[Task]:
+    """Accept muster.yml for this board or, with `shown`, the content that the operator read.
+
+    Returns the tasks that waited for a person, and under these settings no longer do.
+    """
     from muster.git.workspace import pin_target
 
     source, settings = read_settings(store)
     if shown is not None and shown != source:
         raise MusterError("changed", "muster.yml has changed since it was shown; look again")
+    before, released = state_dir.accepted_settings(store.root), []
+    if before not in (None, source):
+        with suppress(MusterError):
+            still = {task.key for task in _awaiting_person(store.root, source)}
+            released = [t for t in _awaiting_person(store.root, before) if t.key not in still]
     state_dir.accept_settings(store.root, source)
     pin_target(store, settings)
+    return released
+
+
+def _awaiting_person(root: str, source: bytes | None) -> list[Task]:
+    store = Store(root)
+    store.pinned = source
+    return BoardState(store.load(), time.time()).awaiting_person
+
+
+def release_notice(released: list[Task]) -> str | None:
+    if not released:
+        return None
+    ids = some([task.id for task in released], 20)
+    return f"these settings release work that was waiting for your review: {ids}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from muster.agents.events import Parser, Value
-from muster.model.preset_names import PRESETS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,9 +74,12 @@ class Launch(Value):
 def preset_named(name: str) -> Preset:
     from importlib import import_module
 
-    if name not in PRESETS:
+    module: Preset = import_module(f"{__name__}.{name}")
+    if not hasattr(module, "PROGRAM"):
+        from muster.model.settings import PRESETS
+
         raise ValueError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
-    return import_module(f"{__name__}.{name}")
+    return module
 
 
 def command_for(preset: str, call: Call) -> Launch:

@@ -8,7 +8,8 @@ from muster.cli.output import task_views as views
 from muster.cli.session import Session, task_argument, text_or_stdin, verb
 from muster.model.errors import MusterError, describe
 from muster.model.task import IN_PROGRESS, Mention, Task
-from muster.operations import claims, verdicts
+from muster.model.text import shown_path
+from muster.operations import claims, mentions, verdicts
 from muster.operations.perform import VerbResult
 from muster.store.files import read_bytes
 from muster.store.transaction import Transaction
@@ -21,11 +22,12 @@ def next_(session: Session) -> None:
     The claim is a lease: renew it with `heartbeat`. Exits 3 when there is nothing to do. A
     reviewer is shown the next hand-in to judge.
     """
-    mentions: list[tuple[Task, Mention]] = []
+    carried: list[tuple[Task, Mention]] = []
 
     def claim(tx: Transaction) -> VerbResult:
         said = claims.claim_next(tx)
-        mentions.extend(claims.unseen_mentions(tx, tx.board.agent(tx.actor)))
+        assert said.task
+        carried[:] = mentions.deliver(tx, said.task, tx.board.agent(tx.actor))
         return said
 
     task, _, _, s = session.perform(claim)
@@ -39,9 +41,9 @@ def next_(session: Session) -> None:
         standing = prompt and read_bytes(store.path(prompt)).decode("utf-8-sig", "replace").strip()
     except (OSError, MusterError) as error:
         if task.status == IN_PROGRESS:
-            session.perform(claims.release, task.id)
+            session.perform(claims.release, task.id, failed=True)
         raise MusterError("cannot_prepare", f"cannot start {task.id}: {describe(error)}") from None
-    notes = [f"On task {about.id}, {mention.text}" for about, mention in mentions]
+    notes = [f"On task {about.id}, {mention.text}" for about, mention in carried]
 
     def text() -> str:
         parts = [
@@ -80,7 +82,11 @@ def release(session: Session, task_id: str) -> None:
     help="A file in the workdir for the reviewer to see; repeat it for more.",
 )
 def submit(session: Session, task_id: str, note: str, artifacts: tuple[str, ...]) -> None:
-    """Hand in your work on a task."""
+    """Hand in your work on a task.
+
+    If handed-in work has changed since, this makes it the next revision, which is judged afresh.
+    That is also how the operator hands in a fix of their own.
+    """
     named = [_artifact(session, task_id, path) for path in artifacts]
     session.change(claims.submit, task_id, text_or_stdin(note), named)
 
@@ -88,6 +94,7 @@ def submit(session: Session, task_id: str, note: str, artifacts: tuple[str, ...]
 def _artifact(session: Session, task_id: str, typed: str) -> str:
     """Relative to the workdir. Reviewers are shown its content, so it must lie in the project."""
     from muster.git.workspace import workdir_of
+    from muster.store import artifacts
 
     board, store = session.store.load(), session.store
     task = board.get(task_id)
@@ -101,7 +108,11 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
     found = next(filter(os.path.exists, inside), None)
     if found is None:
         raise MusterError("bad_artifact", f"there is no file {typed} in the workdir, {workdir}")
-    return os.path.relpath(found, workdir)
+    path = os.path.relpath(found, workdir)
+    if not path.isprintable():
+        raise MusterError("bad_artifact", f"rename {shown_path(path)}: its name is not plain text")
+    artifacts.check(workdir, [path])
+    return path
 
 
 @verb("approve", "muster approve 24", 'muster approve 24 --as monica --note "Reads well"')

@@ -8,6 +8,7 @@ from muster.cli.session import Session, verb
 from muster.model.errors import MusterError
 from muster.model.text import count, one_line
 from muster.operations.doctor import Finding, examine, mend
+from muster.operations.git_doctor import examine_git
 from muster.rules.board_state import BoardState
 from muster.store.store import Store
 from muster.worker.preflight import check_settings
@@ -17,7 +18,7 @@ from muster.worker.trust import read_settings
 @verb("doctor", "muster doctor", "muster doctor --fix")
 @click.option("--fix", is_flag=True, help="Mend what has one right answer, and show the diff.")
 def doctor(session: Session, fix: bool) -> None:
-    """List every problem with the board and its settings.
+    """List every problem with the board, its settings and its repository.
 
     It runs no agent. Exits 1 if a problem remains; warnings alone exit 0.
     """
@@ -29,9 +30,9 @@ def doctor(session: Session, fix: bool) -> None:
         findings = [Finding(error.message)]
         store = session.store = Store(store.root)
         store.pinned = b""  # the task files can still be examined
-    diff = session.perform(mend).message if fix else ""
+    diff = session.perform(mend, examine_git(store, session.look())).message if fix else ""
     s = BoardState(store.load(), time())
-    findings += examine(store, s)
+    findings += examine(store, s) + examine_git(store, s)
     failed = sum(not finding.warning for finding in findings)
 
     lines = [_line(finding) for finding in findings]

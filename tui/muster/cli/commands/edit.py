@@ -8,7 +8,7 @@ import click
 from muster.cli.session import Session, completing, task_argument, text_or_stdin, verb
 from muster.model.errors import UsageError
 from muster.model.task import PRIORITIES, STATUSES
-from muster.operations import editing, holds, moving
+from muster.operations import editing, holds, moving, rewinds
 
 _Function = Callable[..., None]
 _priority = click.option(
@@ -133,6 +133,18 @@ def note(session: Session, task_id: str, text: tuple[str, ...]) -> None:
 def retry(session: Session, task_id: str) -> None:
     """Start a task afresh that gave up or was stopped."""
     session.change(holds.retry, task_id)
+
+
+@verb("restore", "muster restore", "muster restore 28")
+@click.argument("task_ids", nargs=-1, metavar="[ID]...")
+def restore(session: Session, task_ids: tuple[str, ...]) -> None:
+    """Undo what git has taken back in task files.
+
+    After a checkout, stash or reset, a task's file may be an older copy. This gives it the status,
+    hold, claim, priority, assignee, dependencies and schedule that Muster last knew. With no ID,
+    it does so for every such task.
+    """
+    session.change(rewinds.restore, task_ids)
 
 
 @verb("stop", "muster stop 28")

@@ -10,8 +10,9 @@ import msgspec
 from muster.agents.presets import preset_named
 from muster.cli.session import Session, Verbs, verb
 from muster.model.errors import MusterError
-from muster.model.preset_names import PRESETS
+from muster.model.settings import PRESETS
 from muster.model.text import one_line
+from muster.store.backup import backup_of
 from muster.store.discovery import board_in
 from muster.store.files import read_if_there, write_atomic
 
@@ -59,6 +60,8 @@ def init(session: Session, folder: str | None) -> None:
     project, name = os.path.split(root)
     name = os.path.basename(project) if name in ("board", "kanban", "backlog") else name
     text = _SETTINGS.format(name=msgspec.json.encode(one_line(name)).decode(), suggested=suggested)
+    if not existing and (backup := backup_of(root)):
+        backup.set_aside()
     for subfolder in () if existing else ("active", "completed"):
         os.makedirs(os.path.join(root, subfolder), exist_ok=True)
     write_atomic(path, text.encode())

@@ -10,11 +10,14 @@ from muster.model.record import RunKind
 from muster.model.settings import Agent
 from muster.model.task import ARCHIVED
 from muster.model.text import one_line, span
+from muster.operations.leftovers import leftovers
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
 from muster.rules.readiness import why_agent_paused
 from muster.store.store import Store
+
+_LOOKED_AT = 20  # each costs a `git status`
 
 
 def worker_json(store: Store, s: BoardState) -> dict[str, Any]:
@@ -76,6 +79,11 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
 def status(session: Session) -> None:
     """Show the worker, the agents, and what needs you."""
     s, store = session.look(), session.store
+    if s.board.worker is None:
+        s = session.look_closely(
+            s, [*s.obstructed, *(task for task, _ in s.in_review[:_LOOKED_AT])]
+        )
+    kept = leftovers(store, s)
     counts = {c.key: len(tasks) for c, tasks in columns(s) if tasks or c.status != ARCHIVED}
     agents = [_agent_json(s, agent) for agent in s.team.values()]
     needed, limits, warning = needs(s), limits_in_the_way(s), settings_warning(store, s)
@@ -102,11 +110,13 @@ def status(session: Session) -> None:
                 (
                     n.task.id if n.task else "-",
                     one_line(n.task.title, 40) if n.task else n.kind,
-                    one_line(n.text, 200),
+                    one_line(n.text, 400),
                 )
                 for n in needed[:30]
             ]
             parts.append(f"Needs you ({len(needed)}):\n{table(rows, '  ')}")
+        if kept:
+            parts.append(f"Kept ({len(kept)}):\n" + "\n".join(f"  {one}" for one in kept[:30]))
         return "\n\n".join(filter(None, parts))
 
     data = {
@@ -121,6 +131,7 @@ def status(session: Session) -> None:
         "counts": counts,
         "agents": agents,
         "limits": [{"code": limit.code, "why": str(limit)} for limit in limits],
+        "kept": [one._asdict() for one in kept],
         "needs_you": [
             {"kind": n.kind, "task": n.task and n.task.id, "why": n.text} for n in needed
         ],

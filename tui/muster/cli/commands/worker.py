@@ -8,6 +8,7 @@ import click
 from muster.cli.commands.status import settings_warning, worker_json, worker_text
 from muster.cli.session import Session, Verbs, verb
 from muster.model.errors import MusterError, NothingToDo
+from muster.model.task import Task
 from muster.operations import pause
 from muster.worker import daemon, trust
 
@@ -22,11 +23,17 @@ def worker() -> None:
     """Run and steer the background worker."""
 
 
-def _report(session: Session, done: str = "") -> None:
+def _report(session: Session, done: str = "", released: list[Task] | None = None) -> None:
     s, store = session.look(), session.store
     problems = s.board.worker.problems if s.board.worker else ()
-    lines = [done or worker_text(store, s), settings_warning(store, s), *problems]
-    session.say("\n".join(filter(None, lines)), worker_json(store, s))
+    lines = [
+        done or worker_text(store, s),
+        trust.release_notice(released or []),
+        settings_warning(store, s),
+        *problems,
+    ]
+    extra = {} if released is None else {"released": [task.id for task in released]}
+    session.say("\n".join(filter(None, lines)), worker_json(store, s) | extra)
 
 
 @verb("run", "muster worker run", "muster worker run --until-idle")
@@ -39,8 +46,9 @@ def run(session: Session, until_idle: bool, accepted: bool) -> None:
     from muster.worker.loop import Worker
 
     session.operator_only("run the worker")
-    if not accepted:
-        trust.accept(session.store)
+    released = [] if accepted else trust.accept(session.store)
+    if released and not session.json:
+        print(trust.release_notice(released), flush=True)
     Worker(session.store, until_idle=until_idle).run()
     _report(session, "worker idle" if until_idle else "worker stopped")
 
@@ -49,9 +57,11 @@ def run(session: Session, until_idle: bool, accepted: bool) -> None:
 def start(session: Session) -> None:
     """Accept muster.yml and start the worker, detached."""
     session.operator_only("start the worker")
-    trust.accept(session.store)
+    released = trust.accept(session.store)
     started = daemon.start(session.store)
-    _report(session, "" if started else "worker already running; it now uses this muster.yml")
+    _report(
+        session, "" if started else "worker already running; it now uses this muster.yml", released
+    )
 
 
 @verb("stop", "muster worker stop")
@@ -94,9 +104,11 @@ def resume(session: Session, agent: str | None) -> None:
 def reload(session: Session) -> None:
     """Accept muster.yml as it is now."""
     session.operator_only("accept settings")
-    trust.accept(session.store)
+    released = trust.accept(session.store)
     running = daemon.signal_worker(session.store, signal.SIGUSR1)
-    _report(session, "muster.yml accepted" + ("" if running else "; no worker is running"))
+    _report(
+        session, "muster.yml accepted" + ("" if running else "; no worker is running"), released
+    )
 
 
 @verb("unit", "muster worker unit > ~/.config/systemd/user/muster.service")

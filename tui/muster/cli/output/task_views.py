@@ -105,6 +105,10 @@ def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
             "artifacts": handed.artifacts,
             "commit": handed.commit,
             "gate": handed.gate,
+            "revision": handed.revision,
+            "empty": handed.is_empty,
+            "left_out": handed.seal.left_out if handed.seal else (),
+            "landed": handed.landed,
         },
         "verdicts": [
             {"by": v.by, "approved": v.approved, "text": v.text, "at": rfc3339(v.at)}
@@ -163,7 +167,9 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         "handed in": [
             handed and handed.author and f"by {handed.author}",
             *(handed.artifacts if handed else ()),
+            handed and handed.is_empty and "no change",
         ],
+        "left out": handed.seal.left_out if handed and handed.seal else (),
         "gate": [handed and handed.gate and ("passed" if handed.gate.ok else "failed")],
         "runs": [run_text(run, s.now) for run in (*record.runs[-8:], record.run) if run],
         "cost": [(spent.runs and f"{spent} over {count(spent.runs, 'run')}") or None],

@@ -8,6 +8,7 @@ from muster.cockpit.draw import ink
 from muster.cockpit.draw.text import Line, wrap
 from muster.cockpit.views.base import Refusal
 from muster.model.settings import Settings
+from muster.model.task import Task
 from muster.operations import pause
 from muster.operations.perform import VerbResult
 from muster.rules.readiness import why_agent_paused
@@ -80,9 +81,11 @@ class Team:
     def _start(self, accepting: bytes | None) -> None:
         desk = self.desk
 
+        released: list[Task] = []
+
         def work() -> bool:
             if accepting is not None:
-                trust.accept(desk.store, accepting)
+                released.extend(trust.accept(desk.store, accepting))
             started = daemon.start(desk.store)
             desk.feed.refresh()
             return started
@@ -90,6 +93,7 @@ class Team:
         def report(started: bool) -> None:
             if accepting is not None:
                 begun = "; the worker has started, and goes on after you quit"
-                desk.say(f"Accepted muster.yml{begun if started else ''}", ink.GOOD)
+                notice = f"; {trust.release_notice(released)}" if released else ""
+                desk.say(f"Accepted muster.yml{begun if started else ''}{notice}", ink.GOOD)
 
         desk.changes.in_turn(work, report)

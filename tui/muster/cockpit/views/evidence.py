@@ -72,6 +72,8 @@ def tally(added: int | None, removed: int | None) -> Line:
 def work(evidence: Evidence, room: int) -> Work:
     """Long lines are folded, never cut: a reviewer must be able to see everything."""
     shown = Work([], [])
+    for remark in evidence.remarks:
+        shown.lines.extend(wrap([(remark, ink.WARN)], room))
     listed = [(one.path, tally(one.added, one.removed)) for one in evidence.files]
     for one in evidence.artifacts:
         listed.append((one.path, [(count(len(one.text.splitlines()), "line"), ink.MUTED)]))

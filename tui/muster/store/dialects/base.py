@@ -156,6 +156,10 @@ class Dialect:
 
         return Bare(rfc3339(moment))
 
+    def next_updated(self, now: float, last: float | None) -> float:
+        """Later than the last, which is how an older copy of the file is told from an edit."""
+        return max(now, (last or 0) + 1)
+
     def take_id(self, board: Board) -> str:
         """A new id, as it is to be written. Called under `lock(None)`."""
         raise NotImplementedError

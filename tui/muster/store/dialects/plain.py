@@ -99,8 +99,11 @@ class Plain(Dialect):
         if name == "updated":
             stated = writer.fields.text(name) or ""
             if not stated:
-                # A hold is one line, so that deleting that line restores the file.
-                if any(not key.lower().startswith("block") for key in writer.values):
+                # A hold is one line, so that deleting that line restores the file. In git,
+                # that would look the same as a stash.
+                if writer.board.in_git or any(
+                    not key.lower().startswith("block") for key in writer.values
+                ):
                     writer.spell(name, value)
             elif re.fullmatch(r"\d{4}-\d\d-\d\d", stated):
                 writer.set_bare(name, local_day(value))

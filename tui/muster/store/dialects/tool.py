@@ -179,6 +179,9 @@ class Tool(Dialect):
             return replace(task, status=status, raw_status=status, column=self.key_for(status))
         return task
 
+    def next_updated(self, now: float, last: float | None) -> float:
+        return now  # or the tool's own next edit could seem the older one
+
     def spell_status(self, status: str, task: Task, board: Board) -> str:
         return self.word_for(status) or (self.stand_in(status) if status in STATUSES else status)
 

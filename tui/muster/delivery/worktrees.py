@@ -1,0 +1,42 @@
+"""Looking after a task's worktree once a run's processes are gone, however it ended."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from muster.delivery.handlers import Ended
+from muster.git.collect import tidy
+from muster.git.unfit import NeedsPerson
+from muster.git.workspace import workspace_for
+from muster.git.worktree import Worktree
+from muster.model.errors import MusterError
+from muster.model.record import Record
+from muster.operations import places, seals
+from muster.store.transaction import Transaction
+
+
+def tidy_up(tx: Transaction, ended: Ended) -> Record:
+    """Raises `NeedsPerson`, once for each stray commit."""
+    record = (
+        places.found_again(tx, ended.task, ended.record) if ended.record.branch else ended.record
+    )
+    if not record.branch:
+        return record
+    tree = Worktree(workspace_for(tx.store, tx.board.settings, ended.task, record))
+    if not tree.exists:
+        return record
+    with suppress(OSError):
+        try:
+            tidy(tree, ended.result.ended or None)
+            handed = record.hand_in
+            if record.in_review and handed and handed.seal:  # name what the run has left as well
+                named = {one.path: one.why for one in handed.seal.left_out}
+                seal = seals.naming(handed.seal, named | tree.changes().left_out)
+                record = replace(record, hand_in=replace(handed, seal=seal))
+        except NeedsPerson as stray:
+            tree.notes.excused += stray.commits
+            tree.save()
+            raise
+        except MusterError:
+            pass  # the next run's first step tries again, and says what is wrong
+    return record

@@ -1,0 +1,107 @@
+"""Bringing the target into a task's worktree before its author goes on."""
+
+import os
+
+from muster.git.commands import (
+    NO_HOOKS,
+    failure,
+    git,
+    identity,
+    make_commit,
+    names,
+    run_git,
+    stage_from,
+)
+from muster.git.repository import (
+    changed_between,
+    contains,
+    current_branch,
+    holds,
+    lies_in,
+    resolve,
+    uncommitted,
+    unfinished,
+)
+from muster.git.worktree import Worktree
+from muster.model.seal import Omission
+from muster.store.files import remove_file
+from muster.store.fingerprints import fingerprint
+
+# Each overrules a setting of the user's that would stop the merge, or hide its conflicts.
+_PLAIN_MERGE = "--ff --commit --no-squash --no-edit --no-autostash --no-verify-signatures"
+
+
+def catch_up(tree: Worktree) -> None:
+    """Only if nothing there is unfinished. A conflict stays in the files, for the author."""
+    path, space, tip = tree.path, tree.space, tree.target_tip()
+    if unfinished(path) or current_branch(path) != space.branch:
+        return
+    head, base = git(path, "rev-parse", "HEAD"), tree.base()
+    rewritten = not contains(path, tip, base)
+    work, left_out = tree.changes()
+    if work or (contains(path, head, tip) and not rewritten):
+        return
+    _clear_the_way(tree, left_out, changed_between(path, head, tip))
+    tree.notes.updating = [head, tip]
+    tree.save()
+    try:
+        if rewritten:  # a merge would bring back what was dropped, so only the task's diff goes on
+            git(path, *NO_HOOKS, "reset", "--quiet", "--keep", tip)
+            conflicts = apply_diff(path, base, head)
+        else:
+            conflicts = _merge(path, space.branch, tip)
+    except BaseException:
+        tree.undo_update()
+        raise
+    git(path, "update-ref", space.base_ref, tip)
+    if rewritten and not conflicts and changed_between(path, tip, new := git(path, "write-tree")):
+        commit = make_commit(path, new, [tip], f"Task {space.subject}")
+        git(path, "update-ref", "-m", "commit: moved to the rewritten target", "HEAD", commit)
+    tree.notes.updating, tree.notes.brought_in = [], tip
+    tree.notes.conflicts = {
+        one: fingerprint(f"{path}/{one}", by_content=False) for one in conflicts
+    }
+    tree.save()
+
+
+def _clear_the_way(tree: Worktree, left_out: dict[str, Omission], incoming: list[str]) -> None:
+    """Git refuses to merge over a change, so those that were never to land give way to it."""
+    path = tree.path
+    stage_from(path, "HEAD", [one.path for one in uncommitted(path) if one.state[0] not in " ?"])
+    for name in incoming:
+        if not lies_in(name, left_out):
+            continue
+        why = left_out.get(name)
+        if os.path.isfile(f"{path}/{name}") and not (why and why.disposable):
+            os.makedirs(os.path.dirname(f"{path}.kept/{name}"), exist_ok=True)
+            os.replace(f"{path}/{name}", f"{path}.kept/{name}")
+        if holds(path, "HEAD", name):
+            git(path, "checkout-index", "--force", "--index", "--", name)
+        elif not os.path.isdir(f"{path}/{name}"):
+            remove_file(f"{path}/{name}")
+
+
+def _merge(path: str, branch: str, tip: str) -> list[str]:
+    options = (*NO_HOOKS, *identity(path), "-c", f"branch.{branch}.mergeOptions=")
+    merged = run_git(path, *options, "merge", *_PLAIN_MERGE.split(), "--no-gpg-sign", tip)
+    conflicts = _unmerged(path)
+    if merged.returncode and not (conflicts and resolve(path, "MERGE_HEAD")):
+        raise failure(path, merged.stderr or merged.stdout)
+    return conflicts
+
+
+def apply_diff(checkout: str, base: str, commit: str) -> list[str]:
+    """Put what changed from `base` to `commit`, and nothing else, in the index and the files.
+
+    Returns the paths that conflict.
+    """
+    change = make_commit(checkout, f"{commit}^{{tree}}", [base], "The task's work")
+    picked = run_git(checkout, *NO_HOOKS, *identity(checkout), "cherry-pick", "--no-commit", change)
+    conflicts = _unmerged(checkout)
+    if picked.returncode and not conflicts:
+        raise failure(checkout, picked.stderr or picked.stdout)
+    return conflicts
+
+
+def _unmerged(checkout: str) -> list[str]:
+    return sorted({one.partition("\t")[2] for one in names(checkout, "ls-files", "--unmerged")})

@@ -1,0 +1,114 @@
+"""Small questions about a repository and its checkouts. Nothing here changes one."""
+
+import os
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from muster.git.commands import answer, excluding, git, names, succeeds
+from muster.store.discovery import git_folder
+
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+    "MERGE_HEAD": "merge",
+}
+
+
+class Checkout(NamedTuple):
+    path: str
+    branch: str | None
+
+
+class Change(NamedTuple):
+    state: str  # as `git status --porcelain` has it
+    path: str  # a nested repository's ends with a slash
+
+    @property
+    def is_new(self) -> bool:
+        return self.state in ("??", "A ", " A", "AM", "AT")
+
+    @property
+    def is_unmerged(self) -> bool:
+        return "U" in self.state or self.state in ("AA", "DD")
+
+
+def shared_folder(checkout: str) -> str:
+    """The git folder that all of a repository's checkouts have in common."""
+    return os.path.realpath(os.path.join(checkout, git(checkout, "rev-parse", "--git-common-dir")))
+
+
+def resolve(folder: str, name: str) -> str | None:
+    return answer(folder, "rev-parse", "--verify", "--quiet", name)
+
+
+def tip_of(folder: str, branch: str | None) -> str | None:
+    return resolve(folder, f"refs/heads/{branch}") if branch else None
+
+
+def current_branch(checkout: str) -> str | None:
+    ref = answer(checkout, "symbolic-ref", "--quiet", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
+
+
+def contains(folder: str, later: str, earlier: str) -> bool:
+    return succeeds(folder, "merge-base", "--is-ancestor", earlier, later)
+
+
+def holds(folder: str, tree: str, path: str) -> bool:
+    return resolve(folder, f"{tree}:{path}") is not None
+
+
+def changed_between(folder: str, old: str, new: str, but: Iterable[str] = ()) -> list[str]:
+    options = ("-r", "--name-only", "--no-renames", "--ignore-submodules=none")
+    return names(folder, "diff-tree", *options, old, new, "--", *excluding(but))
+
+
+def uncommitted(checkout: str, submodules: str = "none") -> list[Change]:
+    """Whatever the user's settings for `git status` would hide."""
+    options = ("--no-renames", "--untracked-files=all", f"--ignore-submodules={submodules}")
+    return [Change(one[:2], one[3:]) for one in names(checkout, "status", "--porcelain", *options)]
+
+
+def unfinished(checkout: str) -> str | None:
+    """The git command that has stopped halfway there, if one has."""
+    folder = git_folder(checkout)
+    found = (name for sign, name in _UNFINISHED.items() if os.path.exists(f"{folder}/{sign}"))
+    return next(found, None) if folder else None
+
+
+def way_out_of(command: str) -> str:
+    if command == "bisect":
+        return "`git bisect reset`"
+    return f"`git {command} --continue` or `git {command} --abort`"
+
+
+def checkouts(repository: str) -> list[Checkout]:
+    """Also those whose folder is gone."""
+    found = []
+    for block in (answer(repository, "worktree", "list", "--porcelain") or "").split("\n\n"):
+        facts = dict(line.partition(" ")[::2] for line in block.split("\n"))
+        if "worktree" in facts:
+            branch = facts.get("branch", "").removeprefix("refs/heads/")
+            found.append(Checkout(facts["worktree"], branch or None))
+    return found
+
+
+def checkout_of(repository: str, branch: str) -> str | None:
+    if current_branch(repository) == branch:
+        return repository  # for a submodule, git lists its own folder instead
+    there = (one.path for one in checkouts(repository) if one.branch == branch)
+    return next(filter(os.path.isdir, there), None)
+
+
+def folders_of(path: str) -> list[str]:
+    """`a/b/c` lies in `a` and `a/b`."""
+    return [path[:cut] for cut, letter in enumerate(path) if letter == "/"]
+
+
+def lies_in(path: str, places: Collection[str]) -> bool:
+    return path in places or any(folder in places for folder in folders_of(path))

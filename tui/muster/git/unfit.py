@@ -1,0 +1,40 @@
+"""The ways in which a git step ends that are nobody's crash."""
+
+from collections.abc import Sequence
+
+from muster.model.errors import MusterError
+from muster.model.record import Obstacle
+from muster.model.text import some
+
+
+class Unfit(MusterError):
+    """The work cannot be handed in as it is. It goes back to its author."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__("unfit", cause)
+        self.advice = advice
+
+
+class Conflict(MusterError):
+    def __init__(self, target: str | None, paths: Sequence[str]) -> None:
+        super().__init__("conflict", f"conflicts with {target} in {some(list(paths))}")
+        self.paths = paths
+
+
+class NeedsPerson(MusterError):
+    """Unreviewed commits are on the target, and Muster cannot safely take them off."""
+
+    def __init__(self, target: str, commits: set[str]) -> None:
+        listed = some(sorted(one[:10] for one in commits))
+        cause = f"unreviewed commits from its worktree are on {target} ({listed}); look at them"
+        super().__init__("needs_person", cause)
+        self.commits = commits
+
+
+class MustWait(MusterError):
+    """With no obstacle, the target has moved, and the merge is simply made again."""
+
+    def __init__(self, obstacle: Obstacle | None) -> None:
+        text = f"{obstacle.text}; {obstacle.advice}" if obstacle else "the target moved meanwhile"
+        super().__init__("must_wait", text)
+        self.obstacle = obstacle

@@ -1,0 +1,220 @@
+"""A task's worktree: making it, telling its author's changes from the rest, and removing it.
+
+Whoever calls a method that changes it knows that no other process of the task is alive.
+"""
+
+import os
+from glob import escape, glob
+
+from muster.git import worktree_notes
+from muster.git.commands import NO_HOOKS, answer, git, names, run_git
+from muster.git.omissions import Sorted, sort_changes
+from muster.git.repository import (
+    changed_between,
+    checkouts,
+    contains,
+    lies_in,
+    resolve,
+    shared_folder,
+    tip_of,
+    uncommitted,
+    unfinished,
+)
+from muster.git.workspace import Workspace
+from muster.git.worktree_notes import Notes, Output
+from muster.model.errors import MusterError
+from muster.model.seal import Omission
+from muster.store import state_dir
+from muster.store.discovery import git_folder
+from muster.store.files import remove_file, remove_tree, write_atomic
+from muster.store.fingerprints import fingerprint
+
+
+class Worktree:
+    def __init__(self, space: Workspace) -> None:
+        self.space, self.path, self.repository = space, space.worktree, space.repository
+        self.notes = worktree_notes.read_notes(self.path)
+
+    @property
+    def exists(self) -> bool:
+        return os.path.isdir(self.path) and not os.path.exists(f"{self.path}.making")
+
+    @property
+    def needs_setup(self) -> bool:
+        return not (self.exists and self.notes.set_up)
+
+    def save(self) -> None:
+        self.notes.save(self.path)
+
+    # Opening
+
+    def open(self) -> None:
+        """Make it, or take up the old one as it is."""
+        space = self.space
+        self._remove_stale_locks()
+        if space.board:
+            state_dir.point_to_board(self.path, space.board)
+        if self.exists:
+            self.relink()
+            return
+        if not tip_of(self.repository, space.branch):
+            start = space.last_seal or self.target_tip()
+            git(self.repository, "update-ref", f"refs/heads/{space.branch}", start, "")
+        discard(self.repository, self.path)
+        worktree_notes.forget(self.path)
+        write_atomic(f"{self.path}.making", b"")  # a checkout cut short must not pass for work
+        # Git may still list one that is gone, or that belongs to the project this was copied from.
+        holders = [one.path for one in checkouts(self.repository) if one.branch == space.branch]
+        stale = all(state_dir.board_owning(path) or not os.path.isdir(path) for path in holders)
+        force = ["--force"] if stale else []
+        git(self.repository, "worktree", "add", "--quiet", *force, self.path, space.branch)
+        self.notes = Notes()
+        remove_file(f"{self.path}.making")
+
+    def relink(self) -> None:
+        """After the project's folder was moved, or the worktree's `.git` was deleted."""
+        if git_folder(self.path) is None:
+            run_git(self.repository, "worktree", "repair")
+        if git_folder(self.path) is None:
+            self._register_again()
+        elif self.space.board:
+            state_dir.point_to_board(self.path, self.space.board)
+
+    def _register_again(self) -> None:
+        """Git has forgotten it, as after `git worktree prune` or a new clone. Its files stay."""
+        spare = f"{self.path}-again"
+        start = tip_of(self.repository, self.space.branch) or self.space.last_seal
+        discard(self.repository, spare)
+        options = ("--quiet", "--force", "--no-checkout", "-B", self.space.branch)
+        git(self.repository, "worktree", "add", *options, spare, start or self.target_tip())
+        remove_tree(f"{self.path}/.git")
+        os.replace(f"{spare}/.git", f"{self.path}/.git")
+        os.rmdir(spare)
+        git(self.repository, "worktree", "repair", self.path)
+        git(self.path, "read-tree", "HEAD")
+
+    def _remove_stale_locks(self) -> None:
+        """A lock on what is this task's alone is a killed git's."""
+        shared = shared_folder(self.repository)
+        locks = [f"{shared}/refs/heads/{self.space.branch}.lock"]
+        locks += glob(f"{escape(shared)}/refs/muster/{escape(self.space.name)}/*.lock")
+        if own := git_folder(self.path):
+            locks += glob(f"{escape(own)}/*.lock")
+        for lock in locks:
+            remove_file(lock)
+
+    # Where it stands
+
+    def target_tip(self) -> str:
+        if tip := tip_of(self.repository, self.space.target):
+            return tip
+        cause = f"branch '{self.space.target}' has no commit; commit, or set `target_branch`"
+        raise MusterError("git_failed", cause)
+
+    def heads(self) -> list[str]:
+        """The parents of a commit that is made now."""
+        return [one for name in ("HEAD", "MERGE_HEAD") if (one := resolve(self.path, name))]
+
+    def base(self) -> str:
+        """The newest of the target's commits that the work builds on, even if it was dropped."""
+        heads, tip = self.heads(), tip_of(self.repository, self.space.target)
+        shared = answer(self.path, "merge-base", tip, *heads) if tip else None
+        noted = resolve(self.path, self.space.base_ref)
+        if noted and any(contains(self.path, head, noted) for head in heads):
+            return shared if shared and contains(self.path, shared, noted) else noted
+        return shared or noted or self.target_tip()
+
+    def changes(self, base: str = "HEAD") -> Sorted:
+        space, found = self.space, uncommitted(self.path)
+        outputs = self.untouched_outputs()
+        rest = [one for one in found if not lies_in(one.path.rstrip("/"), outputs)]
+        work, left_out = sort_changes(self.path, rest, base, space.board_paths, space.size_limit)
+        return Sorted(work, left_out | {path: one.maker for path, one in outputs.items()})
+
+    def untouched_outputs(self) -> dict[str, Output]:
+        outputs = self.notes.outputs.items()
+        return {path: one for path, one in outputs if one.fingerprint.fits(f"{self.path}/{path}")}
+
+    def differs_from(self, commit: str) -> list[str]:
+        """What a new hand-in would hold that `commit` does not."""
+        tips = {tip_of(self.repository, self.space.branch)}
+        found: list[str] = []
+        if self.exists:
+            self.relink()
+            tips.add(resolve(self.path, "HEAD"))
+            work, left_out = self.changes()
+            if self.notes.maker:  # a review is under way, and may run the tests
+                work = [c for c in work if not (c.is_new or c.path in self.notes.outputs)]
+            found = [change.path for change in work]
+            found += [path for path, why in left_out.items() if why == Omission.REPOSITORY]
+            if command := unfinished(self.path):
+                found.append(f"(an unfinished {command})")
+        for tip in tips - {commit}:
+            found += changed_between(self.repository, commit, tip) if tip else []
+        return sorted(set(found))
+
+    # What setup, the gate and reviewers leave
+
+    def expect_outputs(self, maker: Omission) -> None:
+        work, left_out = self.changes()
+        self.notes.maker = maker
+        self.notes.before = [change.path for change in work]
+        self.notes.before += left_out.keys() - self.notes.outputs.keys()
+        self.save()
+
+    def note_outputs(self, until: float | None = None) -> None:
+        """What has changed since `expect_outputs`, but not after `until`, is that maker's."""
+        notes, maker = self.notes, self.notes.maker
+        if maker is None:
+            return
+        known, (work, left_out) = notes.outputs, self.changes()
+        if maker == Omission.REVIEW:  # a reviewer's edit to the work itself breaks the seal
+            work = [change for change in work if change.is_new or change.path in known]
+        notes.outputs = self.untouched_outputs()
+        paths = {change.path for change in work} | (left_out.keys() - notes.outputs.keys())
+        head = git(self.path, "rev-parse", "HEAD")
+        authors = set(changed_between(self.path, self.base(), head)) if paths else set()
+        for path in paths.difference(notes.before):
+            full = f"{self.path}/{path}"
+            if until and os.path.lexists(full) and os.lstat(full).st_ctime > until:
+                continue
+            by = known[path].maker if path in known else maker
+            if left_out.get(path) == Omission.CACHE:
+                by = Omission.CACHE
+            # An author who wants what the gate made has only to write it again.
+            by_content = by == Omission.SETUP or os.path.isdir(full)
+            mark = fingerprint(full, by_content=by_content)
+            notes.outputs[path] = Output(by, mark, head if path in authors else None)
+        notes.maker, notes.before = None, []
+        self.save()
+
+    def forget_reviews(self) -> None:
+        notes = self.notes
+        notes.outputs = {p: one for p, one in notes.outputs.items() if one.maker != Omission.REVIEW}
+        notes.maker = None if notes.maker == Omission.REVIEW else notes.maker
+        if self.exists:
+            self.save()
+
+    def undo_update(self) -> None:
+        """Take back a catching up that was cut short. It began on a worktree with no changes."""
+        if self.notes.updating:
+            for commit in reversed(self.notes.updating):
+                git(self.path, *NO_HOOKS, "reset", "--quiet", "--hard", commit)
+            self.notes.updating = []
+            self.save()
+
+    def show_hidden_changes(self) -> None:
+        """`--assume-unchanged` and `--skip-worktree` keep an edit from `git status`."""
+        flagged = [one[2:] for one in names(self.path, "ls-files", "-v") if one[0] in "hsS"]
+        if there := "\0".join(p for p in flagged if os.path.lexists(f"{self.path}/{p}")):
+            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+                git(self.path, "update-index", flag, "-z", "--stdin", stdin=there)
+
+
+def discard(repository: str, worktree: str) -> None:
+    """Renamed first, so that a half-deleted one cannot pass for work."""
+    remove_tree(f"{worktree}.gone")
+    if os.path.isdir(worktree):
+        os.rename(worktree, f"{worktree}.gone")
+    run_git(repository, "worktree", "remove", "--force", "--force", worktree)
+    remove_tree(f"{worktree}.gone")

@@ -1,0 +1,54 @@
+"""What Muster has to remember about a worktree. It lies beside it, as `<worktree>.json`."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
+
+from muster.model.seal import Omission
+from muster.store.files import read_if_there, remove_file, write_atomic
+from muster.store.fingerprints import Fingerprint
+
+
+class Output(NamedTuple):
+    """A change that is not the author's."""
+
+    maker: Omission
+    fingerprint: Fingerprint
+    commit: str | None  # has the author's version of the file, if there is one
+
+
+@dataclass
+class Notes:
+    set_up: bool = False
+    outputs: dict[str, Output] = field(default_factory=dict)
+    maker: Omission | None = None  # whose changes are still to be noted as outputs
+    before: list[str] = field(default_factory=list)  # what was uncommitted when that one began
+    updating: list[str] = field(default_factory=list)  # from and to, while the target is brought in
+    brought_in: str | None = None  # the commit whose conflicts the author is to resolve
+    conflicts: dict[str, Fingerprint] = field(default_factory=dict)  # as git left them
+    excused: list[str] = field(default_factory=list)  # commits on the target that a person knows of
+
+    def save(self, worktree: str) -> None:
+        # Not msgspec, which refuses a file's name that is not UTF-8.
+        write_atomic(f"{worktree}.json", json.dumps(asdict(self)).encode())
+
+
+def read_notes(worktree: str) -> Notes:
+    data = read_if_there(f"{worktree}.json")
+    notes = Notes(**json.loads(data or "{}"))
+    notes.maker = notes.maker and Omission(notes.maker)
+    notes.conflicts = {path: Fingerprint(*one) for path, one in notes.conflicts.items()}
+    notes.outputs = {
+        path: Output(Omission(maker), Fingerprint(*one), commit)
+        for path, (maker, one, commit) in notes.outputs.items()
+    }
+    if data is None and (listed := read_if_there(f"{worktree}.litter")):  # the first release's
+        notes.set_up = True
+        for path, stamp in json.loads(listed).items():
+            notes.outputs[path] = Output(Omission.SETUP, Fingerprint(stamp or (), None), None)
+    return notes
+
+
+def forget(worktree: str) -> None:
+    for suffix in (".json", ".litter", ".making"):
+        remove_file(worktree + suffix)

@@ -1,0 +1,89 @@
+"""Looking at git and the files for what a task's next step has to wait on.
+
+The rules do no I/O, so what is found is kept in the record, and looked for again now and then.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from muster.git import checkout
+from muster.git.repository import changed_between, tip_of
+from muster.model.errors import MusterError
+from muster.model.reasons import Reason
+from muster.model.record import Obstacle, Record
+from muster.model.task import CLOSED, REVIEW, Task
+from muster.model.text import some
+from muster.operations import places, seals
+from muster.rules import review, stages
+from muster.rules.board_state import BoardState
+from muster.store.store import Store
+from muster.store.transaction import Transaction
+
+
+def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
+    board, settings = s.board, s.board.settings
+    if obstacle := changed(store, s, task, record):
+        return obstacle
+    due = stages.due(board, task, record) if s.status(task) == REVIEW else None
+    if s.status(task) == REVIEW:
+        needs_target = bool(record.branch and due and not due.stage.judges)
+    else:
+        needs_target = bool(record.branch) or settings.workspace == "worktree"
+    if not (needs_target and (repository := store.repository(settings))):
+        return None
+    target = places.target_for(store, settings, record)
+    if not (target and tip_of(repository, target)):
+        return places.no_target(target)
+    handed = review.hand_in_of(task, record)
+    if not (due and due.stage.moves_target and handed.base and handed.commit):
+        return None
+    touched = changed_between(repository, handed.base, handed.commit, store.paths_in(repository))
+    earlier = record.obstacle.paths if record.obstacle else ()  # a merge may follow a rename
+    return checkout.in_the_way(repository, target, [*touched, *earlier]) if touched else None
+
+
+def changed(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
+    paths = seals.mismatch(store, s.board, task, record)
+    return of_change(task.id, paths) if paths else None
+
+
+def of_change(task_id: str, paths: list[str]) -> Obstacle:
+    advice = f"`muster submit {task_id}` makes that the next revision, or undo the change"
+    return Obstacle(Reason.CHANGED, f"changed since it was handed in: {some(paths, 3)}", advice)
+
+
+def news(store: Store, s: BoardState, tasks: Iterable[Task]) -> dict[str, Obstacle | None]:
+    """By task key, where it differs from the record."""
+    found = {}
+    for task in tasks:
+        record = s.board.record(task)
+        watched = record.obstacle or record.in_review
+        if watched and not (record.run or task.broken or s.board.is_rewound(task)):
+            with suppress(MusterError, OSError):  # the step itself says what is wrong
+                obstacle = None if s.status(task) in CLOSED else find(store, s, task, record)
+                if obstacle != record.obstacle:
+                    found[task.key] = obstacle
+    return found
+
+
+def recheck(tx: Transaction, tasks: Iterable[Task]) -> None:
+    for key, obstacle in news(tx.store, tx.state, list(tasks)).items():
+        task = tx.board.by_key[key]
+        note(tx, task, tx.board.record(task), obstacle)
+
+
+def note(tx: Transaction, task: Task, record: Record, obstacle: Obstacle | None) -> None:
+    before = tx.board.record(task).obstacle
+    is_new = obstacle and not (before and before.code == obstacle.code)
+    detail = f"{obstacle.text}; {obstacle.advice}" if obstacle else ""
+    tx.update(task, "wait" if is_new else "", detail, record=replace(record, obstacle=obstacle))
+
+
+def as_they_are(store: Store, s: BoardState, tasks: Iterable[Task]) -> BoardState:
+    """For a command that only reads: the board with these tasks looked at now. Nothing is saved."""
+    for key, obstacle in news(store, s, tasks).items():
+        if s.board.records.get(key) is (record := s.board.record(s.board.by_key[key])):
+            s.board.records[key] = replace(record, obstacle=obstacle)
+    return BoardState(s.board, s.now)

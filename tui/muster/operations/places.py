@@ -1,0 +1,165 @@
+"""Giving a task a place to be worked on, and finding that place again."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import replace
+
+from muster.git.collect import snapshot
+from muster.git.commands import git, run_git
+from muster.git.landing import first_release_target
+from muster.git.repository import Checkout, checkouts, contains, shared_folder, tip_of
+from muster.git.workspace import base_ref, first_release_place, reserve_branch, target_of
+from muster.model.errors import MusterError
+from muster.model.reasons import Reason
+from muster.model.record import Obstacle, Record
+from muster.model.seal import Place
+from muster.model.settings import Settings
+from muster.model.task import REVIEW, Task
+from muster.store import state_dir
+from muster.store.discovery import git_folder
+from muster.store.files import safe_name
+from muster.store.store import Store
+from muster.store.transaction import Transaction
+
+
+class NoPlace(MusterError):
+    """The project has nothing to make a branch from."""
+
+
+def new_place(task: Task, now: float) -> Place:
+    return Place(f"{safe_name(task.key)[:40]}-{os.urandom(3).hex()}", now)
+
+
+@contextmanager
+def for_work(tx: Transaction, task: Task, record: Record) -> Iterator[Record]:
+    """The record with a place. A new branch is given up again if the record cannot be saved."""
+    record, settings = found_again(tx, task, record), tx.board.settings
+    if record.branch or settings.workspace == "shared":
+        yield record if record.place or record.branch else _in_folder(tx, task, record)
+        return
+    repository = repository_for_worktrees(tx.store, settings)
+    target = target_of(tx.store, settings)
+    start = tip_of(repository, target)
+    if start is None:
+        obstacle = no_target(target)
+        raise NoPlace("no_target", f"{obstacle.text}; {obstacle.advice}")
+    place, branch = new_place(task, tx.now), reserve_branch(repository, task, start)
+    try:
+        git(repository, "update-ref", base_ref(place.name), start)
+        place = replace(place, branch=branch, worktree=_worktree(tx.store, place), target=target)
+        yield replace(record, branch=branch, place=place, kept=with_kept(record))
+    except BaseException:
+        for ref in (f"refs/heads/{branch}", base_ref(place.name)):
+            run_git(repository, "update-ref", "-d", ref, start)
+        raise
+
+
+def repository_for_worktrees(store: Store, settings: Settings) -> str:
+    if repository := store.repository(settings):
+        return repository
+    cause = f"{store.workdir(settings)} is not a git repository, which `workspace: worktree` needs"
+    raise NoPlace("no_repository", cause)
+
+
+def _worktree(store: Store, place: Place) -> str:
+    return os.path.join(state_dir.worktrees_folder(store.root), f"task-{place.name}")
+
+
+def _in_folder(tx: Transaction, task: Task, record: Record) -> Record:
+    """How the folder stands now is what the task's diff starts from."""
+    place, settings = new_place(task, tx.now), tx.board.settings
+    if top := tx.store.repository(settings):
+        with suppress(MusterError):  # the hand-in says what is wrong
+            tree, _ = snapshot(top, tx.store.paths_in(top), settings.limits.file_size)
+            git(top, "update-ref", base_ref(place.name), tree)
+    return replace(record, place=place)
+
+
+def with_kept(record: Record) -> tuple[Place, ...]:
+    """For when the task leaves its place: those where something of it remains."""
+    kept = [one for one in record.kept if one.worktree is None or os.path.isdir(one.worktree)]
+    place = record.place or (Place("", 0, record.branch) if record.branch else None)
+    if place and os.path.isdir(place.worktree or ""):
+        kept.append(place)
+    elif place and record.branch:
+        kept.append(replace(place, worktree=None))
+    return tuple(kept)
+
+
+def target_for(store: Store, settings: Settings, record: Record) -> str | None:
+    """The task's own or, once that has been deleted, the board's."""
+    repository = store.repository(settings)
+    own = record.place.target if record.place else None
+    if repository and record.branch and not record.place:
+        own = first_release_target(repository, record.branch)
+    if repository and tip_of(repository, own):
+        return own
+    return target_of(store, settings)
+
+
+def no_target(target: str | None) -> Obstacle:
+    text = f"branch '{target}' has no commit" if target else "no branch is checked out"
+    advice = "make that branch, or set `target_branch`; then `muster worker reload`"
+    return Obstacle(Reason.NO_TARGET, text, advice)
+
+
+def found_again(tx: Transaction, task: Task, record: Record) -> Record:
+    """The record with its place as git has it now, whatever was moved, copied, deleted or lost."""
+    store, settings = tx.store, tx.board.settings
+    if not (record.branch or (settings.workspace == "worktree" and _may_be_lost(task, record))):
+        return record
+    repository = store.repository(settings)
+    if repository is None:
+        return record
+    place = record.place
+    if not record.branch:
+        place = _orphan(tx, repository, task)
+    elif place is None:
+        place = first_release_place(store, task, record)
+        listed = (one.path for one in checkouts(repository) if one.branch == record.branch)
+        place = replace(
+            place, worktree=next(filter(state_dir.board_owning, listed), place.worktree)
+        )
+        made = tip_of(repository, record.branch) or os.path.isdir(place.worktree or "")
+        if not (made or (record.hand_in and record.hand_in.commit)):
+            return replace(record, branch=None)  # it was named, but could not be made
+    if place is None:
+        return record
+    own = git_folder(place.worktree or "")
+    if own and not own.startswith(f"{shared_folder(repository)}/"):  # the project was copied
+        place = replace(place, worktree=_worktree(store, new_place(task, 0)))
+    place = replace(place, target=target_for(store, settings, record))
+    return replace(record, branch=place.branch, place=place)
+
+
+def _may_be_lost(task: Task, record: Record) -> bool:
+    """The file shows work, of which the record knows nothing."""
+    worked_on = task.started or task.claimed_by or task.status == REVIEW
+    sealed = record.hand_in and (record.hand_in.seal or record.hand_in.commit)
+    return bool(worked_on and not (record.place or sealed or record.finished or record.runs))
+
+
+def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:
+    """The task's worktree or unmerged branch, if no record has it."""
+    stored = tx.board.records.get(task.key)
+    if stored and (stored.former or stored is not tx.board.record(task)):
+        return None
+    key, folder = safe_name(task.key), state_dir.worktrees_folder(tx.store.root)
+    ours = re.compile(re.escape(f"{folder}/task-{key}") + "(-[0-9a-f]{6})?")
+    everyone = checkouts(repository)
+    found = [one for one in everyone if one.branch and ours.fullmatch(one.path)]
+    place, branch = new_place(task, task.started or tx.now), f"muster/{key}"
+    tip, target = (
+        tip_of(repository, branch),
+        tip_of(repository, target_of(tx.store, tx.board.settings)),
+    )
+    unmerged = tip and not (target and contains(repository, target, tip))
+    if unmerged and not (found or any(one.branch == branch for one in everyone)):
+        found = [Checkout(_worktree(tx.store, place), branch)]
+    if not found:
+        return None
+    path, named = max(found, key=lambda one: os.path.isdir(one.path) and os.path.getmtime(one.path))
+    return replace(place, branch=named, worktree=path)

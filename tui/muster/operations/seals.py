@@ -1,0 +1,178 @@
+"""Sealing a hand-in, and telling later whether the work still matches it."""
+
+import os
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from muster.git.collect import Collected, collect, empty_tree, snapshot
+from muster.git.commands import answer, git, run_git
+from muster.git.repository import changed_between, resolve
+from muster.git.unfit import Unfit
+from muster.git.workspace import base_ref, workspace_for
+from muster.git.worktree import Worktree
+from muster.model.board import Board
+from muster.model.errors import MusterError
+from muster.model.record import HandIn, Record, RunKind
+from muster.model.seal import LeftOut, Omission, Seal
+from muster.model.task import Task
+from muster.model.text import shown_path
+from muster.operations import places
+from muster.rules import review, stages
+from muster.rules.sharing import others_worked_since
+from muster.store import artifacts
+from muster.store.artifacts import Copies
+from muster.store.store import Store
+from muster.store.transaction import Transaction
+
+_NAMED = 50  # of what is left out
+
+
+def of_worktree(store: Store, tree: Worktree, handed: HandIn) -> HandIn:
+    """Raises `Unfit`."""
+    space = tree.space
+    found = collect(tree)
+    try:
+        artifacts.check(space.workdir, handed.artifacts)
+    except MusterError as error:
+        raise Unfit(error.message, "Name only files that are there, and hand in again.") from None
+    seal = _keep(space.repository, space.name, handed, found)
+    Copies(store, seal.name).make(space.workdir, handed.artifacts)
+    return replace(handed, commit=found.content, base=found.base, seal=seal)
+
+
+def of_folder(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Record:
+    """The record with that hand-in sealed. Raises `bad_artifact`."""
+    store, board = tx.store, tx.board
+    place = record.place or places.new_place(task, began(task, record) or tx.now)
+    workdir, top = os.path.realpath(store.workdir(board.settings)), store.repository(board.settings)
+    seal, base, watched = Seal(f"{place.name}/{handed.revision}"), None, []
+    try:
+        if top and (found := folder_now(store, board, task, record)):
+            seal, base = _keep(top, place.name, handed, found), found.base
+            mixed = others_worked_since(board, task, place.began)
+            seal = replace(seal, tree=found.content, mixed=mixed)
+            watched = [os.path.relpath(f"{top}/{path}", workdir) for path in found.changed]
+    except MusterError as error:
+        seal = replace(seal, trouble=error.message)
+    Copies(store, seal.name).make(workdir, handed.artifacts, watched)
+    return replace(record, place=place, hand_in=replace(handed, base=base, seal=seal))
+
+
+def began(task: Task, record: Record) -> float | None:
+    if record.place:
+        return record.place.began
+    return task.started or next((r.started for r in record.runs if r.kind == RunKind.WORK), None)
+
+
+def folder_now(store: Store, board: Board, task: Task, record: Record) -> Collected | None:
+    """All that has changed in a shared folder since the work began, if git can tell."""
+    top, since = store.repository(board.settings), began(task, record)
+    if top is None or since is None:
+        return None
+    base = record.place and resolve(top, base_ref(record.place.name))
+    base = (
+        base or answer(top, "rev-list", "-1", f"--before=@{int(since)}", "HEAD") or empty_tree(top)
+    )
+    own = store.paths_in(top)
+    tree, omitted = snapshot(top, own, board.settings.limits.file_size)
+    left_out: dict[str, Omission] = {
+        path: why
+        for path, why in omitted.items()
+        if why != Omission.BOARD and os.lstat(f"{top}/{path}").st_ctime >= since - 0.02
+    }
+    return Collected(tree, base, changed_between(top, base, tree, own), left_out)
+
+
+def _keep(top: str, place_name: str, handed: HandIn, found: Collected) -> Seal:
+    name = f"{place_name}/{handed.revision}"
+    git(top, "update-ref", f"refs/muster/{name}", found.content)
+    return naming(Seal(name, empty=not found.changed), found.left_out)
+
+
+def naming(seal: Seal, left_out: dict[str, Omission]) -> Seal:
+    """Secrets first. Nobody needs telling of a cache."""
+    ranked = sorted(left_out.items(), key=lambda one: (list(Omission).index(one[1]), one[0]))
+    named = [LeftOut(shown_path(path), why) for path, why in ranked if why != Omission.CACHE]
+    return replace(seal, left_out=tuple(named[:_NAMED]), more_left_out=len(named[_NAMED:]))
+
+
+def in_review(tx: Transaction, task: Task, record: Record) -> Record:
+    """With a hand-in and any branch, also if the file alone said that it is in review."""
+    earlier = record.earlier if record.in_review else review.with_earlier(record)
+    record = places.found_again(tx, task, record)
+    return replace(record, in_review=True, hand_in=review.hand_in_of(task, record), earlier=earlier)
+
+
+def caught_up(tx: Transaction, task: Task, record: Record) -> Record:
+    """Work that was moved to review by hand, or handed in under the first release, is sealed now.
+
+    A branch with nothing committed is left to the gate's run.
+    """
+    record = in_review(tx, task, record)
+    handed = review.hand_in_of(task, record)
+    if handed.seal or (record.branch and not handed.commit):
+        return record
+    if not handed.commit:
+        there = present(tx.store.workdir(tx.board.settings), handed.artifacts)
+        return of_folder(tx, task, record, replace(handed, artifacts=there))
+    top = tx.store.repository(tx.board.settings)
+    if not (record.branch and top and handed.base and resolve(top, f"{handed.commit}^{{commit}}")):
+        return record
+    space = workspace_for(tx.store, tx.board.settings, task, record)
+    changed = changed_between(top, handed.base, handed.commit, space.board_paths)
+    seal = _keep(top, space.name, handed, Collected(handed.commit, handed.base, changed, {}))
+    there = present(space.workdir, handed.artifacts)
+    Copies(tx.store, seal.name).make(space.workdir, there)
+    return replace(record, hand_in=replace(handed, seal=seal, artifacts=there))
+
+
+def present(workdir: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(path for path in paths if os.path.lexists(os.path.join(workdir, path)))
+
+
+def mismatch(store: Store, board: Board, task: Task, record: Record) -> list[str]:
+    """The files that are no longer as they were sealed."""
+    handed, settings = record.hand_in, board.settings
+    if not (record.in_review and handed) or (handed.commit and not record.branch):
+        return []
+    copies = Copies(store, handed.seal.name) if handed.seal else None
+    if record.branch:
+        if not (handed.commit and store.repository(settings)):
+            return []
+        tree = Worktree(workspace_for(store, settings, task, record))
+        named = (
+            copies.changed(tree.space.workdir, handed.artifacts) if copies and tree.exists else []
+        )
+        return sorted({*tree.differs_from(handed.commit), *named})
+    if not (copies and handed.seal) or handed.shipped:
+        return []
+    changed = copies.changed(os.path.realpath(store.workdir(settings)), handed.artifacts)
+    # Another task's edits show in its own hand-in. They stop this one only where it is known whose
+    # file that is, and a person or `on_approved` is about to act on the folder as it stands.
+    due = stages.due(board, task, record)
+    unattended = due is None or (due.stage.judges and not due.needs_person)
+    if (
+        changed
+        and (handed.seal.mixed or unattended)
+        and others_worked_since(board, task, handed.at)
+    ):
+        return [path for path in changed if _is_named(path, handed.artifacts)]
+    return changed
+
+
+def _is_named(path: str, named: tuple[str, ...]) -> bool:
+    return any(path == one or path.startswith(f"{one}/") for one in named)
+
+
+def drop_earlier(store: Store, board: Board, record: Record) -> None:
+    """Once a task is done, only its last seal is kept."""
+    top, last = store.repository(board.settings), record.hand_in and record.hand_in.seal
+    for seal in (handed.seal for handed in record.earlier if handed.seal):
+        Copies(store, seal.name).drop()
+        place_name = seal.name.partition("/")[0]
+        refs = [f"refs/muster/{seal.name}"]
+        refs += [] if last and last.name.startswith(f"{place_name}/") else [base_ref(place_name)]
+        for ref in refs if top else ():
+            with suppress(MusterError):
+                run_git(top or "", "update-ref", "-d", ref)

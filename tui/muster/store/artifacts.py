@@ -1,0 +1,98 @@
+"""A seal's copies of the files that were named, in `.muster/seals/<seal>/`."""
+
+import json
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from muster.model.errors import MusterError
+from muster.model.text import some
+from muster.store.files import read_if_there, remove_tree, write_atomic
+from muster.store.fingerprints import Fingerprint, digest_of, fingerprint
+from muster.store.store import Store
+
+MOST_FILES, MOST_BYTES = 2000, 2**30
+
+
+def files_of(workdir: str, artifacts: Iterable[str]) -> Iterator[str]:
+    """Each file, relative to the workdir. An artifact may be a folder."""
+    for artifact in artifacts:
+        path = os.path.join(workdir, artifact)
+        if not os.path.isdir(path):
+            yield artifact
+        for parent, folders, names in os.walk(path):
+            folders[:] = sorted(one for one in folders if one not in (".git", ".muster"))
+            yield from (os.path.relpath(f"{parent}/{name}", workdir) for name in sorted(names))
+
+
+def check(workdir: str, artifacts: Sequence[str]) -> list[str]:
+    """The files to copy. Raises `bad_artifact`."""
+    files = list(islice(files_of(workdir, artifacts), MOST_FILES + 1))
+    if missing := [one for one in files if not os.path.lexists(os.path.join(workdir, one))]:
+        raise MusterError("bad_artifact", f"the artifact {some(missing)} is missing")
+    found = {one: os.lstat(os.path.join(workdir, one)) for one in files}
+    if len(files) > MOST_FILES or sum(one.st_size for one in found.values()) > MOST_BYTES:
+        limit = f"{MOST_FILES:,} files and 1 GiB"
+        raise MusterError("bad_artifact", f"the artifacts are over the limit of {limit}")
+    return [one for one in files if stat.S_IFMT(found[one].st_mode) in (stat.S_IFREG, stat.S_IFLNK)]
+
+
+class Copies:
+    def __init__(self, store: Store, seal_name: str) -> None:
+        self.store, self.name = store, f"seals/{seal_name}"
+
+    @property
+    def folder(self) -> str:
+        """The copies, at the paths that they had in the workdir."""
+        return self.store.private(self.name, "files")
+
+    def path(self, artifact: str) -> str:
+        """One that lay above the workdir, in the board's folder, has `_` for each `..`."""
+        parts = ("_" if part == ".." else part for part in artifact.split("/") if part)
+        return os.path.join(self.folder, *parts)
+
+    def make(self, workdir: str, artifacts: Sequence[str], watched: Iterable[str] = ()) -> None:
+        """`watched` files are not copied, as git has them, but a change to one counts too."""
+        files = check(workdir, artifacts)
+        self.drop()
+        prints = {path: fingerprint(os.path.join(workdir, path)) for path in watched}
+        for name in files:
+            source, copy = os.path.join(workdir, name), self.path(name)
+            stamp = fingerprint(source, by_content=False).stamp
+            os.makedirs(os.path.dirname(copy), exist_ok=True)
+            if not os.path.lexists(copy):
+                shutil.copy(source, copy, follow_symlinks=False)
+            if not os.path.islink(copy):
+                os.chmod(copy, os.stat(copy).st_mode & 0o555)
+                with open(copy, "rb") as file:
+                    os.fsync(file.fileno())  # the original is deleted on the strength of it
+            prints[name] = Fingerprint(stamp, digest_of(copy))
+        if prints:
+            write_atomic(self.store.private(self.name, "files.json"), json.dumps(prints).encode())
+            if self.store.backup:
+                self.store.backup.keep_files(self.name)
+
+    def fingerprints(self) -> dict[str, Fingerprint]:
+        if self.store.backup:
+            self.store.backup.restore_files(self.name)
+        listed = json.loads(read_if_there(self.store.private(self.name, "files.json")) or "{}")
+        return {path: Fingerprint(*one) for path, one in listed.items()}
+
+    def files(self) -> list[str]:
+        return [path for path in self.fingerprints() if os.path.lexists(self.path(path))]
+
+    def changed(self, workdir: str, artifacts: Sequence[str]) -> list[str]:
+        prints = self.fingerprints()
+        found = [path for path, one in prints.items() if not one.fits(os.path.join(workdir, path))]
+        there = islice(files_of(workdir, artifacts), MOST_FILES + 1)
+        return found + [p for p in there if p not in prints and os.path.isfile(f"{workdir}/{p}")]
+
+    def drop(self) -> None:
+        if self.store.backup:
+            self.store.backup.drop_files(self.name)
+        remove_tree(self.store.private(self.name))
+        with suppress(OSError):
+            os.rmdir(os.path.dirname(self.store.private(self.name)))

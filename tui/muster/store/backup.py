@@ -1,0 +1,92 @@
+"""A second copy of what `git clean -x` would delete, kept in git's own folder.
+
+It moves with the project. A sandboxed agent may not write there, so keeping it is never an error.
+"""
+
+import json
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from urllib.parse import quote
+
+from muster.store.discovery import git_folder, git_root
+from muster.store.files import link_over, read_bytes, remove_tree, staged, write_atomic
+
+
+class Backup:
+    """Names are relative to the board's `.muster/`."""
+
+    def __init__(self, root: str, top: str, git_dir: str) -> None:
+        self.top, self.git_dir = top, git_dir
+        self.private = os.path.join(root, ".muster")
+        place = quote(os.fsencode(os.path.relpath(root, top)), safe="")
+        self.folder = os.path.join(git_dir, "muster", f"board-{place}")
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def keep(self, name: str, data: bytes) -> None:
+        with suppress(OSError):
+            write_atomic(self.path(name), data, durable=False)
+
+    def _records(self) -> set[str]:
+        with suppress(OSError):
+            return {name for name in os.listdir(self.path("tasks")) if name.endswith(".json")}
+        return set()
+
+    def keep_records(self, present: Collection[str]) -> None:
+        """Those from before the board was in git, or before Muster kept this copy."""
+        for name in set(present) - self._records():
+            with suppress(OSError):
+                self.keep(f"tasks/{name}", read_bytes(f"{self.private}/tasks/{name}"))
+
+    def restore(self, present: Collection[str]) -> bool:
+        """Put back what is missing. True if a record was."""
+        missing = [f"tasks/{name}" for name in self._records().difference(present)]
+        if not os.path.exists(f"{self.private}/control.json"):
+            self._restore_json("control.json")
+        if restored := sum(map(self._restore_json, missing)):
+            self.restore_files("seals")
+            self.restore_files("notes")
+        return bool(restored)
+
+    def _restore_json(self, name: str) -> bool:
+        try:
+            data = read_bytes(self.path(name))
+            json.loads(data)  # it was not synced, so a power loss may have cut it short
+            with staged(f"{self.private}/{name}", data, durable=False) as temporary:
+                os.link(temporary, f"{self.private}/{name}")  # never over a newer one
+        except (OSError, ValueError):
+            return False
+        return True
+
+    def keep_files(self, name: str) -> None:
+        """A folder of files that are never replaced, so that links will do."""
+        _link_missing(f"{self.private}/{name}", self.path(name))
+
+    def restore_files(self, name: str) -> None:
+        _link_missing(self.path(name), f"{self.private}/{name}")
+
+    def drop_files(self, name: str) -> None:
+        remove_tree(self.path(name))
+
+    def set_aside(self) -> None:
+        """For a new board in the place of an old one."""
+        with suppress(OSError):
+            os.rename(self.folder, f"{self.folder}.old-{os.urandom(3).hex()}")
+
+
+def _link_missing(source: str, target: str) -> None:
+    for parent, _, names in os.walk(source):
+        for name in names:
+            path = os.path.join(target, os.path.relpath(parent, source), name)
+            with suppress(OSError):
+                if not os.path.lexists(path):
+                    link_over(os.path.join(parent, name), path)
+
+
+def backup_of(root: str) -> Backup | None:
+    """None for a board that is not in git."""
+    top = git_root(root)
+    git_dir = top and git_folder(top)
+    return Backup(root, top, git_dir) if top and git_dir else None
