@@ -1,4 +1,8 @@
-"""Finding and ending the processes of a run, and no others."""
+"""Finding and ending the processes of a run, and no others.
+
+A runner of release 1 may import this after an upgrade, with its own `run_layout`, `model.text` and
+`agents.events` already loaded. Use no name from those that release 1 lacks.
+"""
 
 import os
 import time
@@ -7,6 +11,7 @@ from contextlib import suppress
 
 import psutil
 
+from muster.runs import birth
 from muster.store import run_layout as layout
 
 GRACE = 3.0  # between asking and killing
@@ -16,22 +21,42 @@ _MOST_ROUNDS = 100  # on a machine that forks without pause
 def of_run(folder: str) -> list[psutil.Process]:
     """What a dead runner left: its step's process group, and all that carries the run's mark.
 
-    A pid alone proves nothing, since it may have been reused: the start time must fit as well.
+    A group's number alone proves nothing, since it may have been reused. Its members' start times
+    must fit as well, or one of them must carry the mark.
     """
     group, session, started = _recorded_child(folder)
-    mark = os.path.basename(folder)
-    found: dict[int, psutil.Process] = {}
+    born, mark = _recorded_birth(folder), os.path.basename(folder)
+    ours: list[psutil.Process] = []
+    members: list[psutil.Process] = []
     for process in _everyone():
         with suppress(psutil.Error, OSError):
             if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                 continue
             in_group = (os.getpgid(process.pid), os.getsid(process.pid)) == (group, session)
-            born = process.create_time() - started
-            since_boot = started > psutil.boot_time()
-            recorded = in_group and since_boot and born > -2 and (process.pid != group or born < 2)
-            if recorded or process.environ().get(layout.RUN_VARIABLE) == mark:
-                found |= {one.pid: one for one in [process, *process.children(recursive=True)]}
+            if in_group:
+                members.append(process)
+            fits = in_group and _start_fits(process, process.pid == group, started, born)
+            if fits or process.environ().get(layout.RUN_VARIABLE) == mark:
+                ours.append(process)
+    if not set(ours).isdisjoint(members):
+        ours += members
+    found = {process.pid: process for process in ours}
+    for process in list(found.values()):
+        with suppress(psutil.Error, OSError):
+            found |= {child.pid: child for child in process.children(recursive=True)}
     return list(found.values())
+
+
+def _start_fits(
+    process: psutil.Process, leads: bool, started: float, born: tuple[str, int] | None
+) -> bool:
+    """A group's leader started when the step did, and its other members no earlier."""
+    if born is None:  # not Linux, or a runner of release 1
+        later = process.create_time() - started
+        return started > psutil.boot_time() and later > -2 and (not leads or later < 2)
+    boot, first = born
+    ticks = birth.ticks(process.pid) or -1
+    return boot == birth.boot() and (ticks == first if leads else ticks >= first)
 
 
 def strays(board: str, open_runs: Collection[str]) -> list[psutil.Process]:
@@ -66,6 +91,15 @@ def _recorded_child(folder: str) -> tuple[int, int, float]:
         return int(pid), int(session), float(started)
     except (OSError, ValueError):
         return -1, -1, 0
+
+
+def _recorded_birth(folder: str) -> tuple[str, int] | None:
+    try:
+        with open(os.path.join(folder, birth.FILE)) as file:
+            boot, ticks = file.read().split()
+        return boot, int(ticks)
+    except (OSError, ValueError):
+        return None
 
 
 def descendants() -> list[psutil.Process]:

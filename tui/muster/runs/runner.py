@@ -17,6 +17,8 @@ import time
 from muster.agents.events import Outcome, Parser, Usage, as_cause
 from muster.agents.presets import parser_for
 from muster.model.text import span
+from muster.runs import birth
+from muster.runs.awake import AwakeClock
 from muster.runs.run_log import RunLog
 from muster.store import run_layout as layout
 
@@ -45,7 +47,8 @@ class Runner:
             self.spec: Spec = json.load(file)
         self.log = RunLog(folder, self.spec["log_size"])
         self.adopts_orphans = _adopt_orphans()
-        self.deadline = time.monotonic() + self.spec["run_time"]
+        self.clock = AwakeClock(_tick(self.spec))
+        self.deadline = self.clock.now() + self.spec["run_time"]
         self.usage: dict[str, object] = {}
 
     def _stop(self, *_: object) -> None:
@@ -59,7 +62,7 @@ class Runner:
         result: StepResult = {"ok": True}
         for step in self.spec["steps"]:
             if step.get("always"):
-                self.stopped, self.deadline = False, time.monotonic() + 120
+                self.stopped, self.deadline = False, self.clock.now() + 120
                 self.run_step(step)
             elif result["ok"]:
                 result = self.run_step(step)
@@ -116,6 +119,9 @@ class Runner:
             # The child does this itself, while it still shares the run's lock. So whenever the
             # lock is free, the worker can find it.
             os.setpgid(0, 0)
+            if (boot := birth.boot()) and (ticks := birth.ticks(os.getpid())):
+                with open(self.path(birth.FILE), "w") as file:
+                    file.write(f"{boot} {ticks}")
             with open(self.path(layout.CHILD), "w") as file:
                 file.write(f"{os.getpid()} {os.getsid(0)} {time.time()}")
 
@@ -141,20 +147,19 @@ class Runner:
         pipes = {"out": child.stdout, "err": child.stderr}
         streams = {pipe.fileno(): _Stream(name) for name, pipe in pipes.items() if pipe}
         silence = step.get("silence") or float("inf")
-        heard, cut_short = time.monotonic(), None
+        heard, cut_short = self.clock.now(), None
         while child.poll() is None and not (cut_short or parser.stalled):
-            now = time.monotonic()
+            now = self.clock.now()
             if self.stopped:
                 cut_short = "stopped"
             elif now >= self.deadline:
                 cut_short = f"ran longer than limits.run_time ({span(self.spec['run_time'])})"
             elif now < heard + silence:
-                if self.pump(
-                    streams, parser, min(self.deadline, heard + silence, now + 3600) - now
-                ):
-                    heard = time.monotonic()
-            elif (quiet := _since_last_edit(step["cwd"], self.spec["ignored"], silence)) < silence:
-                heard = time.monotonic() - quiet
+                wait = min(self.deadline - now, heard + silence - now, self.clock.tick)
+                if self.pump(streams, parser, wait):
+                    heard = self.clock.now()
+            elif (edited := self.last_edit(step["cwd"], now - silence / 2)) > now - silence:
+                heard = edited
             else:
                 cut_short = f"silent for longer than limits.silence ({span(silence)})"
         self.end_processes(child)
@@ -184,6 +189,24 @@ class Runner:
         self.log.flush()
         self.note_usage(parser.usage)
         return progress
+
+    def last_edit(self, folder: str, recent_enough: float) -> float:
+        """When a file in the workdir last changed: a quiet agent that edits has not hung."""
+        ignored, newest, budget = self.spec["ignored"], float("-inf"), 100_000
+        for parent, folders, files in os.walk(folder):
+            self.clock.now()  # a long walk is no pause
+            folders[:] = [n for n in folders if n != ".git" and f"{parent}/{n}" not in ignored]
+            for path in (f"{parent}/{name}" for name in files):
+                try:
+                    edited = self.clock.at(os.lstat(path).st_mtime)
+                except OSError:
+                    continue
+                if edited is not None and path not in ignored:
+                    newest = max(newest, edited)
+            budget -= len(files)
+            if newest > recent_enough or budget < 0:
+                break
+        return newest
 
     def note_usage(self, usage: Usage) -> None:
         known = {name: getattr(usage, name) for name in usage.__slots__}
@@ -238,22 +261,10 @@ def _has_children() -> bool:
     return True
 
 
-def _since_last_edit(folder: str, ignored: list[str], enough: float) -> float:
-    """Seconds since a file in the workdir changed: a quiet agent that edits has not hung."""
-    now, newest, budget = time.time(), float("inf"), 100_000
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [n for n in folders if n != ".git" and f"{parent}/{n}" not in ignored]
-        for path in (f"{parent}/{name}" for name in files):
-            try:
-                age = now - os.lstat(path).st_mtime
-            except OSError:
-                continue
-            if age > -1 and path not in ignored:
-                newest = min(newest, max(age, 0))
-        budget -= len(files)
-        if newest < enough / 2 or budget < 0:
-            break
-    return newest
+def _tick(spec: Spec) -> float:
+    """A pause counts as two ticks at most, which must be a small part of any limit."""
+    limits = [spec["run_time"], *(step.get("silence") for step in spec["steps"])]
+    return min(1, max(0.05, min(filter(None, limits)) / 20))
 
 
 def _launch_failure(step: Step, error: Exception) -> str:

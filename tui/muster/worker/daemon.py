@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 from muster.model.errors import MusterError
 from muster.runs.environment import MUSTER
@@ -61,7 +62,7 @@ def signal_worker(store: Store, number: signal.Signals) -> bool:
     """False if no worker runs. SIGUSR1 makes it take up newly accepted settings."""
     deadline = time.monotonic() + 5
     while state := store.worker_state():
-        if state.pid and _is_the_worker(state.pid, state.started):
+        if state.pid and _is_the_worker(store, state.pid):
             with suppress(ProcessLookupError):
                 os.kill(state.pid, number)
             return True
@@ -71,14 +72,21 @@ def signal_worker(store: Store, number: signal.Signals) -> bool:
     return False
 
 
-def _is_the_worker(pid: int, started: float) -> bool:
-    """The state file may still be the last worker's, whose pid is now somebody else's."""
+def _is_the_worker(store: Store, pid: int) -> bool:
+    """The state file may still be the last worker's, whose pid is now somebody else's.
+
+    A worker of any release keeps the lock's file open, whatever happens to the clock.
+    """
     import psutil
 
-    try:
-        return bool(psutil.Process(pid).create_time() <= started + 2)
-    except psutil.Error:
-        return False
+    with suppress(psutil.Error, OSError):
+        process, lock = psutil.Process(pid), store.private("worker.lock")
+        try:
+            paths = [file.path for file in process.open_files()]
+        except psutil.AccessDenied:  # it was started under another group, say
+            return ("worker", "run") in pairwise(process.cmdline())
+        return any(path.endswith("/worker.lock") and os.path.samefile(path, lock) for path in paths)
+    return False
 
 
 def stop(store: Store) -> bool:
