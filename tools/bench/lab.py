@@ -32,7 +32,7 @@ class Ran(NamedTuple):
 class Lab:
     scratch: Path
     boards_folder: Path
-    backlog: Path
+    backlog: Path | None  # the shapes need no peer
     sizes: list[int]
     repeats: int
     idle_seconds: int
@@ -55,20 +55,20 @@ class Lab:
         return self.repeats if size < 5000 else min(self.repeats, 3)
 
     def muster_project(self, name: str, tasks: list[boards.Task]) -> Path:
-        project = self._empty(f"{name}-{len(tasks)}-muster")
+        project = self.empty(f"{name}-{len(tasks)}-muster")
         boards.write_muster(project, tasks)
         return project
 
     def backlog_project(self, name: str, tasks: list[boards.Task]) -> Path:
-        project = self._empty(f"{name}-{len(tasks)}-backlog")
+        project = self.empty(f"{name}-{len(tasks)}-backlog")
         boards.write_backlog(project, tasks)
         return project
 
-    def _empty(self, name: str) -> Path:
+    def empty(self, name: str) -> Path:
         shutil.rmtree(self.boards_folder / name, ignore_errors=True)
         return self.boards_folder / name
 
-    def run(self, command: Command, folder: Path) -> Ran:
+    def run(self, command: Command, folder: Path, status: int = 0) -> Ran:
         words = [str(word) for word in command]
         name = " ".join([Path(words[0]).name, *words[1:]])
         # A file, so that a long list never waits for its reader.
@@ -89,7 +89,8 @@ class Lab:
                     process.kill()
                 errors = process.stderr.read()
             ms = (time.perf_counter() - started) * 1000
-            verify(process.returncode == 0, f"{name} exited {process.returncode}: {errors[-200:]}")
+            code = process.returncode
+            verify(code == status, f"{name} exited {code}: {errors[-200:]}")
             output.seek(0)
             return Ran(output.read(), ms)
 

@@ -23,7 +23,7 @@ HEADER = """\
 
 def machine(lab: Lab) -> str:
     muster = lab.run([MUSTER, "--version"], lab.scratch).out.split()[-1]
-    backlog = lab.run([lab.backlog, "--version"], lab.scratch).out.strip()
+    backlog = lab.run([lab.backlog, "--version"], lab.scratch).out.strip() if lab.backlog else "-"
     return paragraph(
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB, load {os.getloadavg()[0]:.1f} at the "

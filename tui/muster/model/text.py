@@ -29,3 +29,10 @@ def span(seconds: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def some(words: list[str], joint: str = ", ", most: int = 12) -> str:
+    """All of a short list. Of a long one, both ends and how many lie between."""
+    if len(words) > most:
+        words = [*words[: most - 4], f"({len(words) - most + 2} more)", *words[-2:]]
+    return joint.join(words)

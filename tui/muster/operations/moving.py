@@ -8,6 +8,7 @@ from muster.model.errors import Forceable
 from muster.model.reasons import Reason
 from muster.model.record import NO_RECORD, Record
 from muster.model.task import ARCHIVED, BLOCKED, DONE, IN_PROGRESS, REVIEW, Task
+from muster.model.text import some
 from muster.operations import arguments, holds, lifecycle
 from muster.operations.perform import VerbResult
 from muster.rules import permissions, review
@@ -43,7 +44,7 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
     permissions.require(tx.board, tx.actor, "archive")
     task = tx.board.get(task_id)
     waiting = tx.state.graph.children.get(task.key, [])
-    ids = ", ".join(tx.board.by_key[key].id for key in waiting)
+    ids = some([tx.board.by_key[key].id for key in waiting])
     archived, message = move(tx, task_id, ARCHIVED)
     return VerbResult(archived, f"{message}; {ids} can no longer start" if ids else message)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from muster.model.board import Board
 from muster.model.task import ARCHIVED, DONE, Task, id_key
+from muster.model.text import some
 
 
 class Unmet(NamedTuple):
@@ -61,4 +62,4 @@ def chain(board: Board, starts: tuple[str, ...], goal: Task) -> list[Task] | Non
 
 
 def show_cycle(task: Task, back_to_it: list[Task]) -> str:
-    return " -> ".join(step.id for step in [task, *back_to_it])
+    return some([step.id for step in [task, *back_to_it]], " -> ")

@@ -69,9 +69,9 @@ def out_of_launches(s: BoardState) -> list[Task]:
     """The tasks whose next step is a launch that they have not got left, and so must be held."""
     board, cap = s.board, s.board.settings.limits.launches
     spent = [board.by_key.get(key) for key, one in board.records.items() if one.launches >= cap]
-    found = []
+    found, dues = [], {task.path: due for task, due in s.in_review}
     for task in filter(None, spent):
-        due = next((due for other, due in s.in_review if other is task), None)
+        due = dues.get(task.path)
         why = why_stage_waits(s, task, due) if due else readiness.why_not_start(s, task)
         if why and why.code == Reason.LAUNCHES:
             found.append(task)

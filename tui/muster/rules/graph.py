@@ -1,13 +1,17 @@
 """The dependencies between unfinished tasks, as a graph."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 
 from muster.model.board import Board
 from muster.model.task import Task
-from muster.rules.dependencies import chain, fault_of, is_done, show_cycle
+from muster.rules.dependencies import fault_of, is_done, show_cycle
+
+_SEARCH = 40  # edges followed to spell a cycle out, since each of its tasks asks
 
 
 class Graph:
@@ -29,15 +33,20 @@ class Graph:
 
     @property
     def suspects(self) -> list[Task]:
-        """Every task with a faulty dependency or in a cycle, and perhaps a few more."""
+        """Every task with a faulty dependency or in a cycle."""
         return self._doubtful + [self.board.by_key[key] for key in self._tangled]
 
     @cached_property
-    def _tangled(self) -> set[str]:
-        """The keys in or behind a cycle. Only a task that both waits and is waited on counts."""
-        inner = self.parents.keys() & self.children.keys()
-        edges = {key: inner.intersection(self.parents[key]) for key in inner}
-        return inner - {key for keys in _levels(edges) for key in keys}
+    def _tangled(self) -> dict[str, "_Tangle"]:
+        """The tasks in a cycle. Only one that both waits and is waited on can be."""
+        inner = {key: parents for key, parents in self.parents.items() if key in self.children}
+        found: dict[str, _Tangle] = {}
+        for keys in _components(inner):
+            if len(keys) > 1 or keys[0] in inner[keys[0]]:
+                members = set(keys)
+                tangle = {k: dict.fromkeys(up for up in inner[k] if up in members) for k in keys}
+                found |= dict.fromkeys(keys, tangle)
+        return found
 
     def upstream(self, task: Task) -> list[Task]:
         """Everything the task waits on, nearest first."""
@@ -67,11 +76,14 @@ class Graph:
         return {key: depth for depth, keys in enumerate(_levels(self.parents)) for key in keys}
 
     def cycle(self, task: Task) -> str | None:
-        """The cycle that the task is part of, such as `3 -> 4 -> 3`."""
-        if task.key not in self._tangled:
+        """The cycle that the task is part of, such as `3 -> 4 -> 3`. A long one is cut short."""
+        tangle = self._tangled.get(task.key)
+        if tangle is None:
             return None
-        back = chain(self.board, tuple(self.parents[task.key]), task)
-        return show_cycle(task, back) if back else None
+        if back := _short_way_back(tangle, task.key):
+            return show_cycle(task, [self.board.by_key[key] for key in back])
+        parent = self.board.by_key[next(iter(tangle[task.key]))]
+        return f"{task.id} -> {parent.id} -> ... -> {task.id} (among {len(tangle)} tasks)"
 
     @cached_property
     def longest_chain(self) -> list[Task]:
@@ -86,7 +98,85 @@ class Graph:
     def bottleneck(self) -> Task | None:
         """The task that holds up the most. It is always one that waits on nothing."""
         roots = [self.board.by_key[key] for key in self.children if key not in self.parents]
-        return min(roots, key=lambda task: (-len(self.downstream(task)), task.order), default=None)
+        held_up = self._held_up_by_roots()
+        return min(roots, key=lambda task: (-held_up[task.key], task.order), default=None)
+
+    def _held_up_by_roots(self) -> dict[str, int]:
+        """One pass up from the leaves, with a bit a task. A walk from each root is quadratic."""
+        below: dict[str, int] = {}  # a task and all that it holds up, until its parents have asked
+        askers = Counter({key: len(parents) for key, parents in self.parents.items()})
+        counts, used = {}, 0
+        for keys in _components(dict.fromkeys(self.parents, ()) | self.children):
+            bits = ((1 << len(keys)) - 1) << used
+            used += len(keys)
+            for child in (child for key in keys for child in self.children.get(key, ())):
+                bits |= below.get(child, 0)
+                askers[child] -= 1
+                if not askers[child]:
+                    below.pop(child, None)
+            if keys[0] in self.parents:
+                below |= dict.fromkeys(keys, bits)
+            else:
+                counts[keys[0]] = bits.bit_count() - 1
+        return counts
+
+
+# Tasks that all wait on one another, each with those of them that it names, as an ordered set.
+_Tangle = dict[str, dict[str, None]]
+
+
+def _short_way_back(tangle: _Tangle, start: str) -> list[str] | None:
+    """The shortest way from a task's parent back to the task, if a short search finds one."""
+    came_from, budget = {start: start}, _SEARCH
+    frontier = [start]
+    for key in frontier:
+        if start in tangle[key]:
+            way = [start]
+            while key != start:
+                way.append(key)
+                key = came_from[key]
+            return way[::-1]
+        for parent in islice(tangle[key], budget):
+            budget -= 1
+            if parent not in came_from:
+                came_from[parent] = key
+                frontier.append(parent)
+    return None
+
+
+def _components(edges: Mapping[str, Iterable[str]]) -> Iterator[list[str]]:
+    """Groups of keys that all reach one another, each after those that it reaches.
+
+    Tarjan's algorithm, without recursion. An edge to something that is not a key is ignored.
+    """
+    low: dict[str, int] = {}  # the lowest place on the stack that each key is known to reach
+    stack: list[str] = []
+    finished = len(edges)  # higher than any place
+    for root in edges:
+        if root in low:
+            continue
+        low[root] = 0
+        stack.append(root)
+        path = [(root, 0, iter(edges[root]))]
+        while path:
+            key, place, onward = path[-1]
+            for other in onward:
+                if other in low:
+                    low[key] = min(low[key], low[other])
+                elif other in edges:
+                    low[other] = len(stack)
+                    path.append((other, len(stack), iter(edges[other])))
+                    stack.append(other)
+                    break
+            else:
+                path.pop()
+                if low[key] == place:
+                    group = stack[place:]
+                    del stack[place:]
+                    low |= dict.fromkeys(group, finished)
+                    yield group
+                else:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[key])
 
 
 def _levels(parents: Mapping[str, Iterable[str]]) -> Iterator[tuple[str, ...]]:

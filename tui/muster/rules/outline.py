@@ -5,10 +5,13 @@ from typing import NamedTuple
 from muster.model.task import Task
 from muster.rules.graph import Graph
 
+_DEEPEST = 40  # no screen indents further, and a whole trail on each row would be quadratic
+
 
 class Row(NamedTuple):
     task: Task
     # For each level above, whether more rows follow at it: enough to draw the branches.
+    # Of a deep row, only the first levels and its own.
     trail: tuple[bool, ...]
     also: tuple[str, ...]  # the ids of what else it waits on
 
@@ -41,7 +44,9 @@ def outline(graph: Graph) -> list[Row]:
         also = tuple(by_key[up].id for up in graph.parents.get(key, ()) if up != parent)
         rows.append(Row(by_key[key], trail, also))
         children = sorted((child for child in under.get(key, ()) if child not in seen), key=rank)
-        stack += [(child, key, (*trail, child != children[-1])) for child in children[::-1]]
+        stack += [
+            (child, key, (*trail[:_DEEPEST], child != children[-1])) for child in children[::-1]
+        ]
     return rows
 
 

@@ -6,7 +6,7 @@ import click
 
 from muster.cli.output.tables import table
 from muster.cli.session import Session, verb
-from muster.model.text import count, one_line
+from muster.model.text import count, one_line, some
 from muster.rules.explain import explain
 from muster.rules.outline import branches, outline
 
@@ -33,7 +33,7 @@ def graph(session: Session, mermaid: bool, form: str | None) -> None:
             )
             for task, trail, _ in rows
         ]
-        notes = [f"* longest chain ({len(longest)}): {' -> '.join(longest)}"] if longest else []
+        notes = [f"* longest chain ({len(longest)}): {some(longest, ' -> ')}"] if longest else []
         if bottleneck:
             held_up = count(len(chains.downstream(bottleneck)), "task")
             notes.append(f"{bottleneck.id} holds up the most: {held_up}")

@@ -143,6 +143,9 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         return f"{other.id} {one_line(other.title, 60)} ({s.status(other) or 'unreadable'})"
 
     parents = [(one, board.find(one)) for one in task.dependencies]
+    awaited = [
+        brief(p) if p else f"{one} (missing)" for one, p in parents if not (p and is_done(board, p))
+    ]
     facts: dict[str, Sequence[object]] = {
         "status": [s.status(task) or task.raw_status or "unreadable"],
         "why": [] if s.status(task) in CLOSED else [str(explain(s, task))],
@@ -152,14 +155,10 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         "tags": [", ".join(task.tags)],
         "starts": [local_minute(task.scheduled_for) if task.scheduled_for else None],
         "repeats": [task.cron],
-        "waits on": [
-            brief(p) if p else f"{one} (missing)"
-            for one, p in parents
-            if not (p and is_done(board, p))
-        ],
-        "builds on": [brief(p) for _, p in parents if p and is_done(board, p)],
+        "waits on": _capped(awaited),
+        "builds on": _capped([brief(p) for _, p in parents if p and is_done(board, p)]),
         "holds up": _capped([brief(other) for other in s.graph.downstream(task)]),
-        "problems": problems(s, task),
+        "problems": _capped(problems(s, task)),
         "handed in": [
             handed and handed.author and f"by {handed.author}",
             *(handed.artifacts if handed else ()),

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from heapq import nlargest
 from operator import attrgetter
 from time import strftime
 
 from muster.model.board import Board
+from muster.model.index import Selection
 from muster.model.spelling import priority_named, status_named
-from muster.model.task import STATUSES, Task
+from muster.model.task import STATUSES
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.reading import Fields
 from muster.store.files import read_bytes
@@ -20,6 +20,9 @@ from muster.store.frontmatter.parse import Unreadable
 
 _SAMPLE = 5
 _LEARNED = ("assignees", "depends_on", "tags", "blocked_by", "claimed_by", "created", "updated")
+# Selections, so that a command that writes many files does not search the board for each.
+_READABLE = Selection(lambda task: not task.broken, attrgetter("path"))
+_USERS = {name: Selection(attrgetter(name), attrgetter("path")) for name in _LEARNED}
 _NUMBERED = r"([A-Za-z]+[-_]?|)(\d{1,18})"
 _DATED = r"([A-Za-z]*[-_]?)\d{4}-\d\d-\d\d-(\d{1,9})"
 
@@ -29,20 +32,20 @@ class Conventions:
         self.dialect = dialect
         self.board = board
 
-    def _sample(self, tasks: Iterable[Task]) -> Iterator[Fields]:
-        for path in nlargest(_SAMPLE, map(attrgetter("path"), tasks)):
+    def _sample(self, selection: Selection) -> Iterator[Fields]:
+        for path in (task.path for task in reversed(self.board.select(selection)[-_SAMPLE:])):
             with suppress(OSError, UnicodeDecodeError, Unreadable):  # changed since the scan
                 text = read_bytes(os.path.join(self.dialect.root, path)).decode()
                 yield Fields(self.dialect, path, text)
 
     @cached_property
     def _some(self) -> list[Fields]:
-        return list(self._sample(task for task in self.board.tasks.values() if not task.broken))
+        return list(self._sample(_READABLE))
 
     def key(self, name: str, own: Fields) -> str:
         """For a key that the file lacks: the board's word for it, or ours in the file's case."""
         if name in _LEARNED:
-            users = self._sample(filter(attrgetter(name), self.board.tasks.values()))
+            users = self._sample(_USERS[name])
             if usual := commonest(field.key for one in users for field in one.present(name)):
                 return usual
         files = [own] if own.document.fields else self._some
