@@ -18,6 +18,7 @@ class Reason(StrEnum):
     SCHEDULED = auto()
     RETRY = auto()
     LAUNCHES = auto()
+    LAUNCHES_PER_HOUR = auto()
     # In the team
     RESERVED = auto()
     NO_AGENT = auto()

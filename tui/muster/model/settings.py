@@ -45,6 +45,7 @@ class Limits(Struct, frozen=True):
     attempts: Count = 3
     review_rounds: Count = 3
     launches: Count = 12
+    launches_per_hour: Count | None = 180
     awaiting_review: Count | None = 10
     run_time: Seconds = 3600
     silence: Seconds | None = 900

@@ -10,16 +10,16 @@ from muster.model.index import WAITING
 from muster.model.record import HandIn, Held, HoldKind, Lease, Record
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
-from muster.model.text import count, one_line
+from muster.model.text import count, one_line, some
 from muster.rules import review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
+from muster.rules.timers import OWN_STOP_GRACE
 from muster.store.transaction import Stale, Transaction
 
 UNCLAIMED: dict[str, Any] = {"claimed_by": None, "claimed_at": None}
 REQUEUED = {"status": TODO, **UNCLAIMED}
 _LONGEST_DELAY = 3600
-_OWN_STOP_GRACE = 60  # an agent that blocks or releases its task may finish its sentence
 
 
 def without_claim(tx: Transaction, record: Record) -> Record:
@@ -27,7 +27,7 @@ def without_claim(tx: Transaction, record: Record) -> Record:
     run = record.run
     if run and run.stop_at is None:
         own = (run.agent or "").lower() == tx.actor.lower()
-        run = replace(run, stop_at=tx.now + (_OWN_STOP_GRACE if own else 0))
+        run = replace(run, stop_at=tx.now + (OWN_STOP_GRACE if own else 0))
     return replace(record, lease=None, run=run)
 
 
@@ -111,7 +111,8 @@ def unblock_if_due(tx: Transaction, task: Task) -> None:
     )
     if not met or task.status in CLOSED or task.status is None:
         return
-    left = tuple(one for one in task.blocked_by if one not in met)
+    gone = set(met)
+    left = tuple(one for one in task.blocked_by if one not in gone)
     fields: dict[str, Any] = {
         "blocked_by": left,
         "depends_on": tuple(dict.fromkeys(task.depends_on + met)),
@@ -188,5 +189,5 @@ def standing(tx: Transaction, task: Task) -> str:
     """Where a verb has left the task, and what it has freed."""
     if task.status == DONE and is_done(tx.board, task):
         freed = [step.after.id for step in tx.steps if step.action == "unblock"]
-        return f"{task.id} is done" + (f", which unblocks {', '.join(freed)}" if freed else "")
+        return f"{task.id} is done" + (f", which unblocks {some(freed)}" if freed else "")
     return f"{task.id}: {explain(tx.state, task)}"

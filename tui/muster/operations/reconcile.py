@@ -18,7 +18,7 @@ from muster.rules import review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import out_of_launches
 from muster.rules.readiness import why_launches_spent
-from muster.rules.schedule import repeats_at
+from muster.rules.schedule import ran_by_a_wrong_clock, repeats_at
 from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
 
@@ -130,8 +130,10 @@ def _reconcile_claim(tx: Transaction, task: Task) -> None:
 
 
 def _repeat(tx: Transaction, task: Task) -> None:
-    due = repeats_at(tx.board, task)
-    if due is not None and due <= tx.now:
+    due = repeats_at(tx.board, task, tx.now)
+    if ran_by_a_wrong_clock(tx.board, task, tx.now):
+        tx.update(task, "edit", "the clock was set back", fields={"cron_last_run": tx.now})
+    elif due is not None and due <= tx.now:
         record = replace(lifecycle.fresh_counts(tx.board.record(task)), finished=None)
         fields = {
             **lifecycle.REQUEUED,

@@ -77,4 +77,5 @@ def limits_in_the_way(s: BoardState) -> list[readiness.Why]:
     """Every board-wide limit or pause that stops something from starting now."""
     found = [readiness.why_no_new_work(s), readiness.why_no_run(s), readiness.why_no_spending(s)]
     found += [readiness.why_agent_paused(s, agent) for agent in s.board.agents.values()]
+    found += readiness.launch_waits(s)
     return list(dict.fromkeys(why for why in found if why))

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from muster.model.board import Column
 from muster.model.reasons import ProblemKind, Reason
 from muster.model.settings import Agent
+from muster.model.spelling import local_minute
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, Task
-from muster.model.text import count, span
+from muster.model.text import count, some, span
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet
+from muster.rules.launch_rate import HOUR, launch_wait
 
 
 class Why(NamedTuple):
@@ -69,6 +71,8 @@ def why_retry_waits(s: BoardState, task: Task) -> Why | None:
     record = s.board.record(task)
     if not record.retry_at or record.retry_at <= s.now:
         return None
+    if record.runs and (record.runs[-1].ended or 0) > s.now:
+        return None  # the clock was set back, which must not add to the delay
     cause = f"the last run failed: {record.runs[-1].cause}" if record.runs else ""
     return Why(Reason.RETRY, f"retry in {span(record.retry_at - s.now)}", cause)
 
@@ -82,7 +86,7 @@ def why_dependencies_wait(s: BoardState, task: Task) -> Why | None:
         return Why(Reason.CYCLE, f"dependency cycle {cycle}", advice)
     if fault := next((one for one in missing if one.fault), None):
         return Why(Reason.BAD_DEPENDENCY, f"waits for {fault.id}, which {fault.fault}", advice)
-    return Why(Reason.DEPENDENCY, "waits for " + ", ".join(one.id for one in missing))
+    return Why(Reason.DEPENDENCY, "waits for " + some([one.id for one in missing]))
 
 
 class Problem(NamedTuple):
@@ -213,7 +217,8 @@ def why_agent_waits(s: BoardState, agent: Agent) -> Why | None:
 
 def why_not_launch(s: BoardState, task: Task, agent: Agent) -> Why | None:
     """What keeps this agent from working on the task, or reviewing it."""
-    return (None if agent.pulls else why_launches_spent(s, task)) or why_agent_waits(s, agent)
+    capped = None if agent.pulls else why_launches_spent(s, task) or why_launches_wait(s, task)
+    return capped or why_agent_waits(s, agent)
 
 
 def why_launches_spent(s: BoardState, task: Task) -> Why | None:
@@ -222,6 +227,28 @@ def why_launches_spent(s: BoardState, task: Task) -> Why | None:
         return None
     text = f"gave up after {count(launches, 'run')} (limits.launches)"
     return Why(Reason.LAUNCHES, text, f"`muster retry {task.id}` resets the count")
+
+
+def why_launches_wait(s: BoardState, task: Task) -> Why | None:
+    per_hour = s.board.settings.limits.launches_per_hour
+    wait = launch_wait(s.board.record(task), per_hour, s.now)
+    if wait is None:
+        return None
+    share = "" if wait.window == HOUR else f", which allows {wait.launches} in {span(wait.window)}"
+    advice = f"limits.launches_per_hour is {per_hour}{share}; it waits until "
+    text = f"launched too often, resumes in {span(wait.until - s.now)}"
+    return Why(Reason.LAUNCHES_PER_HOUR, text, advice + local_minute(wait.until))
+
+
+def launch_waits(s: BoardState) -> list[Why]:
+    """The open tasks that limits.launches_per_hour keeps waiting, each by its id."""
+    tasks = (s.board.by_key.get(key) for key, record in s.board.records.items() if not record.run)
+    return [
+        why._replace(text=f"task {task.id} {why.text}")
+        for task in tasks
+        if task and task.status not in CLOSED and not task.hold
+        if (why := why_launches_wait(s, task))
+    ]
 
 
 def why_column_full(s: BoardState, task: Task, target: str) -> Why | None:

@@ -54,4 +54,5 @@ def runs_since(board: Board, moment: float) -> Iterator[Run]:
 
 
 def midnight(now: float) -> float:
-    return datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0).timestamp() // 1
+    day = datetime.fromtimestamp(now)
+    return day.replace(hour=0, minute=0, second=0, microsecond=0, fold=0).timestamp()

@@ -2,13 +2,16 @@
 
 from muster.model.board import Board
 from muster.model.index import Selection
+from muster.model.record import Run
 from muster.model.task import Task
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import next_delay_end
+from muster.rules.launch_rate import launch_wait
 from muster.rules.readiness import why_no_spending
 from muster.rules.schedule import repeats_at
 from muster.rules.spend import midnight
 
+OWN_STOP_GRACE = 60  # an agent that blocks or releases its task may finish its sentence
 _TIMED = Selection(lambda task: task.scheduled_for or task.cron or task.claimed_by)
 
 
@@ -20,6 +23,11 @@ def claim_renewal(board: Board, task: Task) -> float | None:
     return None
 
 
+def stop_is_due(run: Run, now: float) -> bool:
+    """No stop is put off for longer than the grace, unless the clock has been set back since."""
+    return run.stop_at is not None and not now < run.stop_at <= now + OWN_STOP_GRACE
+
+
 def next_deadline(s: BoardState) -> float | None:
     board, lease = s.board, s.board.settings.limits.lease
     moments = [next_delay_end(s)]
@@ -27,11 +35,14 @@ def next_deadline(s: BoardState) -> float | None:
         if held := record.lease or record.reserved:
             moments.append(held.renewed + lease + 0.01)
         if record.run and record.run.stop_at is not None:
-            moments.append(max(record.run.stop_at, s.now + 0.2))
+            soon = s.now + 0.2
+            moments.append(soon if stop_is_due(record.run, s.now) else record.run.stop_at)
+        if wait := launch_wait(record, board.settings.limits.launches_per_hour, s.now):
+            moments.append(wait.until)
     for task in board.select(_TIMED):
         claimed = task.claimed_by and (task.claimed_at or task.modified)
         lapses = claimed and claimed + (board.traits.claim_timeout or lease) + 0.01
-        moments += [task.scheduled_for, repeats_at(board, task), lapses or None]
+        moments += [task.scheduled_for, repeats_at(board, task, s.now), lapses or None]
         moments.append(claim_renewal(board, task))
     if why_no_spending(s):
         moments.append(midnight(midnight(s.now) + 36 * 3600))

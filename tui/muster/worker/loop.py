@@ -22,7 +22,7 @@ from muster.operations.claims import unseen_mentions
 from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
-from muster.rules.timers import next_deadline
+from muster.rules.timers import next_deadline, stop_is_due
 from muster.runs import processes
 from muster.runs.supervision import Supervisor
 from muster.store import state_dir
@@ -93,9 +93,10 @@ class Worker:
 
     def _serve(self, housekeeping: Housekeeping) -> None:
         pass_at: float | None = None
+        passed = 0.0  # a time before the last pass means that the clock was set back
         while not self._stopping:
-            if self._pass_wanted or (pass_at and time.time() >= pass_at):
-                self._pass_wanted = False
+            if self._pass_wanted or (pass_at and not passed <= time.time() < pass_at):
+                self._pass_wanted, passed = False, time.time()
                 s, pass_at = self._try_pass(housekeeping)
                 if self.until_idle and s and not (s.runs or self._pass_wanted or awaits_retry(s)):
                     return
@@ -152,7 +153,7 @@ class Worker:
                 self.supervisor.watch(run_id, launch(self.store, tx.state, start, run_id, mentions))
         for run in tx.state.runs.values():
             self.supervisor.watch(run.id)
-            if run.stop_at is not None and run.stop_at <= tx.now:
+            if stop_is_due(run, tx.now):
                 self.supervisor.stop(run)
         return tx, list(dict.fromkeys(problems))
 
