@@ -7,7 +7,7 @@ from muster.delivery.plan import Plan
 from muster.delivery.worktrees import tidy_up
 from muster.model.record import GateResult, Record, RunKind
 from muster.model.settings import Agent
-from muster.model.text import printable, some
+from muster.model.text import printable, some_paths
 from muster.operations import lifecycle, seals
 from muster.rules import review
 from muster.runs.spec import Step
@@ -66,7 +66,7 @@ def fail(tx: Transaction, ended: Ended, where: str = "") -> None:
         feedback = f"The gate failed{where}. Its output ended:\n\n{output}"
         lifecycle.rework(tx, task, replace(record, hand_in=handed), "gate", cause, feedback)
     elif facts.conflicts:
-        feedback = _CONFLICT.format(some(facts.conflicts, 50))
+        feedback = _CONFLICT.format(some_paths(facts.conflicts, 50))
         lifecycle.rework(tx, task, record, "conflict", result.cause, feedback)
     elif facts.unfit:
         feedback = f"It could not be handed in: {result.cause}.\n\n{facts.unfit}"

@@ -20,7 +20,7 @@ from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn
 from muster.model.seal import Omission
-from muster.model.text import shown_path, some
+from muster.model.text import shown_path, some_paths
 from muster.operations import obstacles, seals
 from muster.store import run_layout as layout
 from muster.store.artifacts import Copies
@@ -136,7 +136,7 @@ class Steps:
             if self.job.hand_in.seal and (self.facts.merged or self.facts.nothing_to_merge):
                 held = self._changed_meanwhile()
                 if held := held or landing.remove_if_landed(self.tree, self._sealed()[1]):
-                    print(f"kept {self.space.worktree}: {some(held)} did not land")
+                    print(f"kept {self.space.worktree}: {some_paths(held)} did not land")
 
     def _shield(self) -> AbstractContextManager[None]:
         os.makedirs(self.folder, exist_ok=True)

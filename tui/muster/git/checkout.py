@@ -25,7 +25,7 @@ from muster.git.repository import (
 from muster.git.unfit import MustWait
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle
-from muster.model.text import shown_path, some
+from muster.model.text import shown_path, some_paths
 from muster.store import state_dir
 from muster.store.discovery import git_folder
 from muster.store.files import (
@@ -62,7 +62,7 @@ def in_the_way(
     if lock := next(filter(_stays, locks), None):
         return _locked_out(lock)
     if checkout and (overlap := _overlap(checkout, set(touched))):
-        advice = f"commit or stash your uncommitted changes to {some(overlap, 20)}"
+        advice = f"commit or stash your uncommitted changes to {some_paths(overlap, 20)}"
         paths = tuple(map(shown_path, overlap[:20]))
         return Obstacle(Reason.OVERLAP, "merge waits for your edits", advice, paths)
     return None

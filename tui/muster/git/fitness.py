@@ -9,7 +9,7 @@ from muster.git.repository import contains, uncommitted, unfinished, way_out_of
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.model.seal import Omission
-from muster.model.text import some
+from muster.model.text import some_paths
 from muster.store.discovery import git_folder
 from muster.store.files import stamp_at
 
@@ -55,7 +55,7 @@ def check_conflicts(tree: Worktree, changes: Sorted) -> None:
             "Git could not mark it in the file. Write the version to keep (`git checkout --theirs "
             "FILE` takes the target's, and `touch FILE` keeps it as it is), or delete the file."
         )
-        raise Unfit(f"the conflict in {some(untouched)} is not resolved", advice)
+        raise Unfit(f"the conflict in {some_paths(untouched)} is not resolved", advice)
 
 
 def check_markers(path: str, base: str, tree: str) -> None:
@@ -82,7 +82,7 @@ def _marked(paths: list[str]) -> Unfit:
         "Resolve them, keeping both sides' intent. If a file is meant to show such lines, give it "
         "`conflict-marker-size=32` in .gitattributes."
     )
-    return Unfit(f"conflict markers are left in {some(paths)}", advice)
+    return Unfit(f"conflict markers are left in {some_paths(paths)}", advice)
 
 
 def check_nested(changes: Sorted) -> None:
@@ -95,7 +95,7 @@ def _nested(paths: list[str]) -> Unfit:
         "Git would record a pointer to it, and none of its files. Delete its `.git` (and run `git "
         "rm --cached` on it if it was added), or make it a submodule with a remote, or ignore it."
     )
-    return Unfit(f"{some(paths)} is a git repository of its own", advice)
+    return Unfit(f"{some_paths(paths)} is a git repository of its own", advice)
 
 
 def check_submodules(path: str, changed: Collection[str]) -> None:
@@ -109,13 +109,13 @@ def check_submodules(path: str, changed: Collection[str]) -> None:
         if git_folder(inner) is None:
             if os.path.isdir(inner) and os.listdir(inner):
                 advice = "Git sees no file there. Move them, and run `git submodule update --init`."
-                raise Unfit(f"files were put in the empty submodule {some([name])}", advice)
+                raise Unfit(f"files were put in the empty submodule {some_paths([name])}", advice)
         elif dirt := [f"{name}/{one.path}" for one in uncommitted(inner)]:
             advice = "Commit and push them in the submodule, or undo them."
-            raise Unfit(f"a submodule has uncommitted changes: {some(dirt)}", advice)
+            raise Unfit(f"a submodule has uncommitted changes: {some_paths(dirt)}", advice)
         elif name in changed and answer(inner, "rev-list", "-1", commit, "--not", "--remotes"):
             advice = "Push it to the submodule's remote, or go back to a commit that is there."
-            raise Unfit(f"a commit in the submodule {some([name])} exists only here", advice)
+            raise Unfit(f"a commit in the submodule {some_paths([name])} exists only here", advice)
 
 
 def submodules(path: str) -> dict[str, str]:

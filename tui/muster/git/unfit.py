@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from muster.model.errors import MusterError
 from muster.model.record import Obstacle
-from muster.model.text import some
+from muster.model.text import some_paths
 
 
 class Unfit(MusterError):
@@ -17,7 +17,7 @@ class Unfit(MusterError):
 
 class Conflict(MusterError):
     def __init__(self, target: str | None, paths: Sequence[str]) -> None:
-        super().__init__("conflict", f"conflicts with {target} in {some(list(paths))}")
+        super().__init__("conflict", f"conflicts with {target} in {some_paths(list(paths))}")
         self.paths = paths
 
 
@@ -25,7 +25,7 @@ class NeedsPerson(MusterError):
     """Unreviewed commits are on the target, and Muster cannot safely take them off."""
 
     def __init__(self, target: str, commits: set[str]) -> None:
-        listed = some(sorted(one[:10] for one in commits))
+        listed = some_paths(sorted(one[:10] for one in commits))
         cause = f"unreviewed commits from its worktree are on {target} ({listed}); look at them"
         super().__init__("needs_person", cause)
         self.commits = commits

@@ -37,7 +37,14 @@ def shown_path(path: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def some(paths: "list[str] | tuple[str, ...]", limit: int = 5) -> str:
+def some_paths(paths: "list[str] | tuple[str, ...]", limit: int = 5) -> str:
     """The first few, and how many more there are."""
     more = f" and {len(paths) - limit} more" if len(paths) > limit else ""
     return ", ".join(map(shown_path, paths[:limit])) + more
+
+
+def some(words: list[str], joint: str = ", ", most: int = 12) -> str:
+    """All of a short list. Of a long one, both ends and how many lie between."""
+    if len(words) > most:
+        words = [*words[: most - 4], f"({len(words) - most + 2} more)", *words[-2:]]
+    return joint.join(words)

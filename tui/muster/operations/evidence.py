@@ -10,7 +10,7 @@ from muster.model.board import Board
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn, Record, Verdict
 from muster.model.task import Task
-from muster.model.text import count, shown_path, some
+from muster.model.text import count, shown_path, some_paths
 from muster.operations import seals
 from muster.rules.review import hand_in_of
 from muster.store.artifacts import Copies, files_of
@@ -64,7 +64,9 @@ def gather(
     notes, files, diff = remarks(handed), list[ChangedFile](), ""
     try:
         if not record.run and (paths := seals.mismatch(store, board, task, record)):
-            notes.insert(0, f"Changed since this was handed in, so it cannot ship: {some(paths)}")
+            notes.insert(
+                0, f"Changed since this was handed in, so it cannot ship: {some_paths(paths)}"
+            )
         if top and (compared := _compared(store, board, task, record, handed)):
             files = diffs.changed_files(top, *compared, store.paths_in(top))
             diff, whole = diffs.patch(top, *compared, store.paths_in(top), limit)

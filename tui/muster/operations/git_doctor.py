@@ -13,7 +13,7 @@ from muster.git.workspace import target_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
 from muster.model.task import CLOSED, Task
-from muster.model.text import some
+from muster.model.text import some_paths
 from muster.operations import obstacles
 from muster.operations.doctor import Finding
 from muster.operations.leftovers import leftovers
@@ -54,7 +54,7 @@ def _surroundings(store: Store, s: BoardState) -> Iterator[Finding]:
 
 def _generated(store: Store) -> Iterator[Finding]:
     if paths := sorted(os.path.relpath(one, store.root) for one in store.generated.tracked()):
-        text = f"git tracks {some(paths)}, so Muster no longer updates them there"
+        text = f"git tracks {some_paths(paths)}, so Muster no longer updates them there"
         yield Finding(text, warning=True, mend=_untrack)
 
 

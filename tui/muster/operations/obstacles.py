@@ -14,7 +14,7 @@ from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
 from muster.model.task import CLOSED, REVIEW, Task
-from muster.model.text import some
+from muster.model.text import some_paths
 from muster.operations import places, seals
 from muster.rules import review, stages
 from muster.rules.board_state import BoardState
@@ -51,7 +51,9 @@ def changed(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle
 
 def of_change(task_id: str, paths: list[str]) -> Obstacle:
     advice = f"`muster submit {task_id}` makes that the next revision, or undo the change"
-    return Obstacle(Reason.CHANGED, f"changed since it was handed in: {some(paths, 3)}", advice)
+    return Obstacle(
+        Reason.CHANGED, f"changed since it was handed in: {some_paths(paths, 3)}", advice
+    )
 
 
 def news(store: Store, s: BoardState, tasks: Iterable[Task]) -> dict[str, Obstacle | None]:

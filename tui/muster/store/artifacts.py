@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from muster.model.errors import MusterError
-from muster.model.text import some
+from muster.model.text import some_paths
 from muster.store.files import read_if_there, remove_tree, write_atomic
 from muster.store.fingerprints import Fingerprint, digest_of, fingerprint
 from muster.store.store import Store
@@ -32,7 +32,7 @@ def check(workdir: str, artifacts: Sequence[str]) -> list[str]:
     """The files to copy. Raises `bad_artifact`."""
     files = list(islice(files_of(workdir, artifacts), MOST_FILES + 1))
     if missing := [one for one in files if not os.path.lexists(os.path.join(workdir, one))]:
-        raise MusterError("bad_artifact", f"the artifact {some(missing)} is missing")
+        raise MusterError("bad_artifact", f"the artifact {some_paths(missing)} is missing")
     found = {one: os.lstat(os.path.join(workdir, one)) for one in files}
     if len(files) > MOST_FILES or sum(one.st_size for one in found.values()) > MOST_BYTES:
         limit = f"{MOST_FILES:,} files and 1 GiB"

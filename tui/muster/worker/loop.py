@@ -24,7 +24,7 @@ from muster.operations import mentions
 from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
-from muster.rules.timers import next_deadline
+from muster.rules.timers import next_deadline, stop_is_due
 from muster.runs import processes
 from muster.runs.supervision import Supervisor
 from muster.store import state_dir
@@ -98,9 +98,10 @@ class Worker:
     def _serve(self, housekeeping: Housekeeping) -> None:
         pass_at: float | None = None
         s: BoardState | None = None
+        passed = 0.0  # a time before the last pass means that the clock was set back
         while not self._stopping:
-            if self._pass_wanted or (pass_at and time.time() >= pass_at):
-                self._pass_wanted = False
+            if self._pass_wanted or (pass_at and not passed <= time.time() < pass_at):
+                self._pass_wanted, passed = False, time.time()
                 s, pass_at = self._try_pass(housekeeping)
                 if self.until_idle and s and self._is_idle(s):
                     return
@@ -166,7 +167,7 @@ class Worker:
         for run in tx.state.runs.values():
             self.supervisor.watch(run.id)
             self.supervisor.end_if_homeless(run)
-            if run.stop_at is not None and run.stop_at <= tx.now:
+            if stop_is_due(run, tx.now):
                 self.supervisor.stop(run)
         return tx, list(dict.fromkeys(problems))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from muster.model.errors import MusterError
 from muster.model.settings import COMMAND_KEYS, Command, Settings
 from muster.model.task import Task
-from muster.model.text import some
+from muster.model.text import some_paths
 from muster.rules.board_state import BoardState
 from muster.store import state_dir
 from muster.store.store import Store
@@ -77,5 +77,5 @@ def _awaiting_person(root: str, source: bytes | None) -> list[Task]:
 def release_notice(released: list[Task]) -> str | None:
     if not released:
         return None
-    ids = some([task.id for task in released], 20)
+    ids = some_paths([task.id for task in released], 20)
     return f"these settings release work that was waiting for your review: {ids}"
