@@ -14,6 +14,7 @@ from support import Project, muster
 OPEN = {
     "list": "statuses assignee tags priority ready search everything",
     "show": "task_id",
+    "diff": "task_id stat",
     "why": "task_id",
     "log": "task_id limit",
     "output": "task_id follow last",

@@ -40,7 +40,13 @@ def test_a_reviewer_sees_the_evidence_and_a_rejection_returns_to_the_author(proj
 @pytest.mark.parametrize(
     ("message", "verdict"),
     [
-        ("Looks right.\n\n**APPROVE**\n", ("approve", "")),
+        ("Looks right.\n\n**APPROVE**\n", ("approve", "Looks right.")),
+        ("APPROVE", ("approve", "")),
+        ("REJECT:\n- no tests\n- a typo", ("reject", "- no tests\n- a typo")),
+        ("1. no tests\n\n**REJECT:** see above", ("reject", "see above\n\n1. no tests")),
+        ("## REJECT\nNo tests.", ("reject", "No tests.")),
+        ("REJECT: two things\n  - one\n  - two", ("reject", "two things\n  - one\n  - two")),
+        ("I would not REJECT: it is fine", None),
         ("REJECT: the sum is off", ("reject", "the sum is off")),
         ("I cannot APPROVE", None),
         ("APPROVE\nbut wait", None),
@@ -48,7 +54,7 @@ def test_a_reviewer_sees_the_evidence_and_a_rejection_returns_to_the_author(proj
         ("", None),
     ],
 )
-def test_only_a_clear_last_line_is_a_verdict(message, verdict):
+def test_only_a_clear_line_is_a_verdict_and_the_rest_goes_with_it(message, verdict):
     found = read_verdict(message)
     assert (found and (found.verb, found.text)) == verdict
 

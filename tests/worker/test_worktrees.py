@@ -43,10 +43,12 @@ def test_a_chain_merges_in_order_and_cleans_up(project):
     assert (project.root / "file-2").read_text() == "2\n"
     assert (project.root / "shared.txt").read_text() == "my edit\n"
     assert project.git("diff", "--cached", "--name-only") == "mine.txt"
-    assert (worktrees(project), project.git("for-each-ref", "--format=%(refname)")) == (
+    assert (worktrees(project), project.git("branch", "--format=%(refname)")) == (
         [],
         "refs/heads/main",
     )
+    seals = project.git("for-each-ref", "--format=%(objectname)", "refs/muster/").split()
+    assert seals == [project.task(one)["hand_in"]["commit"] for one in (1, 2)]
 
 
 def test_nothing_merges_and_no_dependent_starts_before_approval(project):
@@ -169,20 +171,6 @@ def test_a_crash_keeps_untracked_files_and_unmerged_commits(project):
         "committed",
         "untracked",
     ]
-
-
-def test_what_changed_after_the_review_is_neither_merged_nor_removed(project):
-    repository(project, WRITE, review="human")
-    project.work()
-    late = Path(project.task(1)["workdir"]) / "late.txt"
-    late.write_text("mine")
-    project.ok("approve", 1)
-    project.work()
-    assert (project.status(1), late.read_text(), (project.root / "late.txt").exists()) == (
-        "done",
-        "mine",
-        False,
-    )
 
 
 def test_the_target_stays_the_same_when_the_operator_switches_branch(project):

@@ -32,12 +32,10 @@ def tidy(tree: Worktree, until: float | None = None) -> Unfit | None:
     tree.undo_update()
     tree.note_outputs(until)
     try:
-        return_to_branch(tree)
-    except Unfit as unfit:
-        return unfit
-    finally:
         take_off_target(tree)
-    return None
+    finally:
+        unfit = return_to_branch(tree)
+    return unfit
 
 
 def collect(tree: Worktree) -> Collected:

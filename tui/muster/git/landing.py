@@ -69,6 +69,7 @@ def remove_if_landed(tree: Worktree, commit: str) -> list[str]:
     discard(repository, tree.path)
     if tip_of(repository, space.branch):
         run_git(repository, "branch", "--quiet", "-D", "--", space.branch)
+    run_git(repository, "update-ref", "-d", space.base_ref)  # the seal descends from it
     forget_first_release_target(space)
     worktree_notes.forget(tree.path)
     remove_file(f"{tree.path}.board")

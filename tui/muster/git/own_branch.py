@@ -8,28 +8,28 @@ from muster.git.worktree import Worktree
 _MOVES = ("checkout:", "reset:", "rebase (start)", "rebase (finish)", "rebase (abort)", "Branch:")
 
 
-def return_to_branch(tree: Worktree) -> None:
-    """No file changes. Raises `Unfit` if that would leave commits of the task's behind."""
+def return_to_branch(tree: Worktree) -> Unfit | None:
+    """No file changes. If that would leave commits of the task's behind, it says so instead."""
     space, path = tree.space, tree.path
     on, head = current_branch(path), resolve(path, "HEAD")
     if on == space.branch and head:
-        return
+        return None
     own = tip_of(path, space.branch)
     if unfinished(path) not in (None, "merge"):
-        return
+        return None
     if head is None and on == space.branch:  # the branch was deleted from under it
         start = space.last_seal or resolve(path, space.base_ref) or tree.target_tip()
         git(path, "update-ref", f"refs/heads/{space.branch}", start, "")
-        return
+        return None
     base = resolve(path, space.base_ref)
     if head and (own in (None, base) or contains(path, head, own or "")):
         git(path, "update-ref", f"refs/heads/{space.branch}", head)
         git(path, "symbolic-ref", "HEAD", f"refs/heads/{space.branch}")
-        return
+        return None
     if head and on == space.target:  # nothing could be merged while it is checked out here
-        git(path, "update-ref", "--no-deref", "-m", "checkout: off the target", "HEAD", head)
+        _detach(path, head)
     cause = f"the worktree is on {on or 'no branch'}, which lacks the work on {space.branch}"
-    raise Unfit(cause, f"Run `git checkout {space.branch}`, and bring your changes over to it.")
+    return Unfit(cause, f"Run `git checkout {space.branch}`, and bring your changes over to it.")
 
 
 def take_off_target(tree: Worktree) -> None:
@@ -47,13 +47,20 @@ def take_off_target(tree: Worktree) -> None:
         answer(path, "log", "-g", "-50", "--format=%H", f"refs/heads/{target}") or ""
     ).split()
     before = next((one for one in earlier if not any(contains(path, one, s) for s in strays)), None)
-    if before and not checkout_of(tree.repository, target) and contains(path, "HEAD", tip):
-        others = _listed(path, tip, "--not", before, *sealed) - made
-        if not others:
-            message = f"muster: task {tree.space.task_id} was committed here unreviewed"
-            git(path, "update-ref", "-m", message, f"refs/heads/{target}", before, tip)
-            return
-    raise NeedsPerson(target, strays)
+    only_ours = before and not _listed(path, tip, "--not", before, *sealed) - made
+    holder = checkout_of(tree.repository, target)
+    safe = holder in (None, path) and contains(path, "HEAD", tip) and not unfinished(path)
+    if not (before and only_ours and safe):
+        raise NeedsPerson(target, strays)
+    # While the worktree still has the target, nobody else can check it out as it is.
+    message = f"muster: task {tree.space.task_id} was committed here unreviewed"
+    git(tree.repository, "update-ref", "-m", message, f"refs/heads/{target}", before, tip)
+    if holder:
+        _detach(path, tip)
+
+
+def _detach(path: str, commit: str) -> None:
+    git(path, "update-ref", "--no-deref", "-m", "checkout: off the target", "HEAD", commit)
 
 
 def _made_here(tree: Worktree) -> set[str]:

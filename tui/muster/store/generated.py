@@ -60,13 +60,16 @@ class Generated:
 
     def arrange(self) -> None:
         """Before writing any of them, and under the board's lock."""
-        with suppress(OSError):
-            if not self._ignored:
+        if self.backup:
+            self.ignore()
+            with suppress(OSError):
+                self._join_logs(self.backup)
+
+    def ignore(self) -> None:
+        if not self._ignored:
+            with suppress(OSError):
                 self._ignore()
                 self._ignored = True
-        with suppress(OSError):
-            if self.backup:
-                self._join_logs(self.backup)
 
     def _ignore(self) -> None:
         if self.backup:

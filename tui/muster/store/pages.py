@@ -34,6 +34,7 @@ _STEADY = (
 
 
 def write_pages(store: Store, s: BoardState) -> None:
+    store.generated.ignore()
     queues = Queues(s)
     names = [name for name in queues.owners() if re.fullmatch(r"\w[\w.-]{0,47}", name)]
     pools = {agent.pool.lower() for agent in s.team.values()} - s.team.keys()
