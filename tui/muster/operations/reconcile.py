@@ -13,7 +13,7 @@ from muster.model.index import CLAIMED, WAITING, Selection
 from muster.model.record import HoldKind, Lease, Record, RunKind
 from muster.model.settings import WORKER
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
-from muster.operations import lifecycle, mentions
+from muster.operations import lifecycle, mentions, seals
 from muster.rules import review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import out_of_launches
@@ -50,6 +50,8 @@ def reconcile(tx: Transaction) -> list[str]:
         lifted = [board.by_key.get(key) for key, record in board.records.items() if record.held]
         each(_forget_lifted_hold, [task for task in lifted if task])
         each(_reconcile_record, tx.state.unsettled)
+        if board.settings.workspace == "worktree":
+            each(_find_lost_branch, [task for task, _ in tx.state.in_review if task.started])
         each(_reconcile_claim, board.select(CLAIMED))
         each(lifecycle.unblock_if_due, board.select(WAITING))
         each(_repeat, board.select(_REPEATING))
@@ -127,6 +129,15 @@ def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:
         lifecycle.advance(tx, task, replace(record, hand_in=handed), "move", detail)
     elif not (run or task.held or record.obstacle or stages.due(tx.board, task, record)):
         lifecycle.advance(tx, task, record, "")
+
+
+def _find_lost_branch(tx: Transaction, task: Task) -> None:
+    """Or the task could be done without its merge."""
+    before = tx.board.record(task)
+    if not before.in_review and not before.branch:
+        record = seals.in_review(tx, task, before)
+        if record.branch:
+            tx.update(task, "", record=record)
 
 
 def _reconcile_claim(tx: Transaction, task: Task) -> None:

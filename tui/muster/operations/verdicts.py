@@ -23,6 +23,8 @@ def approve(
     task, record = _judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
     record = seals.caught_up(tx, task, record)
+    if record.branch and not tx.board.record(task).branch:  # its record had been lost
+        tx.update(task, "", record=record)
     due = stages.due(tx.board, task, record)
     if not (record.run and not stages.stage_of(record.run).judges):
         record = _unchanged(tx, task, record)

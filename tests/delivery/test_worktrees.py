@@ -4,21 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from repositories import WRITE, repository, worktrees
 from support import muster, wait_for
-
-WRITE = 'echo "$MUSTER_TASK" > "file-$MUSTER_TASK"'
-
-
-def repository(project, command, count=1, **settings):
-    (project.root / "shared.txt").write_text("start\n")
-    agents = {"eng": {"command": command, "count": count}}
-    project.settings(agents=agents, workspace="worktree", **{"review": "none", **settings})
-    project.write(1)
-    project.git_init()
-
-
-def worktrees(project):
-    return project.git("worktree", "list").splitlines()[1:]
 
 
 def test_a_chain_merges_in_order_and_cleans_up(project):

@@ -1,0 +1,262 @@
+"""What was reviewed is what ships."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from repositories import WRITE, for_pulling, landed, pull, repository, sh, why, worktrees
+from support import MUSTER, wait_for
+
+
+def test_the_operators_fix_needs_a_new_revision_and_its_own_approval(project):
+    for_pulling(project)
+    workdir = pull(project, "echo one > a")
+    project.ok("approve", 1)
+    (workdir / "fix").write_text("mine\n")
+    project.work()
+    assert (why(project), landed(project)) == ("changed", ["shared.txt"])
+    assert [need["kind"] for need in project.json("status")["needs_you"]] == ["changed"]
+    assert "muster submit 1" in project.run("doctor").out
+    assert project.json("submit", 1)["why"].startswith("needs your review")
+    assert [one["path"] for one in project.json("diff", 1)["files"]] == ["a", "fix"]
+    assert project.refused("submit", 1)["code"] == "wrong_step"
+    project.ok("approve", 1)
+    project.work()
+    assert (project.status(1), landed(project)) == ("done", ["a", "fix", "shared.txt"])
+    assert len(project.git("for-each-ref", "refs/muster/").splitlines()) == 1
+
+
+@pytest.mark.parametrize("workspace", ["worktree", "shared"])
+@pytest.mark.parametrize("change", ["echo two > code", "echo two > out/report", "touch out/more"])
+def test_work_that_changed_cannot_be_approved_until_it_is_put_back(project, workspace, change):
+    (project.root / ".gitignore").write_text("out/\n")
+    for_pulling(project, workspace=workspace)
+    script = "mkdir -p out; rm -f out/more; echo one | tee code out/report"
+    workdir = pull(project, script, "--artifact", "out")
+    sh(workdir, change)
+    assert (why(project), project.refused("approve", 1)["code"]) == ("changed", "changed")
+    shown = project.json("diff", 1)
+    assert ("+one" in shown["diff"], Path(shown["artifacts"][0]["copy"]).read_text()) == (
+        True,
+        "one\n",
+    )
+    sh(workdir, script)
+    project.ok("approve", 1)
+
+
+def test_an_artifact_that_changes_after_approval_does_not_ship(project):
+    project.settings(on_approved='cat "$MUSTER_ARTIFACTS/mail" >> ../trace')
+    project.add()
+    pull(project, "echo approved > mail", "--artifact", "mail")
+    project.ok("approve", 1)
+    (project.root / "mail").write_text("never read\n")
+    project.work()
+    assert (project.trace(), why(project)) == ([], "changed")
+    (project.root / "mail").write_text("approved\n")
+    project.work()
+    assert (project.trace(), project.status(1)) == (["approved"], "done")
+
+
+def test_a_change_during_the_merges_gate_stops_the_merge(project):
+    for_pulling(project, review="none", gate="true")
+    workdir = pull(project, "echo one > a")
+    project.settings(
+        workspace="worktree",
+        review="none",
+        gate=f"case $PWD in */merge-*) touch {workdir}/late;; esac",
+    )
+    project.work()
+    assert (why(project), landed(project), project.task(1)["attempts"]) == (
+        "changed",
+        ["shared.txt"],
+        0,
+    )
+
+
+def test_an_ignored_artifact_outlives_rework_the_merge_and_git_clean(project):
+    (project.root / ".gitignore").write_text("out/\n")
+    for_pulling(project, agents={"rex": {"command": f"cat > {project.root}/../trace"}, "aria": {}})
+    pull(project, "mkdir out; echo findings > out/report", "--artifact", "out/report")
+    project.ok("reject", 1, "Add code")
+    pull(project, "echo x > code")
+    project.ok("approve", 1)
+    project.add("Act on it", "--depends-on", "1", "--assignee", "rex")
+    project.work()
+    named = next(line for line in project.trace() if "File: out/report" in line)
+    sh(project.root, "git add board; git commit -qm board; git clean -qfdx")
+    assert project.task(1)["hand_in"]["artifacts"] == ["out/report"]
+    assert Path(named.split()[-1].rstrip(")")).read_text() == "findings\n"
+    assert len(worktrees(project)) == 1  # task 2's
+
+
+def test_what_is_left_out_is_named_to_the_reviewer_and_kept(project):
+    agents = {
+        "eng": {"command": f"echo A=1 > .env; {WRITE}"},
+        "monica": {
+            "command": f"cat > {project.root}/../trace; touch hers; echo APPROVE",
+            "role": "reviewer",
+        },
+    }
+    repository(project, WRITE)
+    project.settings(
+        agents=agents, workspace="worktree", review="monica", gate="echo x >> shared.txt"
+    )
+    project.work()
+    assert "- Left out: .env (looks like a secret)" in project.trace()
+    assert not any("A=1" in line for line in project.trace())
+    assert (landed(project), project.git("show", "main:shared.txt")) == (
+        ["file-1", "shared.txt"],
+        "start",
+    )
+    (kept,) = project.json("status")["kept"]
+    assert {".env", "hers"} <= set(os.listdir(kept["path"]))
+    assert kept["path"] in project.ok("status")
+
+
+def test_unfit_work_goes_back_with_the_cause_and_then_lands(project):
+    nested = "mkdir web; git init -q web; echo x > web/app"
+    repository(
+        project, f"if grep -q 'web is a git repository'; then rm -rf web/.git; else {nested}; fi"
+    )
+    project.work()
+    assert (landed(project), project.task(1)["attempts"]) == (["shared.txt", "web/app"], 1)
+
+
+def test_no_change_says_so_and_is_not_logged_as_merged(project):
+    for_pulling(project)
+    pull(project, "true")
+    assert "no change was handed in" in project.task(1)["why"]
+    project.ok("approve", 1)
+    project.work()
+    assert "merge" not in [entry["action"] for entry in project.json("log")]
+    assert (project.status(1), worktrees(project)) == ("done", [])
+    assert project.git("log", "--format=%s", "main") == "Start"
+
+
+def test_a_commit_dropped_from_the_target_does_not_come_back(project):
+    for_pulling(project)
+    sh(project.root, "echo x > oops; git add oops; git commit -qm mistake")
+    pull(project, "echo x > mine")
+    project.git("reset", "-q", "--keep", "HEAD~")
+    project.ok("approve", 1)
+    project.work()
+    assert (landed(project), worktrees(project)) == (["mine", "shared.txt"], [])
+    assert "mistake" not in project.git("log", "main")
+    assert project.task(1)["hand_in"]["commit"] in project.git("log", "-1", "main")
+
+
+def test_a_merge_that_is_taken_off_the_target_does_not_ship_and_doctor_tells(project):
+    for_pulling(project, review="none", on_approved="echo $MUSTER_COMMIT >> ../trace")
+    hook = project.root / ".git/hooks/post-merge"
+    hook.write_text('#!/bin/sh\nrm "$0"; git reset -q --keep ORIG_HEAD\n')
+    hook.chmod(0o755)
+    pull(project, "echo x > mine")
+    project.work()
+    assert (project.trace(), "no longer in main" in project.task(1)["blocked"]) == ([], True)
+    project.ok("retry", 1)
+    project.work()
+    assert project.trace() == [project.git("rev-parse", "main")]
+    sh(
+        project.root,
+        "git reset -q --keep HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now",
+    )
+    assert "task 1 is done, but no longer in main" in project.ok("doctor")
+    assert "+x" in project.ok("diff", 1)
+
+
+def test_a_merge_waits_out_the_operators_rebase_at_no_cost(project):
+    for_pulling(project, review="none")
+    pull(project, "echo x > mine")
+    sh(
+        project.root,
+        """git add board; git commit -qm board; git checkout -qb other; echo a > shared.txt
+        git commit -qam a; git checkout -q main; echo b > shared.txt; git commit -qam b
+        ! git rebase other""",
+    )
+    project.start_worker()
+    wait_for(lambda: "wait" in [entry["action"] for entry in project.json("log")])
+    assert "git rebase --abort" in project.task(1)["why"]
+    project.git("rebase", "--abort")
+    wait_for(lambda: project.status(1) == "done")
+    assert (landed(project), project.task(1)["attempts"]) == (["mine", "shared.txt"], 0)
+
+
+def test_a_stop_lets_the_checkouts_update_finish(project):
+    for_pulling(project, review="none")
+    pull(project, "echo x | tee a z.slow")
+    wait = "touch ../reached; until [ -e ../go ]; do sleep 0.02; done"
+    sh(project.root, "echo '*.slow filter=slow' > .git/info/attributes")
+    project.git("config", "filter.slow.smudge", f"if [ -d .git ]; then {wait}; fi; cat")
+    project.start_worker()
+    wait_for((project.root.parent / "reached").exists)
+    project.ok("stop", 1)
+    project.signal("go")
+    wait_for(lambda: project.task(1)["hand_in"]["landed"])
+    assert project.git("status", "--porcelain", "--", ".", ":!board") == ""
+    assert project.json("retry", 1)["status"] == "done"
+
+
+def test_with_worktrees_no_gate_runs_in_the_operators_checkout(project):
+    for_pulling(project, gate=f"pwd >> {project.root}/../trace")
+    project.hand_edit(1, "status: todo", "status: review")
+    project.add("Moved by command")
+    project.ok("move", 2, "review")
+    project.work()
+    assert [Path(line).is_relative_to(project.root) for line in project.trace()] == [False, False]
+
+
+def test_a_shared_folders_diff_is_whole_and_is_the_tasks_alone(project):
+    for_pulling(project, workspace="shared")
+    sh(project.root, "echo mine > staged; git add staged; echo mine > loose")
+    index = (project.root / ".git/index").read_bytes()
+    pull(
+        project,
+        "for n in $(seq 70); do echo $n > new-$n; done; echo A=1 > .env",
+        "--artifact",
+        "new-1",
+    )
+    shown = project.json("diff", 1)
+    assert {one["path"] for one in shown["files"]} == {f"new-{n}" for n in range(1, 71)}
+    assert ("+70" in shown["diff"], shown["remarks"]) == (
+        True,
+        ["Left out: .env (looks like a secret)"],
+    )
+    assert (project.root / ".git/index").read_bytes() == index
+    (project.root / "loose").write_text("still mine")
+    assert project.json("approve", 1)["status"] == "done"
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_in_a_shared_folder_another_tasks_edit_counts_only_if_they_took_turns(project, together):
+    for_pulling(project, workspace="shared")
+    project.add("Second")
+    project.ok("next", "--as", "aria")
+    if together:
+        project.ok("next", "--as", "rex")
+    sh(project.root, "echo one > code")
+    project.ok("submit", 1, "--as", "aria")
+    if not together:
+        project.ok("next", "--as", "rex")
+    sh(project.root, "echo two > code")
+    assert why(project) == ("needs_review" if together else "changed")
+    assert ("may be theirs" in project.ok("diff", 1)) == together
+
+
+PEAK = """
+import os, subprocess, sys
+print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss)
+"""
+
+
+def test_a_large_file_is_never_held_in_memory(project):
+    monica = {"command": f"wc -c > {project.root}/../trace; echo APPROVE", "role": "reviewer"}
+    for_pulling(project, agents={"monica": monica, "aria": {}}, review="monica")
+    script = "truncate -s 120M big out; git add big; git commit -qm big; seq 900000 > long"
+    pull(project, script, "--artifact", "out")
+    worker = [*MUSTER, "--board", project.board, "worker", "run", "--until-idle"]
+    kilobytes = subprocess.check_output([sys.executable, "-c", PEAK, *worker]).split()[-1]
+    assert (300_000 < int(project.trace()[0]) < 400_000, project.status(1)) == (True, "done")
+    assert int(kilobytes) < 100 * 1024 * (1024 if sys.platform == "darwin" else 1)

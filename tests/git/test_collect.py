@@ -1,0 +1,209 @@
+"""What an agent leaves in its worktree is committed whole, mended, or refused with the cause."""
+
+import os
+
+import pytest
+
+from muster.git.catch_up import catch_up
+from muster.git.collect import collect, tidy
+from muster.git.unfit import NeedsPerson, Unfit
+from muster.git.workspace import workspace_for
+from muster.git.worktree import Worktree
+from repositories import for_pulling, sh
+
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----"
+
+
+def opened(project, before="true", **settings):
+    sh(project.root, before)
+    for_pulling(project, **settings)
+    project.ok("next", "--as", "aria")
+    store = project.store()
+    board = store.load()
+    task = board.get("1")
+    return Worktree(workspace_for(store, board.settings, task, board.record(task)))
+
+
+@pytest.mark.parametrize(
+    ("script", "changed"),
+    [
+        ("echo x > \"$(printf 'caf\\351')\"", [os.fsdecode(b"caf\xe9")]),
+        ("echo x > ':(top)*'; echo x > \"$(printf 'a\\nb')\"", [":(top)*", "a\nb"]),
+        ("rm shared.txt; mkdir shared.txt; echo x > shared.txt/a", ["shared.txt", "shared.txt/a"]),
+        ("chmod +x shared.txt; ln -s /nowhere link", ["link", "shared.txt"]),
+        ("git update-index --assume-unchanged shared.txt; echo x > shared.txt", ["shared.txt"]),
+        ("git config status.showUntrackedFiles no; echo x > new", ["new"]),
+        ("echo A=1 > .env.example; mkdir build; echo x > build/a", [".env.example", "build/a"]),
+        ("echo A=1 > .env; git add .env; git commit -qm mine", [".env"]),
+        ("printf 'Title\\n=======\\n' > notes.rst", ["notes.rst"]),
+        ("git branch -m feature/login; echo x > new", ["new"]),
+        (
+            "git checkout -q --detach; echo x > a; git add a; git commit -qm a; echo x > b",
+            ["a", "b"],
+        ),
+        ("rm .git; echo x > new", ["new"]),
+        ("echo x > new; touch $(git rev-parse --git-dir)/index.lock", ["new"]),
+        (
+            "echo '*.md conflict-marker-size=32' > .gitattributes; echo '<<<<<<< HEAD' > a.md",
+            [".gitattributes", "a.md"],
+        ),
+    ],
+)
+def test_work_is_committed_on_the_tasks_branch(project, script, changed):
+    tree = opened(project)
+    sh(tree.path, script)
+    found = collect(tree)
+    assert (found.changed, found.left_out) == (changed, {})
+    assert project.git("rev-parse", "muster/1") == found.content
+    assert tree.differs_from(found.content) == []
+
+
+def test_secrets_and_bulk_are_left_out_even_if_staged(project):
+    tree = opened(project, "head -c 5000 /dev/zero > old.bin", limits={"file_size": 4096})
+    sh(
+        tree.path,
+        f"""echo A=1 > .env; echo A=1 > .env.local; echo '{KEY}' > deploy; mv old.bin moved.bin
+        mkdir -p web/node_modules/x env __pycache__; touch web/node_modules/x/a env/pyvenv.cfg
+        touch __pycache__/a.pyc; yes | head -c 5000 > dump.csv; echo x > work; git add -A""",
+    )
+    found = collect(tree)
+    assert found.changed == ["moved.bin", "old.bin", "work"]
+    assert found.left_out == {
+        ".env": "secret",
+        ".env.local": "secret",
+        "deploy": "secret",
+        "web/node_modules": "bulk",
+        "env": "bulk",
+        "__pycache__": "cache",
+        "dump.csv": "large",
+    }
+    assert os.path.exists(f"{tree.path}/.env")
+
+
+@pytest.mark.parametrize("commits", ["true", "git add -A; git commit -qm all"])
+def test_what_setup_changed_is_not_the_authors(project, commits):
+    tree = opened(
+        project, "echo 1 > a.lock; echo 1 > b.lock", setup="echo 2 | tee a.lock b.lock made"
+    )
+    sh(tree.path, f"echo 2 > a.lock; echo mine >> b.lock; {commits}")
+    found = collect(tree)
+    assert (found.changed, found.left_out) == (["b.lock"], {"a.lock": "setup", "made": "setup"})
+
+
+NESTED = "mkdir web; cd web; git init -q; echo x > a; git add a; git commit -qm a; cd .."
+DIVERGED = """git checkout -qb other; echo a > shared.txt; git commit -qam a
+git checkout -q muster/1; echo b > shared.txt; git commit -qam b"""
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (NESTED, "web is a git repository of its own"),
+        (f"{NESTED}; git add web; git commit -qm pointer", "web is a git repository of its own"),
+        (f"{DIVERGED}; ! git rebase other", "a rebase is unfinished"),
+        (f"{DIVERGED}; ! git cherry-pick other", "a cherry-pick is unfinished"),
+        ("git bisect start", "a bisect is unfinished"),
+        (f"{DIVERGED}; ! git merge other", "conflict markers are left in shared.txt"),
+        (
+            f"{DIVERGED}; git merge other; git commit -qam x",
+            "conflict markers are left in shared.txt",
+        ),
+        (f"{DIVERGED}; git checkout -q other", "on other, which lacks the work on muster/1"),
+        ("echo x > shared.txt; git stash -q", "in git's stash"),
+    ],
+)
+def test_unfit_work_is_refused_with_the_cause(project, script, cause):
+    tree = opened(project)
+    sh(tree.path, script)
+    with pytest.raises(Unfit, match=cause):
+        collect(tree)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("echo x > lib/new", "put in the empty submodule lib"),
+        ("{init}; echo x > lib/a", "uncommitted changes: lib/a"),
+        ("{init}; cd lib; echo x > a; git commit -qam x", "lib exists only here"),
+        (
+            "{init}; cd lib; echo x > a; git commit -qam x; git push -q origin HEAD:refs/heads/x",
+            None,
+        ),
+    ],
+)
+def test_a_submodule_lands_only_as_a_pointer_to_what_is_pushed(project, tmp_path, script, cause):
+    git = "git -c protocol.file.allow=always submodule -q"
+    sh(tmp_path, "git init -q lib; cd lib; echo 1 > a; git add a; git commit -qm a")
+    tree = opened(project, f"git init -q -b main; {git} add {tmp_path}/lib lib")
+    sh(tree.path, script.format(init=f"{git} update --init"))
+    if cause:
+        with pytest.raises(Unfit, match=cause):
+            collect(tree)
+    else:
+        assert collect(tree).changed == ["lib"]
+
+
+@pytest.mark.parametrize("blindly", ["true", "git add -A; git commit -qm merged"])
+def test_a_binary_conflict_is_resolved_only_by_writing_its_file(project, blindly):
+    tree = opened(project, r"printf '\0a' > logo")
+    sh(tree.path, r"printf '\0mine' > logo")
+    collect(tree)
+    sh(project.root, r"printf '\0theirs' > logo; git commit -qm theirs logo")
+    catch_up(tree)
+    sh(tree.path, blindly)
+    with pytest.raises(Unfit, match="the conflict in logo is not resolved"):
+        collect(tree)
+    sh(tree.path, r"printf '\0both' > logo")
+    assert collect(tree).changed == ["logo"]
+
+
+@pytest.mark.parametrize("setting", ["merge.ff only", "branch.muster/1.mergeOptions --squash"])
+def test_the_users_merge_settings_hide_no_conflict(project, setting):
+    tree = opened(project)
+    sh(tree.path, "echo mine > shared.txt")
+    collect(tree)
+    sh(project.root, f"git config {setting}; echo theirs > shared.txt; git commit -qm x shared.txt")
+    catch_up(tree)
+    assert "<<<<<<<" in sh(tree.path, "cat shared.txt")
+    sh(tree.path, "echo both > shared.txt")
+    assert collect(tree).base == project.git("rev-parse", "main")
+
+
+def test_a_dropped_commit_is_not_taken_for_the_authors_work(project):
+    tree = opened(project, "git init -qb main; git commit -qm root --allow-empty; echo x > oops")
+    sh(tree.path, "echo x > mine")
+    sh(project.root, "git rm -q oops; git commit -q --amend -m 'without the mistake'")
+    assert collect(tree).changed == ["mine"]
+    catch_up(tree)
+    assert collect(tree).changed == ["mine"]
+    assert project.git("log", "--oneline", "muster/1", "--", "oops") == ""
+
+
+def test_catching_up_that_was_killed_is_taken_back(project):
+    tree = opened(project)
+    head = project.git("rev-parse", "main")
+    sh(project.root, "echo x > theirs; git add theirs; git commit -qm x")
+    tree.notes.updating = [head, project.git("rev-parse", "main")]
+    sh(tree.path, "echo x > theirs")
+    assert collect(tree).changed == []
+
+
+ON_TARGET = "git checkout -q main; echo x > new; git add new; git commit -qm unreviewed"
+
+
+def test_commits_on_the_target_are_moved_to_the_tasks_branch(project):
+    tree = opened(project)
+    before = sh(project.root, "git checkout -qb mine; git rev-parse main")
+    sh(tree.path, ON_TARGET)
+    assert collect(tree).changed == ["new"]
+    assert sh(project.root, "git checkout -q main; git rev-parse main") == before
+
+
+def test_those_that_the_operator_has_built_on_need_a_person(project):
+    tree = opened(project)
+    sh(project.root, "git checkout -qb mine")
+    sh(tree.path, f"{ON_TARGET}; git checkout -q muster/1")
+    tip = sh(project.root, "git checkout -q main; git commit -qm x --allow-empty; git rev-parse @")
+    with pytest.raises(NeedsPerson, match="unreviewed commits from its worktree are on main"):
+        tidy(tree)
+    assert project.git("rev-parse", "main") == tip
