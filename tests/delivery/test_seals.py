@@ -255,6 +255,7 @@ def test_a_large_file_is_never_held_in_memory(project):
     monica = {"command": f"wc -c > {project.root}/../trace; echo APPROVE", "role": "reviewer"}
     for_pulling(project, agents={"monica": monica, "aria": {}}, review="monica")
     script = "truncate -s 120M big out; git add big; git commit -qm big; seq 900000 > long"
+    script += "; seq 90000 > text"
     pull(project, script, "--artifact", "out")
     worker = [*MUSTER, "--board", project.board, "worker", "run", "--until-idle"]
     kilobytes = subprocess.check_output([sys.executable, "-c", PEAK, *worker]).split()[-1]

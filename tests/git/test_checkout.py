@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from muster.git import checkout
+from muster.git import advance
 from muster.git.unfit import MustWait
 from repositories import sh
 from support import wait_for
@@ -54,7 +54,7 @@ def test_the_target_does_not_move_under_the_operators_work(repo, state, text):
     sh(repo, state)
     before = sh(repo, "git --no-optional-locks status --porcelain --ignored")
     with pytest.raises(MustWait, match=text):
-        checkout.advance(str(repo), "main", old, new, "test")
+        advance.advance(str(repo), "main", old, new, "test")
     assert commits(repo)[0] == old
     assert sh(repo, "git --no-optional-locks status --porcelain --ignored") == before
     assert (repo / ".git/index.lock").exists() == ("lock" in state)
@@ -66,7 +66,7 @@ def test_an_update_keeps_other_changes_and_runs_the_hook(repo):
     hook.write_text("#!/bin/sh\ngit diff --name-only ORIG_HEAD HEAD > .git/merged\n")
     hook.chmod(0o755)
     sh(repo, "echo x > staged; git add staged; echo x >> .gitignore")
-    checkout.advance(str(repo), "main", old, new, "test")
+    advance.advance(str(repo), "main", old, new, "test")
     assert sh(repo, "git status --porcelain; cat a").split("\n") == [
         "M .gitignore",
         "A  staged",
@@ -81,21 +81,28 @@ def test_an_update_that_is_killed_is_taken_back_but_for_later_edits(repo, edited
     sh(repo, "echo '*.slow filter=slow' > .git/info/attributes")
     sh(repo, "git config filter.slow.smudge 'touch .git/reached; sleep 999'")
     call = (
-        f"from muster.git.checkout import advance; advance('{repo}', 'main', '{old}', '{new}', 'm')"
+        f"from muster.git.advance import advance; advance('{repo}', 'main', '{old}', '{new}', 'm')"
     )
     updater = subprocess.Popen([sys.executable, "-c", call], start_new_session=True)
     try:
         wait_for((repo / ".git/reached").exists)
-        checkout.recover(str(repo))  # which leaves a live update alone
+        advance.recover(str(repo))  # which leaves a live update alone
         assert (repo / "a").read_text() == "2\n"
     finally:
         os.killpg(updater.pid, signal.SIGKILL)
         updater.wait()
     if edited:
         (repo / "a").write_text("mine\n")
-    checkout.recover(str(repo))
+    advance.recover(str(repo))
     assert sh(repo, "git status --porcelain --ignored") == ("M a" if edited else "")
     assert sh(repo, "cat a gone; ls .git/*.lock d; true").split() == [
         "mine" if edited else "1",
         "0",
     ]
+
+
+def test_a_checkout_that_was_switching_to_the_target_as_it_moved_is_brought_forward(repo):
+    old, new = commits(repo)
+    sh(repo, "git update-ref refs/heads/main next")
+    advance.follow(str(repo), "main", old, new)
+    assert sh(repo, "git status --porcelain; cat a") == "2"

@@ -179,3 +179,13 @@ def test_git_clean_forgets_no_pause_and_repeats_no_on_approved(project):
     sh(project.root, "git clean -qfdx; true")
     assert "on_approved failed" in wait_for(lambda: project.task(1)["blocked"])
     assert (project.json("worker", "status")["paused"], project.trace()) == (True, ["shipping"])
+
+
+def test_no_record_is_lost_to_a_clean_that_is_still_deleting(project, monkeypatch):
+    tracked(project)
+    pull(project, "true", "--note", "Mine")
+    project.ok("worker", "pause")
+    sh(project.root, "rm -r board/.muster")
+    monkeypatch.setattr("os.link", lambda *_, **__: None)  # as if deleted again at once
+    assert project.task(1)["hand_in"]["note"] == "Mine"
+    assert project.json("worker", "status")["paused"]

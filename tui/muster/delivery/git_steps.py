@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 import msgspec
 from msgspec.structs import replace
 
-from muster.git import checkout, commands, landing
+from muster.git import advance, commands, landing
 from muster.git.catch_up import catch_up
 from muster.git.collect import tidy
 from muster.git.repository import changed_between
@@ -98,7 +98,7 @@ class Steps:
 
     def merge(self) -> None:
         (base, commit), space = self._sealed(), self.space
-        checkout.recover(space.repository)
+        advance.recover(space.repository)
         tip = self.tree.target_tip()
         if not changed_between(space.repository, base, commit, space.board_paths):
             self.found(nothing_to_merge=True)
@@ -117,7 +117,7 @@ class Steps:
             raise MustWait(obstacles.of_change(space.task_id, paths))
         with self._shield():
             message = f"muster: merge task {space.task_id}"
-            checkout.advance(space.repository, space.target, facts.base, facts.commit, message)
+            advance.advance(space.repository, space.target, facts.base, facts.commit, message)
             self.found(merged=True)
         print(f"merged into {space.target}")
 
@@ -131,7 +131,7 @@ class Steps:
     def clean_up(self) -> None:
         """The scratch worktree always goes; the task's only if all that it holds has landed."""
         with self._shield():
-            checkout.recover(self.space.repository)
+            advance.recover(self.space.repository)
             landing.discard_scratch(self.space)
             if self.job.hand_in.seal and (self.facts.merged or self.facts.nothing_to_merge):
                 held = self._changed_meanwhile()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from muster.delivery import gate
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
-from muster.git import checkout, landing
+from muster.git import advance, landing
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
@@ -40,7 +40,9 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
     landed, handed = facts.merged or facts.nothing_to_merge, record.hand_in
     with suppress(MusterError, OSError):
         space = workspace_for(tx.store, tx.board.settings, task, record)
-        checkout.recover(space.repository)
+        advance.recover(space.repository)
+        if facts.merged and facts.base and facts.commit and space.target:
+            advance.follow(space.repository, space.target, facts.base, facts.commit)
         landing.discard_scratch(space)
         if landed and record.in_review and handed and handed.commit:
             record = seals.caught_up(tx, task, record)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from muster.git import checkout
+from muster.git import advance
 from muster.git.landing import was_dropped
 from muster.git.repository import tip_of
 from muster.model.record import Record, Run, RunKind
@@ -53,7 +53,7 @@ def _ready(tx: Transaction, task: Task, run: Run) -> Record | None:
     if record.branch:
         repository = places.repository_for_worktrees(tx.store, settings)
         if stage_of(run).moves_target:
-            checkout.recover(repository)
+            advance.recover(repository)
     if run.kind == RunKind.WORK:
         record = places.found_again(tx, task, replace(record, in_review=False))
     elif _needs_branch(tx, replace(record, run=run)):

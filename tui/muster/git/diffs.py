@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from muster.git.commands import excluding, names, start_of
+from muster.git.commands import excluding, git, start_of
 from muster.model.text import shown_path
 
 # Not `git diff`, whose settings can hide a file or run a program on it.
-_OPTIONS = ("-r", "--no-renames", "--ignore-submodules=none")
+_COMMAND = (
+    *("-c", "core.bigFileThreshold=2m"),  # a larger file counts as binary: its diff is too costly
+    *("diff-tree", "-r", "--no-renames", "--ignore-submodules=none"),
+)
 
 
 class ChangedFile(NamedTuple):
@@ -18,7 +21,8 @@ class ChangedFile(NamedTuple):
 
 def changed_files(top: str, old: str, new: str, but: Iterable[str]) -> list[ChangedFile]:
     found = []
-    for row in names(top, "diff-tree", *_OPTIONS, "--numstat", old, new, "--", *excluding(but)):
+    rows = git(top, *_COMMAND, "-z", "--numstat", old, new, "--", *excluding(but))
+    for row in filter(None, rows.split("\0")):
         added, removed, path = row.split("\t", 2)
         counts = (None, None) if added == "-" else (int(added), int(removed))
         found.append(ChangedFile(shown_path(path), *counts))
@@ -27,5 +31,5 @@ def changed_files(top: str, old: str, new: str, but: Iterable[str]) -> list[Chan
 
 def patch(top: str, old: str, new: str, but: Iterable[str], limit: int) -> tuple[str, bool]:
     """Up to `limit` bytes of it, and whether that is all."""
-    data = start_of(top, limit + 1, "diff-tree", *_OPTIONS, "-p", old, new, "--", *excluding(but))
+    data = start_of(top, limit + 1, *_COMMAND, "-p", old, new, "--", *excluding(but))
     return data[:limit].decode(errors="backslashreplace"), len(data) <= limit

@@ -10,7 +10,7 @@ from itertools import islice
 
 from muster.model.errors import MusterError
 from muster.model.text import some_paths
-from muster.store.files import read_if_there, remove_tree, write_atomic
+from muster.store.files import remove_tree, write_atomic
 from muster.store.fingerprints import Fingerprint, digest_of, fingerprint
 from muster.store.store import Store
 
@@ -78,7 +78,7 @@ class Copies:
     def fingerprints(self) -> dict[str, Fingerprint]:
         if self.store.backup:
             self.store.backup.restore_files(self.name)
-        listed = json.loads(read_if_there(self.store.private(self.name, "files.json")) or "{}")
+        listed = json.loads(self.store.read_private(f"{self.name}/files.json") or "{}")
         return {path: Fingerprint(*one) for path, one in listed.items()}
 
     def files(self) -> list[str]:

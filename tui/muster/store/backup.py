@@ -40,25 +40,26 @@ class Backup:
             with suppress(OSError):
                 self.keep(f"tasks/{name}", read_bytes(f"{self.private}/tasks/{name}"))
 
-    def restore(self, present: Collection[str]) -> bool:
-        """Put back what is missing. True if a record was."""
-        missing = [f"tasks/{name}" for name in self._records().difference(present)]
-        if not os.path.exists(f"{self.private}/control.json"):
-            self._restore_json("control.json")
-        if restored := sum(map(self._restore_json, missing)):
-            self.restore_files("seals")
-            self.restore_files("notes")
-        return bool(restored)
-
-    def _restore_json(self, name: str) -> bool:
+    def read(self, name: str) -> bytes | None:
         try:
             data = read_bytes(self.path(name))
             json.loads(data)  # it was not synced, so a power loss may have cut it short
-            with staged(f"{self.private}/{name}", data, durable=False) as temporary:
-                os.link(temporary, f"{self.private}/{name}")  # never over a newer one
         except (OSError, ValueError):
-            return False
-        return True
+            return None
+        return data
+
+    def restore(self, present: Collection[str]) -> list[str]:
+        """Put back what is missing. Returns the names of the records that were."""
+        missing = list(self._records().difference(present))
+        for name in ("control.json", *(f"tasks/{one}" for one in missing)):
+            path = f"{self.private}/{name}"
+            if not os.path.exists(path) and (data := self.read(name)):
+                with suppress(OSError), staged(path, data, durable=False) as temporary:
+                    os.link(temporary, path)  # never over a newer one
+        if missing:
+            self.restore_files("seals")
+            self.restore_files("notes")
+        return missing
 
     def keep_files(self, name: str) -> None:
         """A folder of files that are never replaced, so that links will do."""

@@ -1,6 +1,6 @@
 """Task records and the other small JSON files under `.muster/`."""
 
-import os
+from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
@@ -20,10 +20,10 @@ def record_key(name: str) -> str:
     return name.removesuffix(".json").replace("%2e", ".")
 
 
-def load_record(folder: str, name: str) -> Record | None:
+def load_record(read: Callable[[str], bytes | None], name: str) -> Record | None:
     """A record that cannot be read stops its task, and is never written over."""
     try:
-        data = read_if_there(os.path.join(folder, name))
+        data = read(f"tasks/{name}")
         record = None if data is None else msgspec.json.decode(data, type=Record)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         cause = f"cannot be read ({error}); repair or delete it"
@@ -35,7 +35,10 @@ def load_record(folder: str, name: str) -> Record | None:
 
 
 def load_json(path: str, kind: type[T]) -> T | None:
-    data = read_if_there(path)
+    return decode_json(path, read_if_there(path), kind)
+
+
+def decode_json(path: str, data: bytes | None, kind: type[T]) -> T | None:
     try:
         return None if data is None else msgspec.json.decode(data, type=kind)
     except (ValueError, msgspec.DecodeError) as error:

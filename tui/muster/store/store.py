@@ -13,13 +13,13 @@ from muster.model.settings import Settings
 from muster.model.task import Task
 from muster.store import disk_cache, state_dir
 from muster.store.backup import backup_of
-from muster.store.cache import StatCache, list_files
+from muster.store.cache import UNREADABLE, StatCache, list_files
 from muster.store.dialects.base import Dialect
 from muster.store.dialects.registry import dialect_at
 from muster.store.discovery import git_folder, git_root
 from muster.store.files import is_locked, read_bytes, read_if_there, staged, stamp_at, write_atomic
 from muster.store.generated import Generated
-from muster.store.records import as_json, load_json, load_record, record_key
+from muster.store.records import as_json, decode_json, load_json, load_record, record_key
 from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
 
 
@@ -36,7 +36,7 @@ class Store:
         self.pinned: bytes | None = None  # the worker's own store runs on what was accepted
         self.folders: list[str] = []
         self._tasks = StatCache(lambda path, stamp: load_task(self.dialect, path, stamp))
-        self._records = StatCache(lambda name, _: load_record(self.private("tasks"), name))
+        self._records = StatCache(lambda name, _: load_record(self.read_private, name))
         self._source, self._settings, self._reading = b"", Settings(), ""
         self._index: TaskIndex | None = None
         self._records_by_key: dict[str, Record] = {}
@@ -65,12 +65,9 @@ class Store:
                 self._tasks.refresh(list_task_files(self.dialect, self.folders))
                 self._refresh_records()
             else:
-                before = len(self._records.entries)
                 for path in changed:
                     self._refresh_path(path)
-                if len(self._records.entries) < before:
-                    self._refresh_records()
-            control = load_json(self.private("control.json"), Control) or Control()
+            control = self._control()
             if not self._loaded:
                 self._loaded = True
                 self.save_cache()
@@ -80,14 +77,24 @@ class Store:
             in_git = self.backup is not None
             return Board(*self._contents(), self._settings, traits, control, worker, name, in_git)
 
+    def _control(self) -> Control:
+        data = self.read_private("control.json")
+        return decode_json(self.private("control.json"), data, Control) or Control()
+
     def _refresh_records(self) -> None:
         if self.backup is None and (backup := backup_of(self.root)):  # after a `git init`
             self.backup, self.generated = backup, Generated(self.root, self.dialect, backup)
-        self._records.refresh(list_files(self.private("tasks"), (".json",)))
-        if self.backup and self.backup.restore(self._records.entries):
+        listed = dict(list_files(self.private("tasks"), (".json",)))
+        missing = self.backup.restore(listed) if self.backup else []
+        if missing:
             with suppress(OSError):
                 self.make_private_folder()
-            self._records.refresh(list_files(self.private("tasks"), (".json",)))
+        self._records.refresh([*listed.items(), *((name, UNREADABLE) for name in missing)])
+
+    def read_private(self, name: str) -> bytes | None:
+        """A `git clean` may still be at work, so what was just restored can be gone again."""
+        data = read_if_there(self.private(name))
+        return self.backup.read(name) if data is None and self.backup else data
 
     def save_private(self, name: str, value: object) -> None:
         """A file of `.muster/` that must outlive `git clean -x`."""
@@ -113,7 +120,10 @@ class Store:
     def _refresh_path(self, path: str) -> None:
         folder, name = os.path.split(os.path.relpath(path, self.root))
         if folder == ".muster/tasks" and name.endswith(".json"):
-            self._records.refresh_one(name, stamp_at(path))
+            if stamp := stamp_at(path):
+                self._records.refresh_one(name, stamp)
+            else:
+                self._refresh_records()
         elif folder in self.folders and name.endswith(SUFFIXES) and not name.startswith("."):
             self._tasks.refresh_one(f"{folder}/{name}", stamp_at(path))
 

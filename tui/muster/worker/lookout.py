@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from muster.git import checkout
+from muster.git import advance
 from muster.model.errors import MusterError
 from muster.model.settings import WORKER
 from muster.model.task import Task
@@ -40,7 +40,7 @@ class Lookout:
         began = time.monotonic()
         with suppress(Stale, MusterError, OSError):  # the next look will do
             if s.obstructed and (repository := self.store.repository(s.board.settings)):
-                checkout.recover(repository)
+                advance.recover(repository)
             if keys := obstacles.news(self.store, s, tasks):  # most looks need no lock
                 with transaction(self.store, WORKER) as tx:
                     obstacles.recheck(tx, filter(None, map(tx.board.by_key.get, keys)))
