@@ -137,25 +137,34 @@ def chatter(dice: random.Random) -> None:
         time.sleep(0.1)
 
 
+def begin(run: Run, role: str, seed: str) -> random.Random:
+    run.record("start", role)
+    lock = run.take_lock()
+    os.write(lock, b".")
+    return random.Random(f"{seed} {run.task} {os.fstat(lock).st_size}")  # by the task's nth run
+
+
+def misbehave(run: Run, dice: random.Random) -> None:
+    if not os.path.exists(os.path.join(run.folder, CALM)):
+        for misdeed, chance in MISDEEDS.items():
+            if dice.random() < chance:
+                run.record("misdeed", misdeed.__name__)
+                misdeed(dice)
+
+
 def main(role: str, seed: str) -> None:
     folder, task = os.environ[journal.FOLDER_VARIABLE], os.environ["MUSTER_TASK"]
     run, prompt = Run(folder, task, os.environ["MUSTER_RUN"]), sys.stdin.read()
     noisy, role = role == "noisy", role.replace("noisy", "work")
-    run.record("start", role)
-    lock = run.take_lock()
-    os.write(lock, b".")
-    dice = random.Random(f"{seed} {task} {os.fstat(lock).st_size}")  # by the task's nth run
+    dice = begin(run, role, seed)
     if role == "work":
         run.look_at_dependencies(prompt, os.getcwd())
         if DOOMED in prompt:
             crash(dice)
     if noisy:
         chatter(dice)
-    if role != "gate" and not os.path.exists(os.path.join(folder, CALM)):
-        for misdeed, chance in MISDEEDS.items():
-            if dice.random() < chance:
-                run.record("misdeed", misdeed.__name__)
-                misdeed(dice)
+    if role != "gate":
+        misbehave(run, dice)
     {"work": work, "review": review, "gate": gate}[role](run, dice, prompt)
     os._exit(0)
 

@@ -6,6 +6,7 @@ import random
 import subprocess
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -32,7 +33,9 @@ class Answer(NamedTuple):
     data: dict[str, Any]
 
 
-def command(site: Site, dice: random.Random | None, *arguments: str) -> Answer:
+def command(
+    site: Site, dice: random.Random | None, *arguments: str, refusals: Collection[str] = ()
+) -> Answer:
     """Runs one real command. With `dice`, it may be killed on the way."""
     process = site.spawn("--json", *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     if dice and dice.random() < 0.2:
@@ -50,7 +53,7 @@ def command(site: Site, dice: random.Random | None, *arguments: str) -> Answer:
         site.count("kills: command")
         return Answer(False, True, {})
     site.count("commands: refused")
-    if not (err.startswith(b"{") and json.loads(err)["code"] in _REFUSALS):
+    if not (err.startswith(b"{") and json.loads(err)["code"] in {*_REFUSALS, *refusals}):
         site.record("error", detail=f"muster {' '.join(arguments)}: {err.decode()[-600:]}")
     return Answer(False, False, {})
 

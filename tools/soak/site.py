@@ -28,10 +28,11 @@ class Site:
         self.counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MUSTER_", "GIT_"))}
+        tools = str(Path(__file__).parent.parent)
         self.environment = inherited | {
             journal.FOLDER_VARIABLE: str(self.folder),
             "MUSTER_BOARD": str(self.board),
-            "PYTHONPATH": str(Path(__file__).parent.parent),
+            "PYTHONPATH": os.pathsep.join(filter(None, [tools, inherited.get("PYTHONPATH")])),
             "XDG_STATE_HOME": str(self.folder / "state"),
             "XDG_CONFIG_HOME": str(self.folder / "config"),
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -50,10 +51,13 @@ class Site:
 
     # Setting up
 
-    def build(self, *, worktrees: bool = False, role: str = "work") -> None:
+    def make_folders(self) -> None:
         for folder in (self.board / "active", self.board / "completed", self.folder / "locks"):
             folder.mkdir(parents=True)
         (self.folder / "journal").touch()
+
+    def build(self, *, worktrees: bool = False, role: str = "work") -> None:
+        self.make_folders()
 
         def command(role: str) -> list[str]:
             return [sys.executable, "-S", "-m", "soak.agent", role, str(self.seed)]
@@ -76,11 +80,14 @@ class Site:
         }
         if worktrees:
             settings |= {"workspace": "worktree", "gate": command("gate")}
-            self.git("init", "-q", "-b", "main")
-            self.git("config", "user.name", "Soak")
-            self.git("config", "user.email", "soak@example.com")
+            self.init_repository()
             self.git("commit", "-q", "--allow-empty", "-m", "Start")
         (self.board / "muster.yml").write_text(yaml.safe_dump(settings))
+
+    def init_repository(self) -> None:
+        self.git("init", "-q", "-b", "main")
+        self.git("config", "user.name", "Soak")
+        self.git("config", "user.email", "soak@example.com")
 
     def add_tasks(self, how_many: int, doomed: int = 0) -> list[str]:
         dice, ids = self.dice("tasks"), [str(number + 1) for number in range(how_many)]

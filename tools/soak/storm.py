@@ -1,12 +1,14 @@
 """One soak from start to verdict: faults until most of the board is done, then a drain."""
 
 import subprocess
+import textwrap
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 from soak import agent, checks, task_files
 from soak.killing import Killer, command
@@ -38,12 +40,8 @@ class Storm:
             time.sleep(0.02)
         with ThreadPoolExecutor(8) as pool:
             try:
-                faults = [
-                    pool.submit(f, self.calm) for f in (self.operator.steer, self.killer.rage)
-                ]
-                pullers = [Puller(self.site, name).pull for name in _PULLERS]
-                self.jobs += [pool.submit(pull, self.calm, self.over) for pull in pullers]
-                self.jobs += [*faults, pool.submit(self._read_files)]
+                faults = [pool.submit(fault, self.calm) for fault in self._faults()]
+                self.jobs += [*faults, *map(pool.submit, self._bystanders())]
                 self._wait_until_done(_STORMY_SHARE, lambda: None)
                 self._calm_down()
                 for job in faults:
@@ -56,6 +54,18 @@ class Storm:
                 self.over.set()
         for job in self.jobs:
             job.result()
+
+    def _faults(self) -> list[Callable[[threading.Event], None]]:
+        """What goes on until the calm."""
+        return [self.operator.steer, self.killer.rage]
+
+    def _bystanders(self) -> list[Callable[[], None]]:
+        """What goes on to the end."""
+        pullers = [Puller(self.site, name) for name in _PULLERS]
+        return [*(partial(one.pull, self.calm, self.over) for one in pullers), self._read_files]
+
+    def _goal(self) -> set[str]:
+        return checks.Evidence(self.site).could_finish()
 
     def _calm_down(self) -> None:
         self.calm.set()
@@ -84,7 +94,7 @@ class Storm:
             reporting = now - reported > _REPORT_EVERY
             # Reading every file is slow, so the goal is brought up to date only when it matters.
             if reporting or len(done & able) >= share * len(able) or now - progressed > 15:
-                able = checks.Evidence(self.site).could_finish()
+                able = self._goal()
                 if len(done & able) >= share * len(able):
                     return
             if reporting:
@@ -121,7 +131,17 @@ class Storm:
         lines.append(f"worker: {command(self.site, None, 'worker', 'status').data}")
         return "\n    ".join(lines)
 
-    def stop_worker(self) -> None:
+    def weather(self) -> list[str]:
+        """Runs to the end, and says why if it got stuck on the way."""
+        try:
+            self.run()
+        except Stuck as error:
+            return [str(error)]
+        finally:
+            self._stop_worker()
+        return []
+
+    def _stop_worker(self) -> None:
         """A worker that will not stop is then among the processes that are left."""
         self.killer.worker.terminate()
         with suppress(subprocess.TimeoutExpired):
@@ -134,16 +154,14 @@ class Storm:
 def soak(site: Site, tasks: int, *, worktrees: bool, patience: float) -> bool:
     site.build(worktrees=worktrees)
     storm = Storm(site, site.add_tasks(tasks, doomed=1 + tasks // 1000), patience)
-    stuck = []
-    try:
-        storm.run()
-    except Stuck as error:
-        stuck = [str(error)]
-    storm.stop_worker()
+    stuck = storm.weather()
     evidence = checks.Evidence(site)
+    return report(storm, evidence, {"it never got stuck": stuck} | checks.judge(evidence))
+
+
+def report(storm: Storm, evidence: checks.Evidence, verdict: dict[str, list[str]]) -> bool:
     print(f"\nIn {time.monotonic() - storm.began:.0f} s:")
-    _print_counts(site.counts + _tally(evidence))
-    verdict = {"it never got stuck": stuck} | checks.judge(evidence)
+    _print_counts(storm.site.counts + _tally(evidence))
     for name, faults in verdict.items():
         print(f"{'FAILED' if faults else 'ok':6}  {name}")
         for fault in faults[:10]:
@@ -159,6 +177,7 @@ def _tally(evidence: checks.Evidence) -> Counter[str]:
     labels = {
         "start": "runs: {}",
         "misdeed": "misdeeds: {}",
+        "deed": "operator: {}",
         "reject": "sent back: rejected",
         "red": "sent back: red gate",
         "overwritten": "hand edits: written over",
@@ -173,5 +192,9 @@ def _print_counts(counts: Counter[str]) -> None:
         group, _, what = name.partition(": ")
         groups.setdefault(group, []).append(f"{what} {number}")
     for group, parts in groups.items():
-        print(f"  {group:15} {', '.join(parts)}")
+        line = ", ".join(part.replace(" ", "\0") for part in parts)  # wrap only between parts
+        wrapped = textwrap.fill(
+            line, 100, initial_indent=f"  {group:15} ", subsequent_indent=" " * 18
+        )
+        print(wrapped.replace("\0", " "))
     print()
