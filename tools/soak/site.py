@@ -28,6 +28,7 @@ class Site:
         self.counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MUSTER_", "GIT_"))}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process compiles Muster anew
         tools = str(Path(__file__).parent.parent)
         self.environment = inherited | {
             journal.FOLDER_VARIABLE: str(self.folder),

@@ -60,8 +60,10 @@ def _rewrite(path: str, kept: set[str]) -> None:
 def _return_to_branch(desk: Desk) -> None:
     stray = f"stray/{desk.task}"
     if desk.git.branch() in (stray, TARGET):
-        shown = subprocess.check_output(["muster", "show", desk.task, "--json"])
-        desk.git("checkout", "-q", json.loads(shown)["branch"])
+        shown = subprocess.run(["muster", "show", desk.task, "--json"], stdout=subprocess.PIPE)
+        if shown.returncode:  # the operator's git has the task's file in two places, or in none
+            raise SystemExit(1)
+        desk.git("checkout", "-q", json.loads(shown.stdout)["branch"])
     if desk.dealt == "stray_branch" and desk.git.works("rev-parse", "--verify", stray):
         desk.commit(".gitignore")  # concludes any merge that is under way
         desk.git("merge", "--no-ff", "--no-edit", stray)

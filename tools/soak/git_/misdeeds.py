@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable
 
+from soak.agent import output_of
 from soak.git_ import tokens
 from soak.git_.desk import Desk, submodule_of
 from soak.git_.repository import TARGET, Repository, stash_turn
@@ -185,7 +186,8 @@ def slow_checkout(desk: Desk) -> None:
 
 
 def edit_after_seal(desk: Desk) -> None:
-    desk.write()
+    """Not a new file, which Muster takes for a leftover of the reviewer's."""
+    desk.write(output_of(desk.task))
 
 
 def artifact_after_seal(desk: Desk) -> None:
