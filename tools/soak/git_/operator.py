@@ -119,6 +119,8 @@ class GitOperator:
         if dropped:
             self.site.record("dropped", detail=token)
             self.git("rm", "-qf", "--", path)
+            for _ in self.git("branch", "--contains", commit).splitlines():
+                self.site.count("dropped commits: branches built on one")
         self.git("bisect", "reset")
         return dropped
 
