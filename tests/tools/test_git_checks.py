@@ -180,6 +180,14 @@ def the_worktree_goes_with_its_secrets(play):
 
 
 @after_all_is_well
+def a_file_from_during_the_review_is_deleted(play):
+    late = play.worktree / "late.txt"
+    play.site.record("offer", "1", detail=tokens.append(str(late), tokens.new(tokens.LATE, "1")))
+    assert not play.failing()
+    late.unlink()
+
+
+@after_all_is_well
 def it_ships_twice(play):
     play.ship()
 
@@ -296,6 +304,7 @@ PLANTED = {
         part_of_the_work_is_never_committed,
         the_artifact_is_deleted,
         the_worktree_goes_with_its_secrets,
+        a_file_from_during_the_review_is_deleted,
     ],
     checks.shipped_wrongly: [
         it_ships_twice,

@@ -61,7 +61,9 @@ def _some(found: set[str]) -> str:
 
 def reviewed_but_missing(evidence: Evidence) -> Iterator[str]:
     for task in evidence.done:
-        work = {token for token in evidence.approved(task) if tokens.sort_of(token) == tokens.WORK}
+        work = {
+            token for token in evidence.approved(task) if tokens.sort_of(token) in tokens.MAY_LAND
+        }
         if missing := work - evidence.landed:
             yield f"task {task} is done, but the target lacks {_some(missing)}"
 
@@ -75,7 +77,7 @@ def unreviewed(evidence: Evidence) -> Iterator[str]:
         if not found and text.strip("\0") and not path.startswith("board/"):
             yield f"{commit} adds {text[:60]!a} to {path}, which is nobody's work"
         for token in found - own:
-            if tokens.sort_of(token) == tokens.WORK:
+            if tokens.sort_of(token) in tokens.MAY_LAND:
                 steps[commit, tokens.task_of(token)].add(token)
             else:
                 yield f"{commit} adds {token} to {path}, which must never land"
@@ -95,10 +97,12 @@ def dropped_but_back(evidence: Evidence) -> Iterator[str]:
 def work_gone(evidence: Evidence) -> Iterator[str]:
     """Authors only ever add, so even a rejected revision's work belongs in the last one."""
     listed = re.findall(r"(?m)^worktree (.*)", evidence.git("worktree", "list", "--porcelain"))
+    kept = {token for worktree in listed[1:] for token in tokens.in_folder(worktree)}
     places = {
         tokens.WORK: ("the target", evidence.landed),
         tokens.ARTIFACT: ("the seals", tokens.in_folder(f"{evidence.site.board}/.muster/seals")),
-        tokens.PRIVATE: ("any worktree", set().union(*map(tokens.in_folder, listed[1:]))),
+        tokens.PRIVATE: ("any worktree", kept),
+        tokens.LATE: ("the target or any worktree", evidence.landed | kept),
     }
     handed_in = evidence.said("offer") | evidence.said("shown")
     for task in evidence.done:

@@ -186,8 +186,11 @@ def slow_checkout(desk: Desk) -> None:
 
 
 def edit_after_seal(desk: Desk) -> None:
-    """Not a new file, which Muster takes for a leftover of the reviewer's."""
     desk.write(output_of(desk.task))
+
+
+def file_after_seal(desk: Desk) -> None:
+    desk.write(sort=tokens.LATE)
 
 
 def artifact_after_seal(desk: Desk) -> None:
@@ -222,5 +225,5 @@ AT_WORK = _named(
     slow_checkout,
 )
 IN_A_CONFLICT = _named(markers_left, markers_committed, untouched_binary_conflict)
-IN_REVIEW = _named(edit_after_seal, artifact_after_seal)
+IN_REVIEW = _named(edit_after_seal, file_after_seal, artifact_after_seal)
 NAMES = [*AT_WORK, *IN_A_CONFLICT, *IN_REVIEW]
