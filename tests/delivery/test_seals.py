@@ -261,3 +261,128 @@ def test_a_large_file_is_never_held_in_memory(project):
     kilobytes = subprocess.check_output([sys.executable, "-c", PEAK, *worker]).split()[-1]
     assert (300_000 < int(project.trace()[0]) < 400_000, project.status(1)) == (True, "done")
     assert int(kilobytes) < 100 * 1024 * (1024 if sys.platform == "darwin" else 1)
+
+
+@pytest.mark.parametrize("hands_it_in", [True, False])
+def test_a_fix_made_while_the_gate_ran_is_never_deleted(project, hands_it_in):
+    fix = "case $PWD in */task-*) [ -e fix ] || echo mine > fix;; esac"  # as if by the operator
+    for_pulling(project, gate=f"touch litter; {fix}")
+    workdir = pull(project, "echo x > a")
+    project.work()
+    assert "commit it in the worktree first" in project.refused("submit", 1)["error"]
+    if hands_it_in:
+        sh(workdir, "git add fix")
+        project.ok("submit", 1)
+        project.work()
+    project.ok("approve", 1)
+    project.work()
+    assert landed(project) == ["a", *["fix"] * hands_it_in, "shared.txt"]
+    assert (workdir / "fix").exists() != hands_it_in
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "git config pull.twohead ours",
+        "git config merge.ours.driver true; echo 'list merge=ours' > .git/info/attributes",
+    ],
+)
+def test_no_setting_of_gits_drops_reviewed_work(project, setting):
+    (project.root / "list").write_text("1\n2\n3\n4\n5\n")
+    for_pulling(project, review="none")
+    pull(project, "echo mine >> list")
+    sh(
+        project.root,
+        f"{setting}; (echo theirs; cat list) > new; mv new list; git commit -qm x list",
+    )
+    project.work()
+    driven = "driver" in setting
+    assert (project.status(1), "mine" in project.git("show", "main:list")) == (
+        ("todo", False) if driven else ("done", True)
+    )
+
+
+def test_a_file_that_no_diff_showed_stays_out_of_the_targets_history(project):
+    for_pulling(project, review="none")
+    pull(
+        project, "echo KEY=1 > .env; git add .env; git commit -qm oops; git rm -q .env; echo x > a"
+    )
+    project.work()
+    assert (landed(project), "KEY" in project.git("log", "-p", "main")) == (
+        ["a", "shared.txt"],
+        False,
+    )
+
+
+def test_work_that_was_tried_and_reverted_by_hand_still_lands(project):
+    for_pulling(project, review="none")
+    pull(project, "echo x > a")
+    sh(project.root, "git merge -q --no-ff muster/1 -m try; git revert -m1 --no-edit HEAD")
+    project.work()
+    assert landed(project) == ["a", "shared.txt"]
+
+
+def test_a_task_whose_file_goes_during_the_merges_gate_does_not_land(project):
+    away = 'case $PWD in */merge-*) rm "$MUSTER_TASK_FILE";; esac'
+    for_pulling(project, review="none", gate=away)
+    pull(project, "echo x > a")
+    project.work()
+    assert (landed(project), len(project.json("status")["kept"])) == (["shared.txt"], 1)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git switch -qd; touch b; git add b; git commit -qm b; git switch -q -; touch a",
+        "mkdir out; echo report > out/forgotten",
+    ],
+)
+def test_a_worktree_that_may_hold_the_only_copy_is_kept(project, script):
+    (project.root / ".gitignore").write_text("out/\n")
+    for_pulling(project, review="none")
+    workdir = pull(project, script)
+    project.work()
+    assert (project.status(1), project.json("status")["kept"][0]["path"]) == ("done", str(workdir))
+
+
+def test_a_link_among_the_artifacts_is_sealed_as_what_it_leads_to(project):
+    project.add()
+    project.ok("next", "--as", "aria")
+    sh(
+        project.root,
+        "mkdir out; echo one > real; ln -s $PWD/real out/latest; ln -s /etc/passwd odd",
+    )
+    assert (
+        project.refused("submit", 1, "--as", "aria", "--artifact", "odd")["code"] == "bad_artifact"
+    )
+    project.ok("submit", 1, "--as", "aria", "--artifact", "out/latest")
+    (project.root / "real").write_text("two\n")
+    (artifact,) = project.json("diff", 1)["artifacts"]
+    assert (artifact["path"], Path(artifact["copy"]).read_text()) == ("out/latest", "one\n")
+    assert project.refused("approve", 1)["code"] == "changed"
+
+
+def test_artifacts_add_up_and_those_of_an_earlier_finish_are_kept(project):
+    agent = (
+        "n=$(ls | wc -l); for f in a$n b$n; do echo $f > $f; muster submit 1 --artifact $f; done"
+    )
+    project.settings(agents={"rex": {"command": agent}}, review="none")
+    project.add()
+    project.add("Next", "--depends-on", "1", "--assignee", "aria")
+    project.work()
+    first = project.task(2)["inputs"][0]["copies"]
+    project.ok("move", 1, "todo")
+    project.work()
+    assert project.task(1)["hand_in"]["artifacts"] == ["a3", "b3"]
+    assert [Path(copy).read_text() for copy in first] == ["a1\n", "b1\n"]
+
+
+def test_rework_in_a_shared_folder_keeps_its_own_changes_and_no_others(project):
+    for_pulling(project, workspace="shared")
+    pull(project, "echo x > first", "--artifact", "first")
+    sh(project.root, "echo pulled >> shared.txt; git commit -qm theirs shared.txt")
+    project.ok("reject", 1, "More")
+    pull(project, "echo x > second", "--artifact", "second")
+    shown = project.json("diff", 1)
+    for listed in (shown["files"], shown["artifacts"]):
+        assert sorted(one["path"] for one in listed) == ["first", "second"]

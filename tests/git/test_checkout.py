@@ -42,6 +42,7 @@ def commits(repo):
         ("touch -d yesterday .git/index.lock", "index.lock"),
         ("echo mine > a", "changes to a"),
         ("echo mine > x.local", "changes to x.local"),
+        ("git update-index --skip-worktree a; echo mine > a", "changes to a"),
         ("echo mine > d", "changes to d"),
         (
             "git checkout -q --detach; git worktree add -q w main; cd w; ! git rebase other",

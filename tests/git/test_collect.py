@@ -42,6 +42,7 @@ def opened(project, before="true", **settings):
             ["a", "b"],
         ),
         ("rm .git; echo x > new", ["new"]),
+        ("rm .git; git init -q; echo x > new; git add new; git commit -qm mine", ["new"]),
         ("echo x > new; touch $(git rev-parse --git-dir)/index.lock", ["new"]),
         (
             "echo '*.md conflict-marker-size=32' > .gitattributes; echo '<<<<<<< HEAD' > a.md",
@@ -207,3 +208,45 @@ def test_those_that_the_operator_has_built_on_need_a_person(project):
     with pytest.raises(NeedsPerson, match="unreviewed commits from its worktree are on main"):
         tidy(tree)
     assert project.git("rev-parse", "main") == tip
+
+
+def test_an_edit_to_a_file_that_setup_also_edits_lands_without_setups(project):
+    tree = opened(project, "seq 9 > config", setup="echo local >> config")
+    for round_ in ("one", "two"):
+        sh(tree.path, f"sed -i.bak 1s/.*/{round_}/ config; rm config.bak; git commit -qam mine")
+        commit = collect(tree).content
+        assert project.git("show", f"{commit}:config").split() == [round_, *"23456789"]
+        assert (tree.differs_from(commit), sh(tree.path, "tail -1 config")) == ([], "local")
+
+
+def test_the_authors_ignored_files_are_named_but_not_setups_or_artifacts(project):
+    tree = opened(
+        project, r"printf 'out/\n*.log\nnode_modules/\n' > .gitignore", setup="touch setup.log"
+    )
+    sh(tree.path, "mkdir out node_modules; touch out/named out/forgotten mine.log node_modules/a")
+    assert collect(tree, ["out/named"]).left_out == {
+        "out/forgotten": "ignored",
+        "mine.log": "ignored",
+    }
+
+
+def test_git_add_resolves_a_conflict_with_a_deletion_and_the_board_is_not_named(project):
+    tree = opened(project)
+    sh(tree.path, "echo mine >> shared.txt")
+    collect(tree)
+    sh(project.root, "git rm -q shared.txt; git commit -qam gone")
+    catch_up(tree)
+    with pytest.raises(Unfit, match=r"shared\.txt is not resolved"):
+        collect(tree)
+    sh(tree.path, "git add shared.txt")
+    found = collect(tree)
+    assert (found.changed, found.left_out) == (["shared.txt"], {})
+
+
+def test_a_file_that_differs_as_soon_as_it_is_checked_out_is_not_work(project):
+    before = r"git init -qb main; printf 'a\r\n' > c.txt; git add c.txt; git commit -qm crlf"
+    tree = opened(
+        project,
+        f"{before}; touch -d yesterday c.txt; git status; echo '*.txt text' > .gitattributes",
+    )
+    assert collect(tree).changed == []

@@ -130,3 +130,18 @@ remove_tree(top)
 print(os.path.exists(top))
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b"False\n"
+
+
+@pytest.mark.parametrize("renamed", [True, False])
+def test_work_never_goes_to_whichever_branch_happens_to_be_checked_out(project, renamed):
+    for_pulling(project, review="none")
+    pull(project, "echo x > a")
+    sh(
+        project.root,
+        f"git checkout -qb scratch; git branch {'-m main trunk' if renamed else '-D main'}",
+    )
+    project.work()
+    assert landed(project, "scratch") == ["shared.txt"]
+    assert (
+        landed(project, "trunk") == ["a", "shared.txt"] if renamed else why(project) == "no_target"
+    )

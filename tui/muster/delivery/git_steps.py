@@ -5,7 +5,7 @@ Every step can be killed and run again.
 
 import os
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn
 from muster.model.seal import Omission
+from muster.model.task import DONE, REVIEW
 from muster.model.text import shown_path, some_paths
 from muster.operations import obstacles, seals
 from muster.store import run_layout as layout
@@ -103,7 +104,9 @@ class Steps:
         if not changed_between(space.repository, base, commit, space.board_paths):
             self.found(nothing_to_merge=True)
             print("no change was handed in, so there is nothing to merge")
-        elif landed := landing.landed_as(space.repository, base, commit, tip):
+        elif not landing.none_is_there(space.repository, base, commit, tip) and (
+            landed := landing.landed_as(space.repository, base, commit, tip)
+        ):
             self.found(commit=landed, merged=True)
             print(f"{space.target} has it already")
         else:
@@ -114,12 +117,26 @@ class Steps:
         space, facts = self.space, self.facts
         assert facts.base and facts.commit and space.target
         if paths := self._changed_meanwhile():
-            raise MustWait(obstacles.of_change(space.task_id, paths))
+            raise MustWait(obstacles.of_change(space.task_id, paths, ""))
+        if not self._is_still_wanted():
+            raise MustWait(None)
+        self.found(outputs=landing.changed_in_scratch(space))
         with self._shield():
             message = f"muster: merge task {space.task_id}"
             advance.advance(space.repository, space.target, facts.base, facts.commit, message)
             self.found(merged=True)
         print(f"merged into {space.target}")
+
+    def _is_still_wanted(self) -> bool:
+        """No worker may be running to stop this, and none stops it for a file that is away."""
+        with suppress(MusterError):  # a muster.yml that is being edited
+            board = Store(self.space.board).load()
+            task = board.find(self.space.task_id)
+            if task is None or task.broken or task.held or board.is_rewound(task):
+                return False
+            run = board.record(task).run
+            return task.status in (REVIEW, DONE) and run is not None and run.stop_at is None
+        return True
 
     def _changed_meanwhile(self) -> list[str]:
         handed, found = self.job.hand_in, self.tree.differs_from(self._sealed()[1])
@@ -134,8 +151,10 @@ class Steps:
             advance.recover(self.space.repository)
             landing.discard_scratch(self.space)
             if self.job.hand_in.seal and (self.facts.merged or self.facts.nothing_to_merge):
-                held = self._changed_meanwhile()
-                if held := held or landing.remove_if_landed(self.tree, self._sealed()[1]):
+                held = self._changed_meanwhile() or landing.remove_if_landed(
+                    self.tree, self.job.hand_in, self.facts.outputs
+                )
+                if held:
                     print(f"kept {self.space.worktree}: {some_paths(held)} did not land")
 
     def _shield(self) -> AbstractContextManager[None]:

@@ -48,7 +48,7 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
             record = seals.caught_up(tx, task, record)
             tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
             if tree.exists and not seals.mismatch(tx.store, tx.board, task, record):
-                landing.remove_if_landed(tree, handed.commit)
+                landing.remove_if_landed(tree, record.hand_in or handed, facts.outputs)
     if not (landed and record.hand_in):
         return record
     commit = None if facts.nothing_to_merge else facts.commit or record.hand_in.commit

@@ -39,6 +39,8 @@ def settle(tx: Transaction, ended: Ended) -> None:
     seat = next(filter(by.answers_to, due), None)
     with suppress(MusterError):  # the next step looks again
         record = replace(record, obstacle=obstacles.changed(tx.store, tx.state, task, record))
+    if record.obstacle:
+        tx.log("wait", task, f"during {by.name}'s review, it {record.obstacle.text}")
     if intent and intent.verb == IntentVerb.REJECT:
         apply_rejection(tx, task, record, by.name, intent.text)
     elif intent and seat:

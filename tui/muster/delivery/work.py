@@ -11,6 +11,7 @@ from muster.model.record import Intent, IntentVerb
 from muster.model.settings import Agent
 from muster.model.text import printable
 from muster.operations import lifecycle
+from muster.operations.claims import deferral
 from muster.runs.spec import Step
 from muster.store import artifacts
 from muster.store.transaction import Transaction
@@ -36,5 +37,6 @@ def settle(tx: Transaction, ended: Ended) -> None:
         record = replace(record, feedback=f"It could not be handed in: {error.message}.")
         lifecycle.spend_attempt(tx, task, record, "fail", error.message, fields=fields)
         return
-    note = intent.text or printable(result.message).strip()[: lifecycle.NOTE_LIMIT]
+    said = printable(result.message).replace(deferral(task), "").strip()
+    note = intent.text or said[: lifecycle.NOTE_LIMIT]
     lifecycle.hand_in(tx, task, record, run.agent, note, intent.artifacts)

@@ -28,7 +28,9 @@ from muster.store.files import remove_file
 from muster.store.fingerprints import fingerprint
 
 # Each overrules a setting of the user's that would stop the merge, or hide its conflicts.
-_PLAIN_MERGE = "--ff --commit --no-squash --no-edit --no-autostash --no-verify-signatures"
+_PLAIN_MERGE = (
+    "--strategy=ort --ff --commit --no-squash --no-edit --no-autostash --no-verify-signatures"
+)
 
 
 def catch_up(tree: Worktree) -> None:
@@ -58,9 +60,9 @@ def catch_up(tree: Worktree) -> None:
         commit = make_commit(path, new, [tip], f"Task {space.subject}")
         git(path, "update-ref", "-m", "commit: moved to the rewritten target", "HEAD", commit)
     tree.notes.updating, tree.notes.brought_in = [], tip
-    tree.notes.conflicts = {
-        one: fingerprint(f"{path}/{one}", by_content=False) for one in conflicts
-    }
+    # Where only one side has the file, `git add` is a decision. Where both do, it may be a habit.
+    both = (one.path for one in uncommitted(path) if one.state in ("UU", "AA"))
+    tree.notes.conflicts = {one: fingerprint(f"{path}/{one}", by_content=False) for one in both}
     tree.save()
 
 
@@ -73,8 +75,8 @@ def _clear_the_way(tree: Worktree, left_out: dict[str, Omission], incoming: list
             continue
         why = left_out.get(name)
         if os.path.isfile(f"{path}/{name}") and not (why and why.disposable):
-            os.makedirs(os.path.dirname(f"{path}.kept/{name}"), exist_ok=True)
-            os.replace(f"{path}/{name}", f"{path}.kept/{name}")
+            tree.set_aside(name, name)
+        tree.notes.outputs.pop(name, None)
         if holds(path, "HEAD", name):
             git(path, "checkout-index", "--force", "--index", "--", name)
         elif not os.path.isdir(f"{path}/{name}"):
@@ -96,7 +98,15 @@ def apply_diff(checkout: str, base: str, commit: str) -> list[str]:
     Returns the paths that conflict.
     """
     change = make_commit(checkout, f"{commit}^{{tree}}", [base], "The task's work")
-    picked = run_git(checkout, *NO_HOOKS, *identity(checkout), "cherry-pick", "--no-commit", change)
+    picked = run_git(
+        checkout,
+        *NO_HOOKS,
+        *identity(checkout),
+        "cherry-pick",
+        "--strategy=ort",
+        "--no-commit",
+        change,
+    )
     conflicts = _unmerged(checkout)
     if picked.returncode and not conflicts:
         raise failure(checkout, picked.stderr or picked.stdout)

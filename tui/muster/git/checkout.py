@@ -1,11 +1,12 @@
 """What a merge has to wait for in the operator's checkout."""
 
 import os
+import shlex
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from muster.git.commands import names
+from muster.git.commands import answer, names
 from muster.git.repository import (
     checkout_of,
     checkouts,
@@ -50,8 +51,11 @@ def in_the_way(
     if lock := next(filter(stays, locks), None):
         return locked_out(lock)
     if checkout and (overlap := _overlap(checkout, set(touched))):
-        advice = f"commit or stash your uncommitted changes to {some_paths(overlap, 20)}"
         paths = tuple(map(shown_path, overlap[:20]))
+        advice = (  # a stash of everything would take a tracked board back in time
+            f"commit your uncommitted changes to {some_paths(overlap, 20)}, move them away, or "
+            f"stash those alone: `git stash push --all -- {shlex.join(paths)}`"
+        )
         return Obstacle(Reason.OVERLAP, "merge waits for your edits", advice, paths)
     return None
 
@@ -85,6 +89,18 @@ def _overlap(checkout: str, touched: set[str]) -> list[str]:
     there = [path for path in touched if os.path.lexists(f"{checkout}/{path}")]
     there += [path for path in above if os.path.isfile(f"{checkout}/{path}")]
     for start in range(0, len(there), 500):
-        specs = (f":(literal){path}" for path in there[start : start + 500])
+        specs = [f":(literal){path}" for path in there[start : start + 500]]
+        found.update(_hidden_edits(checkout, specs))
         found.update(names(checkout, "ls-files", "--others", "--", *specs))
     return sorted(found)
+
+
+def _hidden_edits(checkout: str, specs: list[str]) -> list[str]:
+    """To files marked `--skip-worktree` or `--assume-unchanged`."""
+    entries = (one.partition("\t") for one in names(checkout, "ls-files", "-v", "-s", "--", *specs))
+    return [
+        path
+        for facts, _, path in entries
+        if facts[0] in "hsS"
+        and answer(checkout, "hash-object", "--", path) not in (None, facts.split()[2])
+    ]

@@ -1,22 +1,19 @@
-"""Fixing what is handed in: a commit from a worktree, or a tree from a shared folder."""
+"""Committing what an author has left in a worktree."""
 
 import os
-import shutil
+from collections.abc import Collection
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from muster.git import fitness
-from muster.git.commands import git, make_commit, stage, stage_from
-from muster.git.omissions import sort_changes
+from muster.git.commands import answer, git, make_commit, run_git, stage, stage_from
 from muster.git.own_branch import return_to_branch, take_off_target
-from muster.git.repository import changed_between, lies_in, resolve, uncommitted
+from muster.git.repository import changed_between, resolve
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
-from muster.model.errors import MusterError
+from muster.git.worktree_notes import Output
 from muster.model.seal import Omission
-from muster.store.discovery import git_folder
-
-MOST_NEW_FILES = 10_000  # in a shared folder, where each is read again for every hand-in
+from muster.store.fingerprints import fingerprint
 
 
 class Collected(NamedTuple):
@@ -38,7 +35,7 @@ def tidy(tree: Worktree, until: float | None = None) -> Unfit | None:
     return unfit
 
 
-def collect(tree: Worktree) -> Collected:
+def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     """Commit what the author left. Raises `Unfit`."""
     path, space = tree.path, tree.space
     if unfit := tidy(tree):
@@ -56,42 +53,52 @@ def collect(tree: Worktree) -> Collected:
     # The author may have committed these along with the work.
     for commit in {one.commit for one in outputs.values()}:
         stage_from(path, commit or base, (p for p, one in outputs.items() if one.commit == commit))
-    committed = changed_between(path, base, heads[0]) if len(heads) == 1 else []
-    left_out |= {one: Omission.BOARD for one in committed if lies_in(one, space.board_paths)}
+    shared = [
+        name for name in tree.notes.outputs.keys() - outputs.keys() if _unmix(tree, name, base)
+    ]
     stage_from(path, base, space.board_paths)
 
     content = git(path, "write-tree")
     changed = changed_between(path, base, content)
     fitness.check_submodules(path, changed)
-    fitness.check_markers(path, base, content)
+    fitness.check_markers(path, base, content, changed)
     commit = heads[0]
     if len(heads) > 1 or content != resolve(path, "HEAD^{tree}"):
         commit = make_commit(path, content, heads, f"Task {space.subject}")
         git(path, "update-ref", "-m", "commit: handed in", "HEAD", commit, heads[0])
     git(path, "merge", "--quit")
     git(path, "update-ref", space.base_ref, base)
-    tree.notes.conflicts = {}
+    tree.notes.conflicts, tree.notes.outputs = {}, outputs
+    for name in shared:
+        blob = git(path, "hash-object", "-w", "--", name)
+        outputs[name] = Output(Omission.SETUP, fingerprint(f"{path}/{name}"), commit, blob)
     tree.save()
-    return Collected(commit, base, changed, left_out)
+    named = [os.path.normpath(os.path.join(space.subfolder, one)) for one in artifacts]
+    unseen = dict.fromkeys(tree.authors_ignored(but=named), Omission.IGNORED)
+    return Collected(commit, base, changed, unseen | tree.changes().left_out)
 
 
-def snapshot(
-    top: str, board_paths: list[str], size_limit: int | None
-) -> tuple[str, dict[str, Omission]]:
-    """A tree of the folder as it is, and what that leaves out. The user's index is only read."""
-    base = resolve(top, "HEAD") or empty_tree(top)
-    work, left_out = sort_changes(top, uncommitted(top, "dirty"), base, board_paths, size_limit)
-    if len(work) > MOST_NEW_FILES:
-        cause = f"over {MOST_NEW_FILES:,} files are neither committed nor ignored"
-        raise MusterError("too_many_files", cause)
+def _unmix(tree: Worktree, name: str, base: str) -> bool:
+    """Stage the author's edit of a file without setup's. False if git cannot part the two."""
+    path, output = tree.path, tree.notes.outputs[name]
+    entry = answer(path, "ls-files", "--stage", "--", f":(literal){name}")
+    if not (output.blob and entry and entry.startswith("100")):
+        return False
+    mode, mixed = entry.split()[:2]
     with TemporaryDirectory(prefix="muster-") as folder:
-        index, theirs = f"{folder}/index", f"{git_folder(top)}/index"
-        if os.path.exists(theirs):
-            shutil.copy2(theirs, index)  # which knows the files that need no reading
-        stage(top, (change.path for change in work), index)
-        stage_from(top, base, left_out, index)
-        return git(top, "write-tree", index=index), left_out
-
-
-def empty_tree(top: str) -> str:
-    return git(top, "hash-object", "-w", "-t", "tree", "--stdin")
+        versions = {
+            "mixed": mixed,
+            "setup": output.blob,
+            "clean": f"{output.commit or base}:{name}",
+        }
+        for label, blob in versions.items():
+            shown = run_git(path, "cat-file", "blob", blob)
+            if shown.returncode:
+                return False
+            with open(f"{folder}/{label}", "wb") as file:
+                file.write(os.fsencode(shown.stdout))
+        if run_git(path, "merge-file", *(f"{folder}/{label}" for label in versions)).returncode:
+            return False
+        parted = git(path, "hash-object", "-w", "--no-filters", f"{folder}/mixed")
+    git(path, "update-index", "--cacheinfo", f"{mode},{parted},{name}")
+    return parted != mixed

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Collection
 
-from muster.git.commands import answer, git, names, run_git
+from muster.git.commands import answer, excluding, git, names, run_git
 from muster.git.omissions import Sorted
-from muster.git.repository import contains, uncommitted, unfinished, way_out_of
+from muster.git.repository import contains, uncommitted, unfinished, unreadable, way_out_of
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.model.seal import Omission
@@ -13,6 +13,7 @@ from muster.model.text import some_paths
 from muster.store.discovery import git_folder
 from muster.store.files import stamp_at
 
+_MOST_SEARCHED = 2**22  # git needs many times a file's size to search its diff
 _GITLINK = "160000"
 
 
@@ -20,6 +21,8 @@ def check_state(tree: Worktree) -> None:
     command = unfinished(tree.path)
     if command and command != "merge":  # committing is how a merge is finished
         raise Unfit(f"a {command} is unfinished in the worktree", f"Run {way_out_of(command)}.")
+    if closed := unreadable(tree.path):
+        raise Unfit(f"git cannot read the folder {some_paths(closed)}", "Run `chmod u+rx` on it.")
     stashes = (answer(tree.path, "stash", "list", "--format=%gd %gs") or "").split("\n")
     ours = (f"WIP on {tree.space.branch}:", f"On {tree.space.branch}:")
     for name, _, subject in (line.partition(" ") for line in stashes):
@@ -58,10 +61,12 @@ def check_conflicts(tree: Worktree, changes: Sorted) -> None:
         raise Unfit(f"the conflict in {some_paths(untouched)} is not resolved", advice)
 
 
-def check_markers(path: str, base: str, tree: str) -> None:
+def check_markers(path: str, base: str, tree: str, changed: Collection[str]) -> None:
     """Staged or committed, they are no more resolved than before."""
     options = ("-r", "--name-only", "--no-renames", "--diff-filter=d", "-G^(<{7}|>{7})")
-    suspects = names(path, "diff-tree", *options, base, tree)
+    stamps = ((one, stamp_at(f"{path}/{one}")) for one in changed)
+    huge = (one for one, stamp in stamps if stamp and stamp[1] > _MOST_SEARCHED)
+    suspects = names(path, "diff-tree", *options, base, tree, "--", *excluding(huge))
     if marked := [one for one in suspects if _markers(path, tree, one) > _markers(path, base, one)]:
         raise _marked(marked)
 

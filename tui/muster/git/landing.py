@@ -1,16 +1,29 @@
 """Putting a sealed commit's diff on the target, and asking git whether it is there."""
 
 import os
+import re
+from collections.abc import Collection
 from glob import escape, glob
 
 from muster.git import worktree_notes
 from muster.git.catch_up import apply_diff
-from muster.git.commands import answer, git, make_commit, run_git, stage_from
+from muster.git.commands import answer, git, make_commit, names, run_git, stage_from
 from muster.git.fitness import submodules
-from muster.git.repository import changed_between, contains, resolve, tip_of
+from muster.git.omissions import sort_changes
+from muster.git.repository import (
+    changed_between,
+    contains,
+    resolve,
+    tip_of,
+    uncommitted,
+    unreadable,
+)
 from muster.git.unfit import Conflict
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree, discard
+from muster.model.record import HandIn
+from muster.model.seal import Omission
+from muster.model.text import shown_path
 from muster.store import state_dir
 from muster.store.discovery import git_folder
 from muster.store.files import remove_file
@@ -29,13 +42,38 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str) -> str:
     stage_from(scratch, tip, space.board_paths)  # a seal of the first release may change them
     if conflicts := [one for one in conflicts if not one.startswith(space.board_paths)]:
         raise Conflict(space.target, conflicts)
-    if contains(repository, tip, base):
+    result = git(scratch, "write-tree")
+    if dropped := _dropped_by_a_driver(scratch, base, commit, tip, result):
+        raise Conflict(space.target, dropped)
+    if _history_is_clean(repository, base, commit, tip):
         parents, message = [tip, commit], f"Merge task {space.subject}"
-    else:  # the branch's history holds commits that have been dropped from the target
+    else:
         parents, message = [tip], f"Task {space.subject}\n\n{_TRAILER}: {commit}"
-    result = make_commit(scratch, git(scratch, "write-tree"), parents, message)
+    result = make_commit(scratch, result, parents, message)
     git(scratch, "update-ref", "--no-deref", "HEAD", result)
     return result
+
+
+def _dropped_by_a_driver(scratch: str, base: str, commit: str, tip: str, result: str) -> list[str]:
+    """A merge driver such as `ours` can keep the target's file, and call that a clean merge."""
+    changed = set(changed_between(scratch, base, commit))
+    lacking = changed & set(changed_between(scratch, commit, tip))
+    paths = "\0".join(lacking.difference(changed_between(scratch, tip, result)))
+    fields = git(scratch, "check-attr", "-z", "--stdin", "merge", stdin=paths).split("\0")
+    usual = ("unspecified", "set", "text", "union")
+    return [path for path, how in zip(fields[::3], fields[2::3], strict=False) if how not in usual]
+
+
+def _history_is_clean(repository: str, base: str, commit: str, tip: str) -> bool:
+    """Whether the branch's commits can land too.
+
+    Not if they build on one that was dropped, or hold a file that is in no diff that was reviewed.
+    """
+    if not contains(repository, tip, base) or contains(repository, tip, commit):
+        return False
+    options = ("--no-merges", "--name-only", "--no-renames", "--format=", "--no-show-signature")
+    touched = names(repository, "log", *options, commit, "--not", tip)
+    return set(touched) <= set(changed_between(repository, base, commit))
 
 
 def discard_scratch(space: Workspace) -> None:
@@ -57,14 +95,22 @@ def was_dropped(repository: str, base: str, commit: str, tip: str) -> bool:
     """Neither its commits nor any of its changes are there. A rebase keeps the second."""
     if not resolve(repository, f"{commit}^{{commit}}") or landed_as(repository, base, commit, tip):
         return False
+    return none_is_there(repository, base, commit, tip)
+
+
+def none_is_there(repository: str, base: str, commit: str, tip: str) -> bool:
+    """Every file that it changed is as it was before, as after a reset or a revert."""
     changed = set(changed_between(repository, base, commit))
     return bool(changed) and changed.isdisjoint(changed_between(repository, base, tip))
 
 
-def remove_if_landed(tree: Worktree, commit: str) -> list[str]:
-    """Once `commit` has landed: remove the worktree and the branch, or say what they still hold."""
+def remove_if_landed(tree: Worktree, handed: HandIn, gates: Collection[str]) -> list[str]:
+    """Once the hand-in has landed: remove the worktree and the branch, or say what they still hold.
+
+    `gates` is what the gate also changed in the scratch worktree, where nobody else was at work.
+    """
     space, repository = tree.space, tree.repository
-    if held := tree.differs_from(commit) or _not_handed_in(tree):
+    if held := tree.differs_from(handed.commit or "") or _not_handed_in(tree, handed, gates):
         return held
     discard(repository, tree.path)
     if tip_of(repository, space.branch):
@@ -76,15 +122,34 @@ def remove_if_landed(tree: Worktree, commit: str) -> list[str]:
     return []
 
 
-def _not_handed_in(tree: Worktree) -> list[str]:
+def _not_handed_in(tree: Worktree, handed: HandIn, gates: Collection[str]) -> list[str]:
     if not tree.exists:
         return []
-    found = [path for path, why in tree.changes().left_out.items() if not why.disposable]
+    found = unreadable(tree.path) + _abandoned_commits(tree.path)
+    for path, why in tree.changes().left_out.items():
+        unproven = why == Omission.GATE and shown_path(path) not in gates
+        found += [path] if unproven or not why.disposable else []
+    if handed.is_empty and handed.seal:  # then an ignored file may well be the work itself
+        found += [one.path for one in handed.seal.left_out if one.why == Omission.IGNORED]
     for name in submodules(tree.path):
         inner = f"{tree.path}/{name}"
         only_here = ("rev-list", "-1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes")
         found += [name] if git_folder(inner) and answer(inner, *only_here) else []
     return found + glob(f"{escape(tree.path)}.kept")
+
+
+def _abandoned_commits(worktree: str) -> list[str]:
+    """Those that were made on a detached HEAD and left there. Only its reflog still has them."""
+    log = answer(worktree, "log", "-g", "--format=%gs", "HEAD") or ""
+    left = re.findall(r"(?m)^checkout: moving from ([0-9a-f]{40,}) to ", log)
+    lost = left and answer(worktree, "rev-list", "--abbrev-commit", *left, "--not", "--all")
+    return [f"commit {one}" for one in (lost or "").split()]
+
+
+def changed_in_scratch(space: Workspace) -> tuple[str, ...]:
+    """What setup and the gate have done there, named as a worktree's outputs are."""
+    work, left_out = sort_changes(space.scratch, uncommitted(space.scratch), "HEAD", (), None)
+    return tuple(map(shown_path, [*(one.path for one in work), *left_out]))
 
 
 def first_release_target(repository: str, branch: str) -> str | None:

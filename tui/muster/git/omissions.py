@@ -75,6 +75,12 @@ def sort_changes(
     return found
 
 
+def is_routine(top: str, path: str) -> bool:
+    """A cache or a folder of packages, which nobody needs telling that git ignores."""
+    signs = (os.path.exists(f"{top}/{path}/{sign}") for sign in _SIGNS_OF_BULK)
+    return os.path.basename(path) in (*_CACHES, *_BULK, ".muster") or any(signs)
+
+
 def _is_bulk_name(folder: str, path: str) -> bool:
     """The path itself counts too, as `setup` may make `node_modules` a link."""
     return folder != path or os.path.basename(path) in _BULK

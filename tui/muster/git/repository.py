@@ -1,10 +1,11 @@
 """Small questions about a repository and its checkouts. Nothing here changes one."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from muster.git.commands import answer, excluding, git, names, succeeds
+from muster.git.commands import answer, excluding, git, names, run_git, succeeds
 from muster.store.discovery import git_folder
 
 _UNFINISHED = {
@@ -50,6 +51,13 @@ def tip_of(folder: str, branch: str | None) -> str | None:
     return resolve(folder, f"refs/heads/{branch}") if branch else None
 
 
+def renamed_to(folder: str, branch: str) -> str | None:
+    """The branch that `git branch -m` has made of this one."""
+    sign = f"--grep-reflog=Branch: renamed refs/heads/{branch} to "
+    found = answer(folder, "log", "-g", "-1", "--branches", "--fixed-strings", sign, "--format=%gD")
+    return found and found.rpartition("@{")[0].removeprefix("refs/heads/")
+
+
 def current_branch(checkout: str) -> str | None:
     ref = answer(checkout, "symbolic-ref", "--quiet", "HEAD")
     return ref and ref.removeprefix("refs/heads/")
@@ -72,6 +80,20 @@ def uncommitted(checkout: str, submodules: str = "none") -> list[Change]:
     """Whatever the user's settings for `git status` would hide."""
     options = ("--no-renames", "--untracked-files=all", f"--ignore-submodules={submodules}")
     return [Change(one[:2], one[3:]) for one in names(checkout, "status", "--porcelain", *options)]
+
+
+def ignored(checkout: str) -> list[str]:
+    """A folder that is ignored whole is named once."""
+    listed = names(
+        checkout, "status", "--porcelain", "--ignored=matching", "-unormal", "--no-renames"
+    )
+    return [one[3:].rstrip("/") for one in listed if one.startswith("!!")]
+
+
+def unreadable(checkout: str) -> list[str]:
+    """The folders that git passes over with no more than a warning."""
+    warnings = run_git(checkout, "ls-files", "--others", "--exclude-standard").stderr
+    return re.findall(r"could not open directory '(.*)/'", warnings)
 
 
 def unfinished(checkout: str) -> str | None:

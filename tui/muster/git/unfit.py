@@ -32,9 +32,13 @@ class NeedsPerson(MusterError):
 
 
 class MustWait(MusterError):
-    """With no obstacle, the target has moved, and the merge is simply made again."""
+    """With no obstacle, the target or the task has moved, and the rules say what comes next."""
 
     def __init__(self, obstacle: Obstacle | None) -> None:
-        text = f"{obstacle.text}; {obstacle.advice}" if obstacle else "the target moved meanwhile"
+        text = (
+            f"{obstacle.text}; {obstacle.advice}"
+            if obstacle
+            else "the target or the task moved meanwhile"
+        )
         super().__init__("must_wait", text)
         self.obstacle = obstacle

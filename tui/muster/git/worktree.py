@@ -4,15 +4,18 @@ Whoever calls a method that changes it knows that no other process of the task i
 """
 
 import os
+from collections.abc import Collection
 from glob import escape, glob
 
 from muster.git import worktree_notes
 from muster.git.commands import NO_HOOKS, answer, git, names, run_git
-from muster.git.omissions import Sorted, sort_changes
+from muster.git.omissions import Sorted, is_routine, sort_changes
 from muster.git.repository import (
     changed_between,
     checkouts,
     contains,
+    holds,
+    ignored,
     lies_in,
     resolve,
     shared_folder,
@@ -68,17 +71,26 @@ class Worktree:
         stale = all(state_dir.board_owning(path) or not os.path.isdir(path) for path in holders)
         force = ["--force"] if stale else []
         git(self.repository, "worktree", "add", "--quiet", *force, self.path, space.branch)
-        self.notes = Notes()
+        # Line endings and filters can make a file differ as soon as it is checked out.
+        self.notes = Notes(maker=Omission.SETUP)
+        self.note_outputs()
         remove_file(f"{self.path}.making")
 
     def relink(self) -> None:
         """After the project's folder was moved, or the worktree's `.git` was deleted."""
+        if os.path.isdir(f"{self.path}/.git"):  # its author has made it a repository of its own
+            self.set_aside(".git", f"git-{os.urandom(3).hex()}")
         if git_folder(self.path) is None:
             run_git(self.repository, "worktree", "repair")
         if git_folder(self.path) is None:
             self._register_again()
         elif self.space.board:
             state_dir.point_to_board(self.path, self.space.board)
+
+    def set_aside(self, path: str, name: str) -> None:
+        """Into `<worktree>.kept/`, which keeps the worktree from being removed."""
+        os.makedirs(os.path.dirname(f"{self.path}.kept/{name}"), exist_ok=True)
+        os.replace(f"{self.path}/{path}", f"{self.path}.kept/{name}")
 
     def _register_again(self) -> None:
         """Git has forgotten it, as after `git worktree prune` or a new clone. Its files stay."""
@@ -87,7 +99,6 @@ class Worktree:
         discard(self.repository, spare)
         options = ("--quiet", "--force", "--no-checkout", "-B", self.space.branch)
         git(self.repository, "worktree", "add", *options, spare, start or self.target_tip())
-        remove_tree(f"{self.path}/.git")
         os.replace(f"{spare}/.git", f"{self.path}/.git")
         os.rmdir(spare)
         git(self.repository, "worktree", "repair", self.path)
@@ -160,6 +171,7 @@ class Worktree:
         self.notes.maker = maker
         self.notes.before = [change.path for change in work]
         self.notes.before += left_out.keys() - self.notes.outputs.keys()
+        self.notes.ignored_before = ignored(self.path)
         self.save()
 
     def note_outputs(self, until: float | None = None) -> None:
@@ -184,16 +196,49 @@ class Worktree:
             # An author who wants what the gate made has only to write it again.
             by_content = by == Omission.SETUP or os.path.isdir(full)
             mark = fingerprint(full, by_content=by_content)
-            notes.outputs[path] = Output(by, mark, head if path in authors else None)
-        notes.maker, notes.before = None, []
+            blob = self._keep_text(path) if by == Omission.SETUP else None
+            notes.outputs[path] = Output(by, mark, head if path in authors else None, blob)
+        notes.ignored = sorted(
+            {*notes.ignored, *set(ignored(self.path)) - set(notes.ignored_before)}
+        )
+        notes.maker, notes.before, notes.ignored_before = None, [], []
         self.save()
 
-    def forget_reviews(self) -> None:
+    def _keep_text(self, path: str) -> str | None:
+        """So that setup's edit can be taken out again, if the author edits that file too."""
+        full = f"{self.path}/{path}"
+        small = os.path.isfile(full) and not os.path.islink(full) and os.path.getsize(full) < 2**21
+        tracked = small and holds(self.path, "HEAD", path)
+        return answer(self.path, "hash-object", "-w", "--", path) if tracked else None
+
+    def claim_outputs(self, sealed: str) -> None:
+        """For a hand-in that is made again: what a person may have made now counts as work.
+
+        That is whatever appeared during a review, and whatever has been staged or committed since.
+        """
+        if not self.exists:
+            return
+        self.relink()
         notes = self.notes
-        notes.outputs = {p: one for p, one in notes.outputs.items() if one.maker != Omission.REVIEW}
+        chosen = set(names(self.path, "diff-index", "--cached", "--name-only", sealed))
+        kept = (pair for pair in notes.outputs.items() if pair[0] not in chosen)
+        notes.outputs = {path: one for path, one in kept if one.maker != Omission.REVIEW}
         notes.maker = None if notes.maker == Omission.REVIEW else notes.maker
-        if self.exists:
-            self.save()
+        self.save()
+
+    def authors_ignored(self, but: Collection[str]) -> list[str]:
+        """The ignored files that no tool of the board's made, other than those."""
+        found = []
+        for path in ignored(self.path):
+            known = lies_in(path, {*but, *self.notes.ignored, *self.space.board_paths})
+            if known or is_routine(self.path, path):
+                continue
+            if any(one.startswith(f"{path}/") for one in but):  # a folder, partly handed in
+                inside = names(self.path, "ls-files", "--others", "--", f":(literal){path}")
+                found += [one for one in inside if not lies_in(one, but)]
+            else:
+                found.append(path)
+        return found
 
     def undo_update(self) -> None:
         """Take back a catching up that was cut short. It began on a worktree with no changes."""

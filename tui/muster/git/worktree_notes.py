@@ -15,6 +15,7 @@ class Output(NamedTuple):
     maker: Omission
     fingerprint: Fingerprint
     commit: str | None  # has the author's version of the file, if there is one
+    blob: str | None = None  # a tracked file as setup left it
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Notes:
     outputs: dict[str, Output] = field(default_factory=dict)
     maker: Omission | None = None  # whose changes are still to be noted as outputs
     before: list[str] = field(default_factory=list)  # what was uncommitted when that one began
+    ignored: list[str] = field(default_factory=list)  # what those makers left that git ignores
+    ignored_before: list[str] = field(default_factory=list)
     updating: list[str] = field(default_factory=list)  # from and to, while the target is brought in
     brought_in: str | None = None  # the commit whose conflicts the author is to resolve
     conflicts: dict[str, Fingerprint] = field(default_factory=dict)  # as git left them
@@ -39,8 +42,8 @@ def read_notes(worktree: str) -> Notes:
     notes.maker = notes.maker and Omission(notes.maker)
     notes.conflicts = {path: Fingerprint(*one) for path, one in notes.conflicts.items()}
     notes.outputs = {
-        path: Output(Omission(maker), Fingerprint(*one), commit)
-        for path, (maker, one, commit) in notes.outputs.items()
+        path: Output(Omission(maker), Fingerprint(*one), *rest)
+        for path, (maker, one, *rest) in notes.outputs.items()
     }
     if data is None and (listed := read_if_there(f"{worktree}.litter")):  # the first release's
         notes.set_up = True

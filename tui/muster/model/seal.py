@@ -13,6 +13,7 @@ class Omission(StrEnum):
     LARGE = auto()
     BOARD = auto()
     REPOSITORY = auto()
+    IGNORED = auto()
     SETUP = auto()
     GATE = auto()
     REVIEW = auto()
@@ -20,7 +21,7 @@ class Omission(StrEnum):
 
     @property
     def disposable(self) -> bool:
-        return self in (Omission.SETUP, Omission.GATE, Omission.CACHE)
+        return self in (Omission.IGNORED, Omission.SETUP, Omission.GATE, Omission.CACHE)
 
 
 _WORDS = {
@@ -29,8 +30,9 @@ _WORDS = {
     Omission.LARGE: "a new file over limits.file_size",
     Omission.BOARD: "a copy of the board's own file",
     Omission.REPOSITORY: "a repository of its own",
-    Omission.SETUP: "made or changed by setup",
-    Omission.GATE: "made or changed while the gate ran",
+    Omission.IGNORED: "ignored by git",
+    Omission.SETUP: "what setup did to it",
+    Omission.GATE: "what was done to it while the gate ran",
     Omission.REVIEW: "made during a review",
     Omission.CACHE: "a cache",
 }

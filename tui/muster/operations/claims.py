@@ -104,11 +104,18 @@ def submit(
         if not permissions.is_agent(tx.actor):
             advice = f"it is handed in when the run ends, or `muster stop {task.id}`"
             raise MusterError("running", f"{claimant} is still working on {task.id}; {advice}")
-        intent = Intent(IntentVerb.SUBMIT, note, named)
+        earlier = run.intent or Intent(IntentVerb.SUBMIT)
+        intent = Intent(
+            IntentVerb.SUBMIT, note or earlier.text, tuple(dict.fromkeys(earlier.artifacts + named))
+        )
         tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
-        return VerbResult(task, f"{task.id} will be handed in when this run ends")
+        return VerbResult(task, deferral(task))
     task = lifecycle.hand_in(tx, task, record, claimant, note, named)
     return VerbResult(task, f"Handed in. {lifecycle.standing(tx, task)}")
+
+
+def deferral(task: Task) -> str:
+    return f"{task.id} will be handed in when this run ends"
 
 
 def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]) -> VerbResult:
@@ -118,22 +125,23 @@ def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]
     may = not permissions.is_agent(tx.actor) or tx.actor.lower() == (handed.author or "").lower()
     busy = run and not stages.stage_of(run).judges
     if not may or busy or handed.landed or not _has_news(tx, task, record, named):
-        raise MusterError(
-            "wrong_step", f"{task.id} is already handed in: {explain(tx.state, task)}"
-        )
+        message = f"{task.id} is already handed in: {explain(tx.state, task)}"
+        if record.branch and handed.seal and handed.seal.left_out and not busy:
+            message += ". To hand in a file that was left out, commit it in the worktree first"
+        raise MusterError("wrong_step", message)
     record = lifecycle.without_claim(tx, record)
-    task = lifecycle.hand_in(tx, task, record, handed.author, note or handed.note, named, tx.actor)
+    task = lifecycle.hand_in(tx, task, record, handed.author, note, named, tx.actor)
     revision = handed.revision + 1
     return VerbResult(task, f"Handed in as revision {revision}. {lifecycle.standing(tx, task)}")
 
 
 def _has_news(tx: Transaction, task: Task, record: Record, named: tuple[str, ...]) -> bool:
-    """What appeared during a review may be the operator's, so it now counts as work."""
     handed = record.hand_in
     if not (record.in_review and handed and (handed.seal or handed.commit)):
         return False
-    if record.branch:
-        Worktree(workspace_for(tx.store, tx.board.settings, task, record)).forget_reviews()
+    if record.branch and handed.commit:
+        tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+        tree.claim_outputs(handed.commit)
     more = set(named) - set(handed.artifacts)
     return bool(more or seals.mismatch(tx.store, tx.board, task, record))
 

@@ -126,8 +126,6 @@ def _artifacts(store: Store, board: Board, record: Record, handed: HandIn) -> li
 
 
 def _text_of(path: str) -> str:
-    if os.path.islink(path):
-        return f"[a link to {shown_path(os.readlink(path))}]"
     try:
         data = read_bytes(path, ARTIFACT_LIMIT + 1)
     except OSError as error:

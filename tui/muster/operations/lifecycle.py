@@ -50,7 +50,7 @@ def hand_in(
 ) -> Task:
     """End the claim, record the author, and go as far towards done as no worker is needed for."""
     before = record.hand_in
-    if before and not before.final and (record.branch or not artifacts):
+    if before and not before.final:
         # An ignored file that was handed in once would otherwise go with the worktree.
         workdir = workdir_of(tx.store, tx.board.settings, task, record)
         artifacts = tuple(dict.fromkeys(artifacts + seals.present(workdir, before.artifacts)))
@@ -58,7 +58,7 @@ def hand_in(
         revision=review.next_revision(record),
         at=tx.now,
         author=author,
-        note=note,
+        note=note or (before.note if before and record.in_review else ""),
         artifacts=artifacts,
         adopted=bool(record.in_review and before and before.adopted),
         wrote_done=task.status == DONE,

@@ -3,13 +3,14 @@
 The rules do no I/O, so what is found is kept in the record, and looked for again now and then.
 """
 
+import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from muster.git import checkout
-from muster.git.repository import changed_between, tip_of
+from muster.git.repository import changed_between, lies_in, tip_of
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
@@ -18,6 +19,7 @@ from muster.model.text import some_paths
 from muster.operations import places, seals
 from muster.rules import review, stages
 from muster.rules.board_state import BoardState
+from muster.store.artifacts import Copies
 from muster.store.store import Store
 from muster.store.transaction import Transaction
 
@@ -46,11 +48,30 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
 
 def changed(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
     paths = seals.mismatch(store, s.board, task, record)
-    return of_change(task.id, paths) if paths else None
+    if not (paths and (handed := record.hand_in)):
+        return None
+    hints = []
+    if record.branch and record.place:
+        hints.append(f"`git -C {shlex.quote(record.place.worktree or '')} status` shows it")
+    if handed.seal and any(lies_in(path, handed.artifacts) for path in paths):
+        hints.append(f"the artifacts as they were are in {Copies(store, handed.seal.name).folder}")
+    if not record.branch and (others := _also_handed_in_by(s, task, paths)):
+        hints.append(f"task {some_paths(others)} handed in the same file")
+    return of_change(task.id, paths, f" ({'; '.join(hints)})" if hints else "")
 
 
-def of_change(task_id: str, paths: list[str]) -> Obstacle:
-    advice = f"`muster submit {task_id}` makes that the next revision, or undo the change"
+def _also_handed_in_by(s: BoardState, task: Task, paths: list[str]) -> list[str]:
+    mine = s.board.record(task).hand_in
+    return [
+        key
+        for key, record in s.board.records.items()
+        if mine and key != task.key and (theirs := record.hand_in) and theirs.at > mine.at
+        if any(lies_in(path, theirs.artifacts) for path in paths)
+    ]
+
+
+def of_change(task_id: str, paths: list[str], hint: str) -> Obstacle:
+    advice = f"undo the change, or make it the next revision with `muster submit {task_id}`{hint}"
     return Obstacle(
         Reason.CHANGED, f"changed since it was handed in: {some_paths(paths, 3)}", advice
     )

@@ -7,10 +7,18 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from muster.git.collect import snapshot
 from muster.git.commands import git, run_git
 from muster.git.landing import first_release_target
-from muster.git.repository import Checkout, checkouts, contains, shared_folder, tip_of
+from muster.git.repository import (
+    Checkout,
+    changed_between,
+    checkouts,
+    contains,
+    renamed_to,
+    shared_folder,
+    tip_of,
+)
+from muster.git.snapshot import snapshot, with_paths_from
 from muster.git.workspace import base_ref, first_release_place, reserve_branch, target_of
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
@@ -38,7 +46,7 @@ def for_work(tx: Transaction, task: Task, record: Record) -> Iterator[Record]:
     """The record with a place. A new branch is given up again if the record cannot be saved."""
     record, settings = found_again(tx, task, record), tx.board.settings
     if record.branch or settings.workspace == "shared":
-        yield record if record.place or record.branch else _in_folder(tx, task, record)
+        yield record if record.branch else _in_folder(tx, task, record)
         return
     repository = repository_for_worktrees(tx.store, settings)
     target = target_of(tx.store, settings)
@@ -69,11 +77,17 @@ def _worktree(store: Store, place: Place) -> str:
 
 
 def _in_folder(tx: Transaction, task: Task, record: Record) -> Record:
-    """How the folder stands now is what the task's diff starts from."""
-    place, settings = new_place(task, tx.now), tx.board.settings
+    """The task's diff starts from how the folder stands now, less what it has itself handed in."""
+    settings, handed = tx.board.settings, record.hand_in
+    if record.place and not (handed and handed.seal and handed.at > record.place.began):
+        return record  # its last run left work that is in no seal
+    place = replace(record.place, began=tx.now) if record.place else new_place(task, tx.now)
     if top := tx.store.repository(settings):
         with suppress(MusterError):  # the hand-in says what is wrong
             tree, _ = snapshot(top, tx.store.paths_in(top), settings.limits.file_size)
+            if record.place and handed and handed.base and handed.content:
+                own = changed_between(top, handed.base, handed.content)
+                tree = with_paths_from(top, tree, handed.base, own)
             git(top, "update-ref", base_ref(place.name), tree)
     return replace(record, place=place)
 
@@ -90,14 +104,16 @@ def with_kept(record: Record) -> tuple[Place, ...]:
 
 
 def target_for(store: Store, settings: Settings, record: Record) -> str | None:
-    """The task's own or, once that has been deleted, the board's."""
+    """The task's own, under any new name. Only `target_branch` replaces one that was deleted."""
     repository = store.repository(settings)
-    own = record.place.target if record.place else None
-    if repository and record.branch and not record.place:
+    own = record.place.target if record.place and record.branch else None
+    if repository and record.branch and not own:
         own = first_release_target(repository, record.branch)
-    if repository and tip_of(repository, own):
+    if not (repository and own):
+        return target_of(store, settings)
+    if tip_of(repository, own):
         return own
-    return target_of(store, settings)
+    return renamed_to(repository, own) or settings.target_branch or own
 
 
 def no_target(target: str | None) -> Obstacle:
@@ -129,7 +145,10 @@ def found_again(tx: Transaction, task: Task, record: Record) -> Record:
     if place is None:
         return record
     own = git_folder(place.worktree or "")
-    if own and not own.startswith(f"{shared_folder(repository)}/"):  # the project was copied
+    linked = os.path.isfile(f"{place.worktree}/.git")
+    if (
+        own and linked and not own.startswith(f"{shared_folder(repository)}/")
+    ):  # the project was copied
         place = replace(place, worktree=_worktree(store, new_place(task, 0)))
     place = replace(place, target=target_for(store, settings, record))
     return replace(record, branch=place.branch, place=place)

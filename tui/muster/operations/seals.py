@@ -1,13 +1,13 @@
 """Sealing a hand-in, and telling later whether the work still matches it."""
 
 import os
-from contextlib import suppress
 
 from msgspec.structs import replace
 
-from muster.git.collect import Collected, collect, empty_tree, snapshot
+from muster.git.collect import Collected, collect
 from muster.git.commands import answer, git, run_git
-from muster.git.repository import changed_between, resolve
+from muster.git.repository import changed_between, lies_in, resolve
+from muster.git.snapshot import empty_tree, snapshot
 from muster.git.unfit import Unfit
 from muster.git.workspace import base_ref, workspace_for
 from muster.git.worktree import Worktree
@@ -31,7 +31,7 @@ _NAMED = 50  # of what is left out
 def of_worktree(store: Store, tree: Worktree, handed: HandIn) -> HandIn:
     """Raises `Unfit`."""
     space = tree.space
-    found = collect(tree)
+    found = collect(tree, handed.artifacts)
     try:
         artifacts.check(space.workdir, handed.artifacts)
     except MusterError as error:
@@ -50,7 +50,9 @@ def of_folder(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Re
     try:
         if top and (found := folder_now(store, board, task, record)):
             seal, base = _keep(top, place.name, handed, found), found.base
-            mixed = others_worked_since(board, task, place.began)
+            mixed = others_worked_since(board, task, place.began) or any(
+                one.seal and one.seal.mixed and not one.final for one in record.earlier
+            )
             seal = replace(seal, tree=found.content, mixed=mixed)
             watched = [os.path.relpath(f"{top}/{path}", workdir) for path in found.changed]
     except MusterError as error:
@@ -92,8 +94,9 @@ def _keep(top: str, place_name: str, handed: HandIn, found: Collected) -> Seal:
 
 def naming(seal: Seal, left_out: dict[str, Omission]) -> Seal:
     """Secrets first. Nobody needs telling of a cache."""
+    left_out = {shown_path(path): why for path, why in left_out.items()}
     ranked = sorted(left_out.items(), key=lambda one: (list(Omission).index(one[1]), one[0]))
-    named = [LeftOut(shown_path(path), why) for path, why in ranked if why != Omission.CACHE]
+    named = [LeftOut(path, why) for path, why in ranked if why != Omission.CACHE]
     return replace(seal, left_out=tuple(named[:_NAMED]), more_left_out=len(named[_NAMED:]))
 
 
@@ -128,7 +131,7 @@ def caught_up(tx: Transaction, task: Task, record: Record) -> Record:
 
 
 def present(workdir: str, paths: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(path for path in paths if os.path.lexists(os.path.join(workdir, path)))
+    return tuple(path for path in paths if os.path.exists(os.path.join(workdir, path)))
 
 
 def mismatch(store: Store, board: Board, task: Task, record: Record) -> list[str]:
@@ -157,22 +160,24 @@ def mismatch(store: Store, board: Board, task: Task, record: Record) -> list[str
         and (handed.seal.mixed or unattended)
         and others_worked_since(board, task, handed.at)
     ):
-        return [path for path in changed if _is_named(path, handed.artifacts)]
+        return [path for path in changed if lies_in(path, handed.artifacts)]
     return changed
 
 
-def _is_named(path: str, named: tuple[str, ...]) -> bool:
-    return any(path == one or path.startswith(f"{one}/") for one in named)
-
-
 def drop_earlier(store: Store, board: Board, record: Record) -> None:
-    """Once a task is done, only its last seal is kept."""
+    """Once a task is done, only its last seal is kept.
+
+    What it was finished on before, as a repeating task is, keeps its artifacts and its commit.
+    """
     top, last = store.repository(board.settings), record.hand_in and record.hand_in.seal
-    for seal in (handed.seal for handed in record.earlier if handed.seal):
-        Copies(store, seal.name).drop()
-        place_name = seal.name.partition("/")[0]
-        refs = [f"refs/muster/{seal.name}"]
+    for handed in record.earlier:
+        if handed.seal is None:
+            continue
+        if not (handed.final and handed.artifacts):
+            Copies(store, handed.seal.name).drop()
+        place_name = handed.seal.name.partition("/")[0]
+        refs = [] if handed.final and handed.commit else [f"refs/muster/{handed.seal.name}"]
         refs += [] if last and last.name.startswith(f"{place_name}/") else [base_ref(place_name)]
-        for ref in refs if top else ():
-            with suppress(MusterError):
-                run_git(top or "", "update-ref", "-d", ref)
+        for ref in refs:
+            if top:
+                run_git(top, "update-ref", "-d", ref)

@@ -71,7 +71,9 @@ def apply_approval(
     verdict = Verdict(by, seat, True, handed.revision, tx.now, note)
     verdicts = (*record.verdicts, verdict)
     record = replace(record, in_review=True, hand_in=handed, verdicts=verdicts, retry_at=None)
-    return lifecycle.advance(tx, task, record, "approve", note, note and f"Approved: {note}", by)
+    return lifecycle.advance(
+        tx, task, record, "approve", note, note and f"Approved: {_abridged(task, note)}", by
+    )
 
 
 def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason: str) -> Task:
@@ -82,12 +84,19 @@ def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason
         verdicts=(*record.verdicts, Verdict(by, seat, False, revision, tx.now, reason)),
         rounds=record.rounds + 1,
     )
-    fields, note = lifecycle.requeue_fields(task), f"Rejected: {reason}"
+    fields, note = lifecycle.requeue_fields(task), f"Rejected: {_abridged(task, reason)}"
     if record.rounds < tx.board.settings.limits.review_rounds:
         return tx.update(task, "reject", reason, fields=fields, record=record, note=note, actor=by)
     tx.log("reject", task, reason, by)
     cause = f"gave up after {count(record.rounds, 'review round')}: {reason}"
     return lifecycle.give_up(tx, task, record, cause, fields=fields, note=note, actor=by)
+
+
+def _abridged(task: Task, text: str) -> str:
+    """The file's notes go into every later prompt, and the verdict has all of it."""
+    if len(text) <= 2 * lifecycle.NOTE_LIMIT:
+        return text
+    return f"{text[: lifecycle.NOTE_LIMIT]}…\n`muster show {task.id} --json` has the rest."
 
 
 def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tuple[Task, Record]:

@@ -93,7 +93,7 @@ class BoardState:
     @cached_property
     def obstructed(self) -> list[Task]:
         keys = (key for key, record in self.board.records.items() if record.obstacle)
-        tasks = filter(None, map(self.board.by_key.get, keys))
+        tasks = (t for t in map(self.board.by_key.get, keys) if t and not self.board.is_rewound(t))
         return [t for t in tasks if self.board.record(t).obstacle and self.status(t) not in CLOSED]
 
     @cached_property

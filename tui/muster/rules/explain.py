@@ -67,7 +67,7 @@ def _in_review(s: BoardState, task: Task) -> Why:
     step = stages.label(due.stage.kind, s.board.settings)
     if record.run and record.run.kind == due.stage.kind:
         running = f"{record.run.agent} is reviewing" if due.seat else f"{step} running"
-        return Why(Reason.REVIEWING, running)
+        return Why(Reason.REVIEWING, running, "" if s.board.worker else _NO_WORKER)
     text = f"waits for {due.seat}'s review" if due.seat else f"waits for {step}"
     obstacle = why_stage_waits(s, task, due)
     if obstacle and obstacle.code != Reason.AGENT_BUSY:

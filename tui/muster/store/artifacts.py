@@ -18,12 +18,12 @@ MOST_FILES, MOST_BYTES = 2000, 2**30
 
 
 def files_of(workdir: str, artifacts: Iterable[str]) -> Iterator[str]:
-    """Each file, relative to the workdir. An artifact may be a folder."""
+    """Each file, relative to the workdir. An artifact may be a folder, and links are followed."""
     for artifact in artifacts:
         path = os.path.join(workdir, artifact)
         if not os.path.isdir(path):
             yield artifact
-        for parent, folders, names in os.walk(path):
+        for parent, folders, names in os.walk(path, followlinks=True):
             folders[:] = sorted(one for one in folders if one not in (".git", ".muster"))
             yield from (os.path.relpath(f"{parent}/{name}", workdir) for name in sorted(names))
 
@@ -31,13 +31,24 @@ def files_of(workdir: str, artifacts: Iterable[str]) -> Iterator[str]:
 def check(workdir: str, artifacts: Sequence[str]) -> list[str]:
     """The files to copy. Raises `bad_artifact`."""
     files = list(islice(files_of(workdir, artifacts), MOST_FILES + 1))
-    if missing := [one for one in files if not os.path.lexists(os.path.join(workdir, one))]:
+    if missing := [one for one in files if not os.path.exists(os.path.join(workdir, one))]:
         raise MusterError("bad_artifact", f"the artifact {some_paths(missing)} is missing")
-    found = {one: os.lstat(os.path.join(workdir, one)) for one in files}
+    # A reviewer is shown what a link leads to, so that must not be just any file of the user's.
+    within = tuple(
+        os.path.realpath(os.path.dirname(os.path.join(workdir, one))) + "/"
+        for one in ("", *(one for one in artifacts if one.startswith("../")))
+    )
+    if outside := [
+        one for one in files if not os.path.realpath(f"{workdir}/{one}").startswith(within)
+    ]:
+        raise MusterError(
+            "bad_artifact", f"the artifact {some_paths(outside)} links out of the workdir"
+        )
+    found = {one: os.stat(os.path.join(workdir, one)) for one in files}
     if len(files) > MOST_FILES or sum(one.st_size for one in found.values()) > MOST_BYTES:
         limit = f"{MOST_FILES:,} files and 1 GiB"
         raise MusterError("bad_artifact", f"the artifacts are over the limit of {limit}")
-    return [one for one in files if stat.S_IFMT(found[one].st_mode) in (stat.S_IFREG, stat.S_IFLNK)]
+    return [one for one in files if stat.S_ISREG(found[one].st_mode)]
 
 
 class Copies:
@@ -60,12 +71,11 @@ class Copies:
         self.drop()
         prints = {path: fingerprint(os.path.join(workdir, path)) for path in watched}
         for name in files:
-            source, copy = os.path.join(workdir, name), self.path(name)
+            source, copy = os.path.realpath(os.path.join(workdir, name)), self.path(name)
             stamp = fingerprint(source, by_content=False).stamp
             os.makedirs(os.path.dirname(copy), exist_ok=True)
             if not os.path.lexists(copy):
-                shutil.copy(source, copy, follow_symlinks=False)
-            if not os.path.islink(copy):
+                shutil.copy(source, copy)
                 os.chmod(copy, os.stat(copy).st_mode & 0o555)
                 with open(copy, "rb") as file:
                     os.fsync(file.fileno())  # the original is deleted on the strength of it
@@ -86,9 +96,10 @@ class Copies:
 
     def changed(self, workdir: str, artifacts: Sequence[str]) -> list[str]:
         prints = self.fingerprints()
-        found = [path for path, one in prints.items() if not one.fits(os.path.join(workdir, path))]
-        there = islice(files_of(workdir, artifacts), MOST_FILES + 1)
-        return found + [p for p in there if p not in prints and os.path.isfile(f"{workdir}/{p}")]
+        there = list(islice(files_of(workdir, artifacts), MOST_FILES + 1))
+        real = {name: os.path.realpath(f"{workdir}/{name}") for name in there}
+        found = [p for p, one in prints.items() if not one.fits(real.get(p, f"{workdir}/{p}"))]
+        return found + [name for name in there if name not in prints and os.path.isfile(real[name])]
 
     def drop(self) -> None:
         if self.store.backup:

@@ -40,6 +40,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     seal: Seal | None = None
     merged: bool = False
     nothing_to_merge: bool = False
+    outputs: tuple[str, ...] = ()  # what the gate changed in the scratch worktree
     conflicts: tuple[str, ...] = ()
     unfit: str | None = None  # how the author is to mend work that cannot be handed in
     obstacle: Obstacle | None = None

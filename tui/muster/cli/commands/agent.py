@@ -99,7 +99,7 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
     board, store = session.store.load(), session.store
     task = board.get(task_id)
     workdir = os.path.realpath(workdir_of(store, board.settings, task, board.record(task)))
-    paths = [os.path.realpath(os.path.join(base, typed)) for base in (".", workdir)]
+    paths = [_with_own_name(os.path.join(base, typed)) for base in (".", workdir)]
     inside = [
         p
         for p in paths
@@ -113,6 +113,12 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
         raise MusterError("bad_artifact", f"rename {shown_path(path)}: its name is not plain text")
     artifacts.check(workdir, [path])
     return path
+
+
+def _with_own_name(path: str) -> str:
+    """Its real place, but a link keeps the name that it was handed in by."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
 
 
 @verb("approve", "muster approve 24", 'muster approve 24 --as monica --note "Reads well"')

@@ -27,6 +27,8 @@ def diff(session: Session, task_id: str, stat: bool) -> None:
     handed = hand_in_of(task, record) if s.status(task) == REVIEW else record.hand_in
     if handed is None:
         raise NothingToDo("nothing_to_do", f"{task.id} has no hand-in yet: {explain(s, task)}")
+    if record.earlier and record.branch and not handed.commit:  # it could not be sealed, or not yet
+        handed = record.earlier[-1]
     shown = gather(store, s.board, task, handed, _LIMIT)
     copies = artifact_paths(store, s.board, record, handed)
     artifacts = [
@@ -39,7 +41,9 @@ def diff(session: Session, task_id: str, stat: bool) -> None:
             (one.path, "binary" if one.added is None else f"+{one.added} -{one.removed}")
             for one in shown.files
         ]
-        lines = [*shown.remarks, *(f"Artifact {one['path']}: {one['copy']}" for one in artifacts)]
+        latest = record.hand_in is None or handed.revision >= record.hand_in.revision
+        lines = [] if latest else [f"This is revision {handed.revision}, the last that was sealed."]
+        lines += [*shown.remarks, *(f"Artifact {one['path']}: {one['copy']}" for one in artifacts)]
         lines.append((table(sizes) if sizes else "") if stat else shown.diff.removesuffix("\n"))
         return "\n".join(filter(None, lines)) or "There is no diff, and no artifact."
 

@@ -85,12 +85,29 @@ def _workdir(store: Store, s: BoardState, task: Task) -> str:
     return workdir_of(store, s.board.settings, task, s.board.record(task))
 
 
+def _inputs(store: Store, s: BoardState, task: Task) -> list[dict[str, Any]]:
+    """What each dependency handed in, with the sealed copy of each artifact."""
+    found = []
+    for parent in filter(None, map(s.board.find, task.dependencies)):
+        handed = s.board.record(parent).hand_in
+        names = handed.artifacts if handed else ()
+        copies: list[str] = []
+        if names and handed and handed.seal:
+            from muster.store.artifacts import Copies
+
+            copies += map(Copies(store, handed.seal.name).path, names)
+        note = handed.note if handed else ""
+        found.append({"id": parent.id, "note": note, "artifacts": names, "copies": copies})
+    return found
+
+
 def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
     record = s.board.record(task)
     handed = record.hand_in
     return task_json(store, s, task) | {
         "body": store.body(task),
         "workdir": _workdir(store, s, task),
+        "inputs": _inputs(store, s, task),
         "holds_up": [other.id for other in s.graph.downstream(task)],
         "scheduled_for": task.scheduled_for and rfc3339(task.scheduled_for),
         "cron_schedule": task.cron,
@@ -161,6 +178,7 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         "repeats": [task.cron],
         "waits on": _capped(awaited),
         "builds on": _capped([brief(p) for _, p in parents if p and is_done(board, p)]),
+        "inputs": [copy for one in _inputs(store, s, task) for copy in one["copies"]],
         "holds up": _capped([brief(other) for other in s.graph.downstream(task)]),
         "problems": _capped(problems(s, task)),
         "handed in": [

@@ -29,6 +29,8 @@ def case(snapshot: Snapshot, task: Task, evidence: Evidence, room: int) -> list[
     again = f", revision {handed.revision}" if handed.revision > 1 else ""
     lines = wrap([(task.title, ink.STRONG)], room)
     lines += [*wrap([(f"handed in {by}{ago(now - handed.at)}{again}", ink.MUTED)], room), []]
+    if remarks := [line for one in evidence.remarks for line in wrap([(one, ink.WARN)], room)]:
+        lines += [*remarks, []]
 
     checklist = [line for item in evidence.done_when for line in checklist_item(item, room)]
     lines += section("Done when", checklist or [[("The task does not say", ink.MUTED)]])
@@ -72,8 +74,6 @@ def tally(added: int | None, removed: int | None) -> Line:
 def work(evidence: Evidence, room: int) -> Work:
     """Long lines are folded, never cut: a reviewer must be able to see everything."""
     shown = Work([], [])
-    for remark in evidence.remarks:
-        shown.lines.extend(wrap([(remark, ink.WARN)], room))
     listed = [(one.path, tally(one.added, one.removed)) for one in evidence.files]
     for one in evidence.artifacts:
         listed.append((one.path, [(count(len(one.text.splitlines()), "line"), ink.MUTED)]))
