@@ -1,6 +1,10 @@
 import json
 import shutil
 
+import pytest
+
+from repositories import for_pulling, sh
+
 
 def findings(project, *options):
     ran = project.run("doctor", "--json", *options)
@@ -60,3 +64,22 @@ def test_fix_mends_only_what_has_one_answer_and_shows_the_diff(project):
     )
     assert (status, [problem["task"] for problem in report["problems"]]) == (1, ["4"])
     assert findings(project, "--fix")[1]["diff"] == ""
+
+
+@pytest.mark.parametrize(
+    ("where", "state", "finding"),
+    [
+        ("checkout", "git bisect start", "finish the bisect in your checkout"),
+        ("checkout", "touch -d yesterday .git/index.lock", "index.lock; delete it"),
+        ("worktree", "git bisect start", "a bisect is unfinished in the worktree"),
+        ("worktree", "git init -q web; touch web/a", "web is a git repository of its own"),
+        ("worktree", "git checkout -qb other", "is on other, not on muster/1"),
+    ],
+)
+def test_it_sees_the_states_of_git_that_will_stop_work(project, where, state, finding):
+    for_pulling(project)
+    workdir = project.json("next", "--as", "aria")["workdir"]
+    project.ok("release", 1)
+    assert project.json("doctor")["problems"] == []
+    sh(workdir if where == "worktree" else project.root, state)
+    assert finding in project.ok("doctor")

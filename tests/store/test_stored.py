@@ -41,9 +41,26 @@ def test_nothing_in_a_record_is_dropped(project, stored):
         assert cut_to(written, read) == written, path.name
 
 
+@pytest.mark.parametrize("stored", [STORED / "1"], indirect=True)
 def test_work_goes_on_from_where_it_stood(project, stored):
     project.ok("retry", 3)
     project.ok("reject", 2, "Not yet")
     assert (project.task(3)["blocked"], project.task(3)["attempts"]) == (None, 0)
     assert (project.status(2), project.task(2)["review_rounds"]) == ("todo", 1)
     assert project.task(1)["spend"]["cost"] == 0.0068
+
+
+@pytest.mark.parametrize("stored", [STORED / "2"], indirect=True)
+def test_a_sealed_artifact_is_still_found(project, stored):
+    (copy,) = project.task(2)["inputs"][0]["copies"]
+    assert Path(copy).read_text() == "findings\n"
+    assert project.json("diff", 1)["artifacts"] == [{"path": "out/report.md", "copy": copy}]
+
+
+@pytest.mark.parametrize("stored", [STORED / "1"], indirect=True)
+def test_a_record_of_version_1_tells_an_older_copy_of_its_finished_task(project, stored):
+    project.hand_edit(1, "status: done", "status: todo")
+    assert project.task(1)["ready"]
+    project.hand_edit(1, "updated: 2026-12-26T07:33:09Z", "updated: 2026-12-26T07:33:02Z")
+    assert project.json("why", 1)["code"] == "rewound"
+    assert project.json("restore")["status"] == "done"

@@ -174,3 +174,17 @@ def test_a_repeating_task_is_capped_and_goes_on_by_itself_when_the_hour_is_up(pr
     save(path, json.dumps(stored))
     project.start_worker()
     wait_for(lambda: len(project.trace()) == 2)
+
+
+def test_a_pause_does_not_end_a_lease(project):
+    project.settings(agents={"aria": {}}, limits={"lease": "4s"})
+    project.add()
+    worker = project.start_worker()
+    project.ok("next", "--as", "aria")
+    wait_for(lambda: "Working on" in (project.board / "queues/aria.md").read_text())
+    wait_for(lambda: psutil.Process(worker.pid).status() == psutil.STATUS_SLEEPING)
+    worker.send_signal(signal.SIGSTOP)
+    renewed = project.store().load().records["1"].lease.renewed
+    wait_for(lambda: time.time() > renewed + 6.5)
+    worker.send_signal(signal.SIGCONT)
+    wait_for(lambda: project.store().load().records["1"].lease.renewed > renewed)

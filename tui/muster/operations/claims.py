@@ -64,6 +64,15 @@ def renewed(tx: Transaction, task: Task) -> Record | None:
     return None
 
 
+def shift_leases(tx: Transaction, before: float, seconds: float) -> None:
+    """Time in which no agent could have renewed its lease does not count against it."""
+    for task in tx.state.unsettled:
+        record = tx.board.record(task)
+        if (lease := record.lease) and lease.renewed <= before:
+            moved = Lease(lease.agent, min(lease.renewed + seconds, tx.now))
+            tx.update(task, "", record=replace(record, lease=moved))
+
+
 def heartbeat(tx: Transaction, task_id: str) -> VerbResult:
     task, claimant = _own(tx, task_id, "renew")
     record = renewed(tx, task)

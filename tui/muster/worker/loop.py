@@ -21,6 +21,7 @@ from muster.model.record import RECORD_VERSION
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
 from muster.operations import mentions
+from muster.operations.claims import shift_leases
 from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
@@ -39,6 +40,7 @@ from muster.worker.lookout import Lookout
 
 _AFTER_TROUBLE = 2.0
 _FOLLOW_UP = 0.5  # one change may call for another; soon, but not in the way of a hand-off
+_LEAST_SKIP = 2.0
 _LEAST_DISK = 20 * 2**20
 
 
@@ -98,6 +100,7 @@ class Worker:
     def _serve(self, housekeeping: Housekeeping) -> None:
         pass_at: float | None = None
         s: BoardState | None = None
+        turned = time.time()
         passed = 0.0  # a time before the last pass means that the clock was set back
         while not self._stopping:
             if self._pass_wanted or (pass_at and not passed <= time.time() < pass_at):
@@ -110,8 +113,19 @@ class Worker:
                 due.append(time.time() + pause)
             # The clock may be set or the machine suspended, so no wait is long.
             timeout = min(60, max(0, min(due) - time.time())) if due else None
+            asleep = time.monotonic()
             if select.select([self._woken], [], [], timeout)[0]:
                 os.read(self._woken, 4096)
+            slept = time.monotonic() - asleep
+            turned = self._spare_leases(turned, slept if timeout is None else min(slept, timeout))
+
+    def _spare_leases(self, since: float, slept: float) -> float:
+        """For all that the clock shows beyond the sleep, as after a pause. Returns the time now."""
+        now = time.time()
+        if abs(skipped := now - since - slept) > _LEAST_SKIP:
+            with suppress(Stale, OSError, MusterError), transaction(self.store, WORKER) as tx:
+                shift_leases(tx, max(since, now - skipped), skipped)
+        return now
 
     def _is_idle(self, s: BoardState) -> bool:
         if s.runs or self._pass_wanted or awaits_retry(s):
