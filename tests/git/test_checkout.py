@@ -102,8 +102,11 @@ def test_an_update_that_is_killed_is_taken_back_but_for_later_edits(repo, edited
     ]
 
 
-def test_a_checkout_that_was_switching_to_the_target_as_it_moved_is_brought_forward(repo):
+@pytest.mark.parametrize(
+    "straddled", ["git update-ref refs/heads/main next", "git merge -q next; git read-tree HEAD~"]
+)
+def test_a_checkout_whose_index_missed_the_move_is_brought_forward(repo, straddled):
     old, new = commits(repo)
-    sh(repo, "git update-ref refs/heads/main next")
+    sh(repo, straddled)
     advance.follow(str(repo), "main", old, new)
     assert sh(repo, "git status --porcelain; cat a") == "2"

@@ -250,3 +250,11 @@ def test_a_file_that_differs_as_soon_as_it_is_checked_out_is_not_work(project):
         f"{before}; touch -d yesterday c.txt; git status; echo '*.txt text' > .gitattributes",
     )
     assert collect(tree).changed == []
+
+
+def test_setups_edit_that_a_failed_run_committed_stays_out_after_catching_up(project):
+    tree = opened(project, setup="echo local >> shared.txt")
+    sh(tree.path, "echo x > mine; git add -A; git commit -qm everything")
+    sh(project.root, "echo x > theirs; git add theirs; git commit -qm theirs")
+    catch_up(tree)
+    assert collect(tree).changed == ["mine"]

@@ -41,14 +41,14 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
     with suppress(MusterError, OSError):
         space = workspace_for(tx.store, tx.board.settings, task, record)
         advance.recover(space.repository)
-        if facts.merged and facts.base and facts.commit and space.target:
-            advance.follow(space.repository, space.target, facts.base, facts.commit)
         landing.discard_scratch(space)
         if landed and record.in_review and handed and handed.commit:
             record = seals.caught_up(tx, task, record)
             tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
             if tree.exists and not seals.mismatch(tx.store, tx.board, task, record):
                 landing.remove_if_landed(tree, record.hand_in or handed, facts.outputs)
+        if facts.merged and facts.base and facts.commit and space.target:
+            advance.follow(space.repository, space.target, facts.base, facts.commit)
     if not (landed and record.hand_in):
         return record
     commit = None if facts.nothing_to_merge else facts.commit or record.hand_in.commit

@@ -6,8 +6,10 @@ import shutil
 import time
 from contextlib import suppress
 
+import psutil
+
 from muster.git.checkout import in_the_way, locked_out, stays
-from muster.git.commands import answer, git, names, run_git, stage_from, start_of
+from muster.git.commands import answer, git, is_ours, names, run_git, stage, stage_from, start_of
 from muster.git.repository import (
     changed_between,
     checkout_of,
@@ -29,11 +31,13 @@ from muster.store.files import (
     write_atomic,
 )
 
+_A_COMMAND = 3.0  # one that takes longer is likely to be waiting in a pager
 _SWITCHING = 30.0
 
 
 def advance(repository: str, target: str, old: str, new: str, message: str) -> None:
     """Move the target from `old` to `new`, with its checkout if it has one. Raises `MustWait`."""
+    _let_git_finish(checkout_of(repository, target) or repository)
     if checkout := checkout_of(repository, target):
         _Update(checkout).run(repository, target, old, new, message)
         run_git(checkout, "update-ref", "ORIG_HEAD", old)
@@ -48,18 +52,34 @@ def advance(repository: str, target: str, old: str, new: str, message: str) -> N
     follow(repository, target, old, new)
 
 
-def follow(repository: str, target: str, old: str, new: str) -> None:
-    """Bring a checkout forward that was switching to the target just as that moved.
+def _let_git_finish(checkout: str) -> None:
+    """A stash, a reset or a rebase takes the lock several times, and trusts what it read first."""
+    deadline = time.monotonic() + _A_COMMAND
+    while time.monotonic() < deadline and any(
+        _is_git_in(one, checkout) for one in psutil.process_iter()
+    ):
+        time.sleep(0.02)
 
-    Git reads the branch before it takes any lock, so that checkout has `new` with the files of
-    `old`, and its next commit would undo the merge.
+
+def _is_git_in(process: psutil.Process, checkout: str) -> bool:
+    with suppress(psutil.Error):
+        return (
+            process.name() == "git" and process.cwd() == checkout and not is_ours(process.cmdline())
+        )
+    return False
+
+
+def follow(repository: str, target: str, old: str, new: str) -> None:
+    """Bring a checkout forward whose own git command, such as a switch, straddled the move.
+
+    That checkout has `new` with the index of `old`, so its next commit would undo the merge.
     """
     checkout = checkout_of(repository, target)
     if checkout and resolve(checkout, "HEAD") == new:
         touched = set(changed_between(checkout, old, new))
         differing = names(checkout, "diff-index", "--cached", "--name-only", old)
         if touched and touched.isdisjoint(differing):
-            _Update(checkout).follow(old, new)
+            _Update(checkout).follow(old, new, touched)
 
 
 def _move(folder: str, target: str, old: str, new: str, message: str) -> None:
@@ -102,7 +122,9 @@ class _Update:
                     raise MustWait(obstacle)
                 if current_branch(checkout) != target or tip_of(checkout, target) != old:
                     raise MustWait(None)
-                self._read_tree(old, new, "--dry-run")
+                self._copy_index()
+                run_git(checkout, "update-index", "-q", "--refresh", index=self.draft)
+                git(checkout, "read-tree", "--dry-run", "-m", "-u", old, new, index=self.draft)
                 with open(self.journal, "w") as file:
                     json.dump([target, old, new], file)
                     file.flush()
@@ -116,21 +138,18 @@ class _Update:
             finally:
                 self.finish()
 
-    def follow(self, old: str, new: str) -> None:
+    def follow(self, old: str, new: str, touched: set[str]) -> None:
         with locked(self.alive):
             self.finish()
             write_atomic(self.journal, b"[]")
             try:
                 if self._take_lock():
-                    self._read_tree(old, new)
+                    self._copy_index()
+                    stage(self.checkout, touched, self.draft)  # the files may be old or new
+                    git(self.checkout, "read-tree", "-m", "-u", old, new, index=self.draft)
                     os.replace(self.draft, self.index)
             finally:
                 self.finish()
-
-    def _read_tree(self, old: str, new: str, *options: str) -> None:
-        self._copy_index()
-        run_git(self.checkout, "update-index", "-q", "--refresh", index=self.draft)
-        git(self.checkout, "read-tree", *options, "-m", "-u", old, new, index=self.draft)
 
     def _has_lock(self) -> bool:
         with suppress(FileNotFoundError):

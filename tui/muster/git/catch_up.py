@@ -43,6 +43,8 @@ def catch_up(tree: Worktree) -> None:
     work, left_out = tree.changes()
     if work or (contains(path, head, tip) and not rewritten):
         return
+    if (clean := _commit_without_outputs(tree, head, base)) != head:
+        head, left_out = clean, tree.changes().left_out
     _clear_the_way(tree, left_out, changed_between(path, head, tip))
     tree.notes.updating = [head, tip]
     tree.save()
@@ -66,10 +68,30 @@ def catch_up(tree: Worktree) -> None:
     tree.save()
 
 
+def _commit_without_outputs(tree: Worktree, head: str, base: str) -> str:
+    """Once they have been merged with the target, they could no longer be told from work."""
+    path = tree.path
+    stage_from(path, "HEAD", [one.path for one in uncommitted(path) if one.state[0] not in " ?"])
+    tree.stage_without_outputs(base)
+    content = git(path, "write-tree")
+    if content == resolve(path, "HEAD^{tree}"):
+        return head
+    commit = make_commit(path, content, [head], f"Task {tree.space.subject}")
+    git(
+        path,
+        "update-ref",
+        "-m",
+        "commit: without what setup and the gate left",
+        "HEAD",
+        commit,
+        head,
+    )
+    return commit
+
+
 def _clear_the_way(tree: Worktree, left_out: dict[str, Omission], incoming: list[str]) -> None:
     """Git refuses to merge over a change, so those that were never to land give way to it."""
     path = tree.path
-    stage_from(path, "HEAD", [one.path for one in uncommitted(path) if one.state[0] not in " ?"])
     for name in incoming:
         if not lies_in(name, left_out):
             continue

@@ -50,9 +50,7 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     stage(path, (change.path for change in changes.work if change.state[1] != " "))
     outputs, left_out = tree.untouched_outputs(), changes.left_out
     stage_from(path, "HEAD", left_out.keys() - outputs.keys())
-    # The author may have committed these along with the work.
-    for commit in {one.commit for one in outputs.values()}:
-        stage_from(path, commit or base, (p for p, one in outputs.items() if one.commit == commit))
+    tree.stage_without_outputs(base)
     shared = [
         name for name in tree.notes.outputs.keys() - outputs.keys() if _unmix(tree, name, base)
     ]

@@ -47,6 +47,10 @@ def _invocation(
     return ["git", "-C", folder, *config, *args], env
 
 
+def is_ours(argv: list[str]) -> bool:
+    return all(one in argv for one in _CONFIG)
+
+
 def run_git(
     folder: str, *args: str, stdin: str = "", index: str | None = None
 ) -> subprocess.CompletedProcess[str]:

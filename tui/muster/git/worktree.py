@@ -8,7 +8,7 @@ from collections.abc import Collection
 from glob import escape, glob
 
 from muster.git import worktree_notes
-from muster.git.commands import NO_HOOKS, answer, git, names, run_git
+from muster.git.commands import NO_HOOKS, answer, git, names, run_git, stage_from
 from muster.git.omissions import Sorted, is_routine, sort_changes
 from muster.git.repository import (
     changed_between,
@@ -145,6 +145,13 @@ class Worktree:
     def untouched_outputs(self) -> dict[str, Output]:
         outputs = self.notes.outputs.items()
         return {path: one for path, one in outputs if one.fingerprint.fits(f"{self.path}/{path}")}
+
+    def stage_without_outputs(self, base: str) -> None:
+        """The author may have committed them along with the work."""
+        outputs = self.untouched_outputs()
+        for commit in {one.commit for one in outputs.values()}:
+            paths = (path for path, one in outputs.items() if one.commit == commit)
+            stage_from(self.path, commit or base, paths)
 
     def differs_from(self, commit: str) -> list[str]:
         """What a new hand-in would hold that `commit` does not."""
