@@ -203,6 +203,7 @@ def test_with_worktrees_no_gate_runs_in_the_operators_checkout(project):
     for_pulling(project, gate=f"pwd >> {project.root}/../trace")
     project.hand_edit(1, "status: todo", "status: review")
     project.add("Moved by command")
+    project.ok("move", 2, "in-progress")
     project.ok("move", 2, "review")
     project.work()
     assert [Path(line).is_relative_to(project.root) for line in project.trace()] == [False, False]
@@ -386,3 +387,20 @@ def test_rework_in_a_shared_folder_keeps_its_own_changes_and_no_others(project):
     shown = project.json("diff", 1)
     for listed in (shown["files"], shown["artifacts"]):
         assert sorted(one["path"] for one in listed) == ["first", "second"]
+
+
+def test_an_artifact_that_is_gone_by_the_end_of_the_run_sends_the_work_back(project):
+    agent = "grep -q 'artifact a is missing' || { touch a; muster submit 1 --artifact a; rm a; }"
+    project.settings(agents={"rex": {"command": agent}}, review="none")
+    project.add()
+    project.work()
+    assert (project.status(1), project.task(1)["attempts"]) == ("done", 1)
+
+
+def test_a_shared_board_in_a_repository_works_without_git_itself(project, monkeypatch):
+    for_pulling(project, workspace="shared")
+    monkeypatch.setenv("PATH", "/nowhere")
+    project.ok("next", "--as", "aria")
+    project.ok("submit", 1, "--as", "aria")
+    assert "git is not installed" in project.ok("diff", 1)
+    assert project.json("approve", 1)["status"] == "done"

@@ -34,7 +34,7 @@ def of_worktree(store: Store, tree: Worktree, handed: HandIn) -> HandIn:
     found = collect(tree, handed.artifacts)
     try:
         artifacts.check(space.workdir, handed.artifacts)
-    except MusterError as error:
+    except artifacts.BadArtifact as error:
         raise Unfit(error.message, "Name only files that are there, and hand in again.") from None
     seal = _keep(space.repository, space.name, handed, found)
     Copies(store, seal.name).make(space.workdir, handed.artifacts)
@@ -42,7 +42,7 @@ def of_worktree(store: Store, tree: Worktree, handed: HandIn) -> HandIn:
 
 
 def of_folder(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Record:
-    """The record with that hand-in sealed. Raises `bad_artifact`."""
+    """The record with that hand-in sealed. Raises `BadArtifact`."""
     store, board = tx.store, tx.board
     place = record.place or places.new_place(task, began(task, record) or tx.now)
     workdir, top = os.path.realpath(store.workdir(board.settings)), store.repository(board.settings)
@@ -73,6 +73,8 @@ def folder_now(store: Store, board: Board, task: Task, record: Record) -> Collec
     if top is None or since is None:
         return None
     base = record.place and resolve(top, base_ref(record.place.name))
+    if not base and board.settings.workspace == "worktree":
+        return None  # the operator's checkout is not where this task was worked on
     base = (
         base or answer(top, "rev-list", "-1", f"--before=@{int(since)}", "HEAD") or empty_tree(top)
     )

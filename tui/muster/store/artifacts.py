@@ -17,6 +17,11 @@ from muster.store.store import Store
 MOST_FILES, MOST_BYTES = 2000, 2**30
 
 
+class BadArtifact(MusterError):
+    def __init__(self, message: str) -> None:
+        super().__init__("bad_artifact", message)
+
+
 def files_of(workdir: str, artifacts: Iterable[str]) -> Iterator[str]:
     """Each file, relative to the workdir. An artifact may be a folder, and links are followed."""
     for artifact in artifacts:
@@ -29,10 +34,10 @@ def files_of(workdir: str, artifacts: Iterable[str]) -> Iterator[str]:
 
 
 def check(workdir: str, artifacts: Sequence[str]) -> list[str]:
-    """The files to copy. Raises `bad_artifact`."""
+    """The files to copy. Raises `BadArtifact`."""
     files = list(islice(files_of(workdir, artifacts), MOST_FILES + 1))
-    if missing := [one for one in files if not os.path.exists(os.path.join(workdir, one))]:
-        raise MusterError("bad_artifact", f"the artifact {some_paths(missing)} is missing")
+    if missing := [one for one in files if not os.access(os.path.join(workdir, one), os.R_OK)]:
+        raise BadArtifact(f"the artifact {some_paths(missing)} is missing, or cannot be read")
     # A reviewer is shown what a link leads to, so that must not be just any file of the user's.
     within = tuple(
         os.path.realpath(os.path.dirname(os.path.join(workdir, one))) + "/"
@@ -41,13 +46,11 @@ def check(workdir: str, artifacts: Sequence[str]) -> list[str]:
     if outside := [
         one for one in files if not os.path.realpath(f"{workdir}/{one}").startswith(within)
     ]:
-        raise MusterError(
-            "bad_artifact", f"the artifact {some_paths(outside)} links out of the workdir"
-        )
+        raise BadArtifact(f"the artifact {some_paths(outside)} links out of the workdir")
     found = {one: os.stat(os.path.join(workdir, one)) for one in files}
     if len(files) > MOST_FILES or sum(one.st_size for one in found.values()) > MOST_BYTES:
         limit = f"{MOST_FILES:,} files and 1 GiB"
-        raise MusterError("bad_artifact", f"the artifacts are over the limit of {limit}")
+        raise BadArtifact(f"the artifacts are over the limit of {limit}")
     return [one for one in files if stat.S_ISREG(found[one].st_mode)]
 
 

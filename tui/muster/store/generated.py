@@ -8,6 +8,7 @@ import os
 import re
 from contextlib import suppress
 
+from muster.model.errors import MusterError
 from muster.model.task import Stamp
 from muster.store.backup import Backup
 from muster.store.dialects.base import Dialect
@@ -38,14 +39,17 @@ class Generated:
         """The absolute paths of those that git tracks."""
         index = stamp_at(f"{self.backup.git_dir}/index") if self.backup else None
         if self.backup and index != self._tracked[0]:
-            from muster.git.commands import run_git
-
-            top, inside = self.backup.top, self._prefix(self.backup)
-            specs = [f":(glob){inside}{one}" for one in self._patterns()]
-            listed = run_git(top, "ls-files", "-z", "--", *specs).stdout if specs else ""
-            paths = [f"{top}/{name}" for name in listed.split("\0") if name]
-            self._tracked = index, {p for p in paths if p == self._log or is_ours(read_if_there(p))}
+            with suppress(MusterError, OSError):  # a board needs no git, even inside a repository
+                self._tracked = index, self._ask_git(self.backup)
         return self._tracked[1]
+
+    def _ask_git(self, backup: Backup) -> set[str]:
+        from muster.git.commands import names
+
+        specs = [f":(glob){self._prefix(backup)}{one}" for one in self._patterns()]
+        listed = names(backup.top, "ls-files", "--", *specs) if specs else []
+        paths = (f"{backup.top}/{name}" for name in listed)
+        return {path for path in paths if path == self._log or is_ours(read_if_there(path))}
 
     def _prefix(self, backup: Backup) -> str:
         inside = os.path.relpath(self.root, backup.top)
