@@ -404,3 +404,17 @@ def test_a_shared_board_in_a_repository_works_without_git_itself(project, monkey
     project.ok("submit", 1, "--as", "aria")
     assert "git is not installed" in project.ok("diff", 1)
     assert project.json("approve", 1)["status"] == "done"
+
+
+def test_merges_wait_behind_one_that_found_the_checkout_busy(project):
+    for_pulling(project, review="none")
+    project.add()
+    for task in (1, 2):
+        pull(project, f"touch file-{task}", task=task)
+    project.git("bisect", "start")
+    project.work()
+    assert [why(project, task) for task in (1, 2)] == ["checkout_busy"] * 2
+    assert [need["task"] for need in project.json("status")["needs_you"]] == ["1"]
+    project.git("bisect", "reset")
+    project.work()
+    assert landed(project) == ["file-1", "file-2", "shared.txt"]

@@ -41,6 +41,8 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     handed = review.hand_in_of(task, record)
     if not (due and due.stage.moves_target and handed.base and handed.commit):
         return None
+    if s.checkout_busy and s.checkout_busy.key != task.key:
+        return None
     touched = changed_between(repository, handed.base, handed.commit, store.paths_in(repository))
     earlier = record.obstacle.paths if record.obstacle else ()  # a merge may follow a rename
     return checkout.in_the_way(repository, target, [*touched, *earlier]) if touched else None

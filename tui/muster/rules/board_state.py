@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from muster.model.board import Board
 from muster.model.index import Selection
+from muster.model.reasons import Reason
 from muster.model.record import Run
 from muster.model.settings import Agent
 from muster.model.task import CLOSED, DONE, IN_PROGRESS, REVIEW, Task
@@ -95,6 +96,12 @@ class BoardState:
         keys = (key for key, record in self.board.records.items() if record.obstacle)
         tasks = (t for t in map(self.board.by_key.get, keys) if t and not self.board.is_rewound(t))
         return [t for t in tasks if self.board.record(t).obstacle and self.status(t) not in CLOSED]
+
+    @cached_property
+    def checkout_busy(self) -> Task | None:
+        """The task whose merge found the operator's git at work. The others wait behind it."""
+        found = ((task, self.board.record(task).obstacle) for task in self.obstructed)
+        return next((task for task, one in found if one and one.code == Reason.CHECKOUT_BUSY), None)
 
     @cached_property
     def graph(self) -> Graph:

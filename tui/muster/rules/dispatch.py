@@ -55,6 +55,8 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
         obstacles = [readiness.why_not_launch(s, task, one) for one in _reviewers(s, task, due)]
         return obstacles[0] if obstacles and all(obstacles) else None
     under_way = [stage_of(run) for run in s.runs.values()]
+    if stage.moves_target and s.checkout_busy:
+        return readiness.why_obstructed(s, s.checkout_busy)
     if stage.moves_target and stage in under_way:
         return Why(Reason.MERGING, f"another {stage.kind} is running")
     if (
