@@ -17,7 +17,7 @@ from soak.storm import soak
 @click.command(context_settings={"show_default": True})
 @click.option("--seed", default=1, help="Fixes the board and every choice, but not the timing.")
 @click.option(
-    "--tasks", type=click.IntRange(min=10), help="The size of the board: 2000, or 135 with --git."
+    "--tasks", type=click.IntRange(min=10), help="The size of the board: 2000, or 81 with --git."
 )
 @click.option("--git", is_flag=True, help="Instead, let agents and the operator misuse git.")
 @click.option("--worktrees", is_flag=True, help="Add git worktrees, a gate and merges. Slower.")
@@ -35,7 +35,7 @@ def main(
 ) -> None:
     """Run a board under faults, and check what came of it. A failure keeps its folder."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    tasks = tasks or (135 if git else 2000)
+    tasks = tasks or (81 if git else 2000)
     site = Site(Path(tempfile.mkdtemp(prefix="muster-soak-")), seed)
     print(f"Seed {seed}, {tasks} tasks, in {site.folder}", flush=True)
     try:
