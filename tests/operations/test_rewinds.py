@@ -141,6 +141,7 @@ def test_a_crash_before_the_rename_and_then_a_hand_edit_is_no_rewind(project, mo
 def test_the_pages_and_the_log_stay_out_of_git(project):
     tracked(project, agents={"aria": {}})
     project.ok("note", 1, "x")
+    (project.board / "active/.muster-left-by-a-killed-writer.tmp").touch()
     commit(project)
     assert project.git("ls-files", "board").split() == [
         "board/active/001-task-1.md",
