@@ -58,6 +58,8 @@ def _verdict(ended: Ended) -> Intent | None:
     given, answer = ended.run.intent, ended.result.message if ended.result.ok else ""
     if given is None:
         return read_verdict(answer)
+    if given.verb == IntentVerb.APPROVE and given.text:
+        return given  # it has said which remarks to keep
     lines = (line for line in printable(answer).splitlines() if not _is_echo(line, ended, given))
     return replace(given, text=_joined(given.text, "\n".join(lines)))
 
