@@ -184,7 +184,7 @@ def test_catching_up_that_was_killed_is_taken_back(project):
     tree = opened(project)
     head = project.git("rev-parse", "main")
     sh(project.root, "echo x > theirs; git add theirs; git commit -qm x")
-    tree.notes.updating = [head, project.git("rev-parse", "main")]
+    tree.notes.updating = [head, project.git("rev-parse", "main"), head]
     sh(tree.path, "echo x > theirs")
     assert collect(tree).changed == []
 
@@ -258,3 +258,14 @@ def test_setups_edit_that_a_failed_run_committed_stays_out_after_catching_up(pro
     sh(project.root, "echo x > theirs; git add theirs; git commit -qm theirs")
     catch_up(tree)
     assert collect(tree).changed == ["mine"]
+
+
+def test_a_dropped_commit_stays_known_if_catching_up_is_killed_at_its_end(project, monkeypatch):
+    tree = opened(project, "git init -qb main; git commit -qm root --allow-empty; echo x > oops")
+    sh(project.root, "git rm -q oops; git commit -q --amend -m 'without the mistake'")
+    with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
+        killed.setattr(
+            "muster.git.catch_up.uncommitted", lambda path: [1 / 0] if tree.notes.updating else []
+        )
+        catch_up(tree)
+    assert collect(Worktree(tree.space)).changed == []

@@ -6,10 +6,8 @@ import shutil
 import time
 from contextlib import suppress
 
-import psutil
-
-from muster.git.checkout import in_the_way, locked_out, stays
-from muster.git.commands import answer, git, is_ours, names, run_git, stage, stage_from, start_of
+from muster.git.checkout import in_the_way, let_git_finish, locked_out, stays
+from muster.git.commands import answer, git, names, run_git, stage, stage_from, start_of
 from muster.git.repository import (
     changed_between,
     checkout_of,
@@ -31,13 +29,12 @@ from muster.store.files import (
     write_atomic,
 )
 
-_A_COMMAND = 3.0  # one that takes longer is likely to be waiting in a pager
 _SWITCHING = 30.0
 
 
 def advance(repository: str, target: str, old: str, new: str, message: str) -> None:
     """Move the target from `old` to `new`, with its checkout if it has one. Raises `MustWait`."""
-    _let_git_finish(checkout_of(repository, target) or repository)
+    let_git_finish(checkout_of(repository, target) or repository)
     if checkout := checkout_of(repository, target):
         _Update(checkout).run(repository, target, old, new, message)
         run_git(checkout, "update-ref", "ORIG_HEAD", old)
@@ -50,23 +47,6 @@ def advance(repository: str, target: str, old: str, new: str, message: str) -> N
     while os.path.exists(f"{git_folder(repository)}/index.lock") and time.monotonic() < deadline:
         time.sleep(0.02)
     follow(repository, target, old, new)
-
-
-def _let_git_finish(checkout: str) -> None:
-    """A stash, a reset or a rebase takes the lock several times, and trusts what it read first."""
-    deadline = time.monotonic() + _A_COMMAND
-    while time.monotonic() < deadline and any(
-        _is_git_in(one, checkout) for one in psutil.process_iter()
-    ):
-        time.sleep(0.02)
-
-
-def _is_git_in(process: psutil.Process, checkout: str) -> bool:
-    with suppress(psutil.Error):
-        return (
-            process.name() == "git" and process.cwd() == checkout and not is_ours(process.cmdline())
-        )
-    return False
 
 
 def follow(repository: str, target: str, old: str, new: str) -> None:

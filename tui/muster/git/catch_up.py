@@ -46,7 +46,7 @@ def catch_up(tree: Worktree) -> None:
     if (clean := _commit_without_outputs(tree, head, base)) != head:
         head, left_out = clean, tree.changes().left_out
     _clear_the_way(tree, left_out, changed_between(path, head, tip))
-    tree.notes.updating = [head, tip]
+    tree.notes.updating = [head, tip, base]
     tree.save()
     try:
         if rewritten:  # a merge would bring back what was dropped, so only the task's diff goes on
@@ -61,9 +61,9 @@ def catch_up(tree: Worktree) -> None:
     if rewritten and not conflicts and changed_between(path, tip, new := git(path, "write-tree")):
         commit = make_commit(path, new, [tip], f"Task {space.subject}")
         git(path, "update-ref", "-m", "commit: moved to the rewritten target", "HEAD", commit)
-    tree.notes.updating, tree.notes.brought_in = [], tip
     # Where only one side has the file, `git add` is a decision. Where both do, it may be a habit.
     both = (one.path for one in uncommitted(path) if one.state in ("UU", "AA"))
+    tree.notes.updating, tree.notes.brought_in = [], tip
     tree.notes.conflicts = {one: fingerprint(f"{path}/{one}", by_content=False) for one in both}
     tree.save()
 

@@ -6,7 +6,9 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from muster.git.commands import answer, names
+import psutil
+
+from muster.git.commands import answer, is_ours, names
 from muster.git.repository import (
     checkout_of,
     checkouts,
@@ -27,6 +29,7 @@ from muster.store.files import (
 )
 
 _WILL_RETURN_TO = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+_A_COMMAND = 3.0  # one that takes longer is likely to be waiting in a pager
 _PASSING = 1.0  # an editor's or a prompt's `git status` holds the index for less than this
 
 
@@ -104,3 +107,20 @@ def _hidden_edits(checkout: str, specs: list[str]) -> list[str]:
         if facts[0] in "hsS"
         and answer(checkout, "hash-object", "--", path) not in (None, facts.split()[2])
     ]
+
+
+def let_git_finish(checkout: str) -> None:
+    """A switch, a stash or a rebase works in several steps, and trusts what it read first."""
+    deadline = time.monotonic() + _A_COMMAND
+    while time.monotonic() < deadline and any(
+        _is_git_in(one, checkout) for one in psutil.process_iter()
+    ):
+        time.sleep(0.02)
+
+
+def _is_git_in(process: psutil.Process, checkout: str) -> bool:
+    with suppress(psutil.Error):
+        return (
+            process.name() == "git" and process.cwd() == checkout and not is_ours(process.cmdline())
+        )
+    return False

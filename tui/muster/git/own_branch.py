@@ -1,5 +1,6 @@
 """Getting a worktree back on its task's branch, and its author's commits off the target."""
 
+from muster.git.checkout import let_git_finish
 from muster.git.commands import answer, git
 from muster.git.repository import checkout_of, contains, current_branch, resolve, tip_of, unfinished
 from muster.git.unfit import NeedsPerson, Unfit
@@ -56,6 +57,7 @@ def take_off_target(tree: Worktree) -> None:
     message = f"muster: task {tree.space.task_id} was committed here unreviewed"
     git(tree.repository, "update-ref", "-m", message, f"refs/heads/{target}", before, tip)
     if holder:
+        let_git_finish(tree.repository)  # a switch that has read the old tip must still be refused
         _detach(path, tip)
 
 

@@ -250,8 +250,10 @@ class Worktree:
     def undo_update(self) -> None:
         """Take back a catching up that was cut short. It began on a worktree with no changes."""
         if self.notes.updating:
-            for commit in reversed(self.notes.updating):
+            head, tip, base = self.notes.updating
+            for commit in (tip, head):  # by way of the tip, so that its new files go
                 git(self.path, *NO_HOOKS, "reset", "--quiet", "--hard", commit)
+            git(self.path, "update-ref", self.space.base_ref, base)
             self.notes.updating = []
             self.save()
 

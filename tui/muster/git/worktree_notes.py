@@ -26,7 +26,8 @@ class Notes:
     before: list[str] = field(default_factory=list)  # what was uncommitted when that one began
     ignored: list[str] = field(default_factory=list)  # what those makers left that git ignores
     ignored_before: list[str] = field(default_factory=list)
-    updating: list[str] = field(default_factory=list)  # from and to, while the target is brought in
+    # While the target is brought in: the old head, the target's tip, and the old base.
+    updating: list[str] = field(default_factory=list)
     brought_in: str | None = None  # the commit whose conflicts the author is to resolve
     conflicts: dict[str, Fingerprint] = field(default_factory=dict)  # as git left them
     excused: list[str] = field(default_factory=list)  # commits on the target that a person knows of
