@@ -23,7 +23,9 @@ def lines_run(work):
         lines += 1
         return count
 
-    sys.settrace(lambda frame, *_: count if frame.f_globals["__name__"][:7] == "muster." else None)
+    sys.settrace(
+        lambda frame, *_: count if frame.f_globals.get("__name__", "")[:7] == "muster." else None
+    )
     try:
         return work(), lines
     finally:
