@@ -39,7 +39,9 @@ async def test_a_verdict_on_work_that_changed_is_refused_and_the_view_refreshes(
         await ui.press("3")
         (project.root / "1.csv").write_text("swapped\n")
         await ui.press("a")
-        await ui.sees("has changed since it was handed in", "so it cannot ship: 1.csv", "one,two")
+        await ui.sees(
+            "has changed since it was handed in", "Changed since this was handed in", "one,two"
+        )
         assert project.status(1) == "review"
         project.ok("submit", 1)
         await ui.sees("swapped")
