@@ -77,15 +77,8 @@ def _commit_without_outputs(tree: Worktree, head: str, base: str) -> str:
     if content == resolve(path, "HEAD^{tree}"):
         return head
     commit = make_commit(path, content, [head], f"Task {tree.space.subject}")
-    git(
-        path,
-        "update-ref",
-        "-m",
-        "commit: without what setup and the gate left",
-        "HEAD",
-        commit,
-        head,
-    )
+    why = "commit: without what setup and the gate left"
+    git(path, "update-ref", "-m", why, "HEAD", commit, head)
     return commit
 
 
@@ -120,15 +113,8 @@ def apply_diff(checkout: str, base: str, commit: str) -> list[str]:
     Returns the paths that conflict.
     """
     change = make_commit(checkout, f"{commit}^{{tree}}", [base], "The task's work")
-    picked = run_git(
-        checkout,
-        *NO_HOOKS,
-        *identity(checkout),
-        "cherry-pick",
-        "--strategy=ort",
-        "--no-commit",
-        change,
-    )
+    options = (*NO_HOOKS, *identity(checkout))
+    picked = run_git(checkout, *options, "cherry-pick", "--strategy=ort", "--no-commit", change)
     conflicts = _unmerged(checkout)
     if picked.returncode and not conflicts:
         raise failure(checkout, picked.stderr or picked.stdout)

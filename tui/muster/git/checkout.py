@@ -24,9 +24,7 @@ from muster.model.record import Obstacle
 from muster.model.text import shown_path, some_paths
 from muster.store import state_dir
 from muster.store.discovery import git_folder
-from muster.store.files import (
-    read_if_there,
-)
+from muster.store.files import read_if_there
 
 _WILL_RETURN_TO = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 _A_COMMAND = 3.0  # one that takes longer is likely to be waiting in a pager

@@ -35,10 +35,8 @@ def _invocation(
     folder: str, args: Iterable[str], index: str | None
 ) -> tuple[list[str], dict[str, str]]:
     env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS} | _QUIET
-    if (
-        os.path.lexists(f"{folder}/.git")
-        or os.path.basename(os.path.dirname(folder)) == "worktrees"
-    ):
+    is_a_tasks = os.path.basename(os.path.dirname(folder)) == "worktrees"
+    if is_a_tasks or os.path.lexists(f"{folder}/.git"):
         # A damaged checkout must not pass for part of a repository that lies above it.
         env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(folder)
     if index:

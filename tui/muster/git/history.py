@@ -39,31 +39,20 @@ class History:
             return True
         entries = list(takewhile(self._is_untold, activity.newest_first(self.store.log_path)))
         stage(top, changed)
-        options = (
-            "--quiet",
-            "--only",
-            "--no-verify",
-            "--no-gpg-sign",
-            "-m",
-            _message(entries[::-1], changed),
-        )
         staged = set(names(top, "diff", "--cached", "--name-only", "--no-renames")) & set(changed)
         if staged:
-            spec = ("--pathspec-from-file=-", "--pathspec-file-nul")
-            git(
-                top,
-                "--literal-pathspecs",
-                *identity(top),
-                "commit",
-                *options,
-                *spec,
-                stdin="\0".join(staged),
-            )
+            _commit_only(top, staged, _message(entries[::-1], changed))
         self._told = entries[0] if entries else self._told
         return True
 
     def _is_untold(self, entry: activity.Entry) -> bool:
         return entry != self._told
+
+
+def _commit_only(top: str, paths: set[str], message: str) -> None:
+    commit = ("commit", "--quiet", "--only", "--no-verify", "--no-gpg-sign", "-m", message)
+    spec = ("--pathspec-from-file=-", "--pathspec-file-nul")
+    git(top, "--literal-pathspecs", *identity(top), *commit, *spec, stdin="\0".join(paths))
 
 
 def _message(entries: list[activity.Entry], changed: list[str]) -> str:

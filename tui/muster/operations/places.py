@@ -146,9 +146,8 @@ def found_again(tx: Transaction, task: Task, record: Record) -> Record:
         return record
     own = git_folder(place.worktree or "")
     linked = os.path.isfile(f"{place.worktree}/.git")
-    if (
-        own and linked and not own.startswith(f"{shared_folder(repository)}/")
-    ):  # the project was copied
+    project_was_copied = own and linked and not own.startswith(f"{shared_folder(repository)}/")
+    if project_was_copied:
         place = replace(place, worktree=_worktree(store, new_place(task, 0)))
     place = replace(place, target=target_for(store, settings, record))
     return replace(record, branch=place.branch, place=place)
@@ -171,10 +170,8 @@ def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:
     everyone = checkouts(repository)
     found = [one for one in everyone if one.branch and ours.fullmatch(one.path)]
     place, branch = new_place(task, task.started or tx.now), f"muster/{key}"
-    tip, target = (
-        tip_of(repository, branch),
-        tip_of(repository, target_of(tx.store, tx.board.settings)),
-    )
+    tip = tip_of(repository, branch)
+    target = tip_of(repository, target_of(tx.store, tx.board.settings))
     unmerged = tip and not (target and contains(repository, target, tip))
     if unmerged and not (found or any(one.branch == branch for one in everyone)):
         found = [Checkout(_worktree(tx.store, place), branch)]
