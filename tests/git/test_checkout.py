@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from muster.git import advance
+from muster.git.checkout import in_the_way
 from muster.git.unfit import MustWait
 from repositories import sh
 from support import wait_for
@@ -44,6 +45,7 @@ def commits(repo):
         ("echo mine > x.local", "changes to x.local"),
         ("git update-index --skip-worktree a; echo mine > a", "changes to a"),
         ("echo mine > d", "changes to d"),
+        ("git init -q d", "the repository in d"),
         (
             "git checkout -q --detach; git worktree add -q w main; cd w; ! git rebase other",
             "rebase",
@@ -110,3 +112,18 @@ def test_a_checkout_whose_index_missed_the_move_is_brought_forward(repo, straddl
     sh(repo, straddled)
     advance.follow(str(repo), "main", old, new)
     assert sh(repo, "git status --porcelain; cat a") == "2"
+
+
+@pytest.mark.parametrize("replacement", ["echo x > lib", "mkdir lib; echo x > lib/a"])
+def test_a_submodule_is_not_written_over(repo, replacement):
+    sh(
+        repo,
+        f"""git init -q lib; cd lib; echo 1 > a; git add a; git commit -qm a; cd ..
+        git add lib; git commit -qm lib; git worktree add -qB next .git/w main; cd .git/w
+        git rm -q --cached lib; rmdir lib; {replacement}; git add lib; git commit -qm plain""",
+    )
+    (repo / "lib/a").write_text("mine\n")
+    with pytest.raises(MustWait, match="git submodule deinit") as wait:
+        advance.advance(str(repo), "main", *commits(repo), "test")
+    assert (repo / "lib/a").read_text() == "mine\n"
+    assert in_the_way(str(repo), "main", wait.value.obstacle.paths) == wait.value.obstacle

@@ -1,6 +1,7 @@
 """What an agent leaves in its worktree is committed whole, mended, or refused with the cause."""
 
 import os
+import re
 
 import pytest
 
@@ -269,3 +270,59 @@ def test_a_dropped_commit_stays_known_if_catching_up_is_killed_at_its_end(projec
         )
         catch_up(tree)
     assert collect(Worktree(tree.space)).changed == []
+
+
+LATEST = "git init -qb main; git commit -qm root --allow-empty; echo x > latest"
+
+
+@pytest.mark.parametrize(
+    "then", ["true", "git commit -qm more --allow-empty", "git commit -q --amend -m again"]
+)
+@pytest.mark.parametrize("dropped", [False, True])
+def test_amending_the_targets_commit_gives_the_authors_own_diff(project, then, dropped):
+    tree = opened(project, LATEST)
+    sh(
+        tree.path,
+        f"git rm -q latest; echo x > mine; git add mine; git commit -q --amend -m x; {then}",
+    )
+    if dropped:
+        sh(project.root, "git commit -q --amend -m reworded")
+    for _ in range(2):
+        assert collect(tree).changed == ["latest", "mine"]
+
+
+@pytest.mark.parametrize(
+    ("reset", "way_out", "changed"),
+    [("--soft", "reset --soft", ["latest", "mine"]), ("--hard", "merge", ["mine"])],
+)
+def test_a_reset_to_before_the_start_goes_back_with_both_ways_out(project, reset, way_out, changed):
+    tree = opened(project, f"git init -qb main; git config core.logAllRefUpdates false; {LATEST}")
+    sh(
+        tree.path,
+        f"git reset -q {reset} HEAD~; rm -f latest; echo x > mine; git add -A; git commit -qm x",
+    )
+    catch_up(tree)
+    with pytest.raises(Unfit, match="reset to before its start") as refusal:
+        collect(tree)
+    sh(tree.path, re.search(f"`(git {way_out} \\w+)`", refusal.value.advice)[1])
+    assert collect(tree).changed == changed
+
+
+def test_an_aborted_merge_of_the_target_is_offered_again(project):
+    tree = opened(project)
+    sh(tree.path, "echo mine > shared.txt")
+    collect(tree)
+    sh(project.root, "echo theirs > shared.txt; git commit -qm x shared.txt")
+    catch_up(tree)
+    sh(tree.path, "git merge --abort")
+    catch_up(tree)
+    assert "<<<<<<<" in sh(tree.path, "cat shared.txt")
+
+
+def test_a_replaced_object_is_shown_as_it_is_stored(project):
+    tree = opened(project)
+    sh(
+        tree.path,
+        "echo x > mine; git add mine; git commit -qm x; git replace HEAD^{tree} main^{tree}",
+    )
+    assert collect(tree).changed == ["mine"]

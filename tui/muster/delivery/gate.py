@@ -9,7 +9,7 @@ from muster.model.record import GateResult, Record, RunKind
 from muster.model.settings import Agent
 from muster.model.text import printable, some_paths
 from muster.operations import lifecycle, seals
-from muster.rules import review
+from muster.rules import review, stages
 from muster.runs.spec import Step
 from muster.store.runs import Result
 from muster.store.transaction import Transaction
@@ -17,7 +17,8 @@ from muster.store.transaction import Transaction
 _CONFLICT = (
     "This work conflicts with the target branch in: {}.\n\nThe target branch is merged into "
     "your worktree. Resolve the conflict markers in those files, keeping both sides' intent. Where "
-    "git could write none, as in a binary file, write or `touch` the version to keep."
+    "git could write none, as in a binary file, write or `touch` the version to keep. Where one "
+    "side deleted the file, `git add` keeps it and `git rm` deletes it."
 )
 
 
@@ -72,7 +73,7 @@ def fail(tx: Transaction, ended: Ended, where: str = "") -> None:
         feedback = f"It could not be handed in: {result.cause}.\n\n{facts.unfit}"
         lifecycle.rework(tx, task, record, "fail", result.cause, feedback)
     else:
-        cause = f"{run.kind} could not run: {result.cause}"
+        cause = f"{stages.label(run.kind, tx.board.settings)} could not run: {result.cause}"
         lifecycle.spend_attempt(tx, task, record, "fail", cause, fields={})
 
 

@@ -98,6 +98,11 @@ class _Update:
                 if not self._take_lock():
                     raise MustWait(locked_out(self.lock))
                 touched = changed_between(checkout, old, new)
+                # Git deletes all of a submodule that gives way to a file.
+                retyped = names(
+                    checkout, "diff-tree", "-r", "--name-only", "--diff-filter=T", old, new
+                )
+                touched += [f"{path}/.git" for path in retyped]
                 if obstacle := in_the_way(repository, target, touched, have_lock=True):
                     raise MustWait(obstacle)
                 if current_branch(checkout) != target or tip_of(checkout, target) != old:
@@ -187,12 +192,12 @@ class _Update:
 
     def _take_back(self, old: str, new: str, touched: list[str]) -> None:
         """All but a file that somebody has edited since."""
-        ours = [path for path in touched if self._is_half_done(new, path)]
-        for path in ours:
-            remove_file(f"{self.checkout}/{path}")
-            for folder in reversed(folders_of(path)):
-                with suppress(OSError):
-                    os.rmdir(f"{self.checkout}/{folder}")
+        for path in touched:
+            with suppress(OSError):  # a folder is not empty, or git could not write there either
+                if self._is_half_done(new, path):
+                    remove_file(f"{self.checkout}/{path}")
+                    for folder in reversed(folders_of(path)):
+                        os.rmdir(f"{self.checkout}/{folder}")
         tracked = set(names(self.checkout, "ls-tree", "-r", "--name-only", old))
         listed = "\0".join(path for path in touched if path in tracked)
         # Without --force, git writes only those that are missing.

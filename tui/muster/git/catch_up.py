@@ -36,7 +36,7 @@ _PLAIN_MERGE = (
 def catch_up(tree: Worktree) -> None:
     """Only if nothing there is unfinished. A conflict stays in the files, for the author."""
     path, space, tip = tree.path, tree.space, tree.target_tip()
-    if unfinished(path) or current_branch(path) != space.branch:
+    if unfinished(path) or current_branch(path) != space.branch or tree.lost_base():
         return
     head, base = git(path, "rev-parse", "HEAD"), tree.base()
     rewritten = not contains(path, tip, base)

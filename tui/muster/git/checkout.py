@@ -51,7 +51,24 @@ def in_the_way(
         locks += [f"{own}/HEAD.lock", *([] if have_lock else [f"{own}/index.lock"])]
     if lock := next(filter(stays, locks), None):
         return locked_out(lock)
-    if checkout and (overlap := _overlap(checkout, set(touched))):
+    return _in_the_files(checkout, set(touched)) if checkout else None
+
+
+def _in_the_files(checkout: str, touched: set[str]) -> Obstacle | None:
+    folders = sorted({folder for path in touched for folder in folders_of(path)})
+    if inner := [one for one in folders if _is_another_repository(checkout, one)]:
+        advice = (
+            f"it would write over the repository in {some_paths(inner)}; move that away, or if it "
+            "is a submodule, `git submodule deinit` it"
+        )
+        paths = tuple(shown_path(f"{one}/.git") for one in inner)
+        return Obstacle(Reason.OVERLAP, "merge waits for a nested repository", advice, paths)
+    written = {_nearest_folder(f"{checkout}/{path}"): path for path in sorted(touched)}
+    if closed := sorted(one for one in written if not os.access(one, os.W_OK | os.X_OK)):
+        paths = tuple(shown_path(written[one]) for one in closed[:20])
+        advice = f"it must write in {some_paths(closed)}; put that right with `chmod` or `chown`"
+        return Obstacle(Reason.OVERLAP, "merge waits for a read-only folder", advice, paths)
+    if overlap := _overlap(checkout, touched):
         paths = tuple(map(shown_path, overlap[:20]))
         advice = (  # a stash of everything would take a tracked board back in time
             f"commit your uncommitted changes to {some_paths(overlap, 20)}, move them away, or "
@@ -59,6 +76,19 @@ def in_the_way(
         )
         return Obstacle(Reason.OVERLAP, "merge waits for your edits", advice, paths)
     return None
+
+
+def _is_another_repository(checkout: str, folder: str) -> bool:
+    """Not if the project tracks that folder's files all the same."""
+    has_git = os.path.lexists(f"{checkout}/{folder}/.git")
+    return has_git and answer(checkout, "cat-file", "-t", f"HEAD:{folder}") != "tree"
+
+
+def _nearest_folder(path: str) -> str:
+    folder = os.path.dirname(path)
+    return (
+        folder if os.path.isdir(folder) and not os.path.islink(folder) else _nearest_folder(folder)
+    )
 
 
 def _is_using(path: str, branch: str | None, target: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from muster.git import fitness
 from muster.git.commands import answer, git, make_commit, run_git, stage, stage_from
-from muster.git.own_branch import return_to_branch, take_off_target
+from muster.git.own_branch import return_to_branch, take_off_target, undo_amend
 from muster.git.repository import changed_between, resolve
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
@@ -32,6 +32,8 @@ def tidy(tree: Worktree, until: float | None = None) -> Unfit | None:
         take_off_target(tree)
     finally:
         unfit = return_to_branch(tree)
+    if not unfit:
+        undo_amend(tree)
     return unfit
 
 
@@ -44,7 +46,7 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     tree.show_hidden_changes()
     base, heads = tree.base(), tree.heads()
     changes = tree.changes(base)
-    fitness.check_nested(changes)
+    fitness.check_omissions(changes)
     fitness.check_conflicts(tree, changes)
 
     stage(path, (change.path for change in changes.work if change.state[1] != " "))

@@ -17,6 +17,7 @@ _QUIET = {
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS")
 _CONFIG = (
     "core.quotePath=false",
+    "core.useReplaceRefs=false",  # or what is shown would not be what is stored
     "core.bigFileThreshold=16m",  # larger files are streamed
     "core.packedGitWindowSize=8m",
     "core.packedGitLimit=32m",
@@ -73,7 +74,7 @@ def failure(folder: str, words: str) -> MusterError:
 def git(folder: str, *args: str, stdin: str = "", index: str | None = None) -> str:
     done = run_git(folder, *args, stdin=stdin, index=index)
     if done.returncode:
-        raise failure(folder, done.stderr or done.stdout)
+        raise failure(folder, done.stderr or done.stdout or f"exit status {done.returncode}")
     return done.stdout.rstrip("\n")
 
 
@@ -113,9 +114,15 @@ def start_of(folder: str, limit: int, *args: str) -> bytes:
 
 def stage(folder: str, paths: Iterable[str], index: str | None = None) -> None:
     """Put these files in the index as they are on disk, or take them out if they are gone."""
-    if listed := "\0".join(paths):
-        options = ("--add", "--remove", "--replace", "-z", "--stdin")
-        git(folder, "update-index", *options, stdin=listed, index=index)
+    paths, top = list(paths), os.path.realpath(folder)
+    # Git refuses to look for the files of a folder that has become a link.
+    parents = {f"{top}/{os.path.dirname(path)}".rstrip("/") for path in paths}
+    links = {one for one in parents if os.path.realpath(one) != one}
+    gone = [path for path in paths if f"{top}/{os.path.dirname(path)}" in links]
+    for how, some in ("--force-remove", gone), ("--remove", sorted(set(paths) - set(gone))):
+        if some:
+            options = ("--add", how, "--replace", "-z", "--stdin")
+            git(folder, "update-index", *options, stdin="\0".join(some), index=index)
 
 
 def stage_from(folder: str, commit: str, paths: Iterable[str], index: str | None = None) -> None:

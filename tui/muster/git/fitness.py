@@ -23,6 +23,12 @@ def check_state(tree: Worktree) -> None:
         raise Unfit(f"a {command} is unfinished in the worktree", f"Run {way_out_of(command)}.")
     if closed := unreadable(tree.path):
         raise Unfit(f"git cannot read the folder {some_paths(closed)}", "Run `chmod u+rx` on it.")
+    if lost := tree.lost_base():
+        advice = (
+            f"If the files are as they should be, run `git reset --soft {lost:.12}`. If they went "
+            f"back too, run `git merge {lost:.12}`. `git revert` is the way to undo a commit."
+        )
+        raise Unfit(f"the branch was reset to before its start on {tree.space.target}", advice)
     stashes = (answer(tree.path, "stash", "list", "--format=%gd %gs") or "").split("\n")
     ours = (f"WIP on {tree.space.branch}:", f"On {tree.space.branch}:")
     for name, _, subject in (line.partition(" ") for line in stashes):
@@ -90,7 +96,10 @@ def _marked(paths: list[str]) -> Unfit:
     return Unfit(f"conflict markers are left in {some_paths(paths)}", advice)
 
 
-def check_nested(changes: Sorted) -> None:
+def check_omissions(changes: Sorted) -> None:
+    """Those that are likely to be work."""
+    if closed := [path for path, why in changes.left_out.items() if why == Omission.UNREADABLE]:
+        raise Unfit(f"git cannot read {some_paths(closed)}", "Run `chmod u+r` on it.")
     if nested := [path for path, why in changes.left_out.items() if why == Omission.REPOSITORY]:
         raise _nested(nested)
 

@@ -20,7 +20,7 @@ from muster.git.repository import (
 )
 from muster.git.unfit import Conflict
 from muster.git.workspace import Workspace
-from muster.git.worktree import Worktree, discard
+from muster.git.worktree import Worktree, check_out, discard
 from muster.model.record import HandIn
 from muster.model.seal import Omission
 from muster.model.text import shown_path
@@ -29,6 +29,7 @@ from muster.store.discovery import git_folder
 from muster.store.files import remove_file
 
 _TRAILER = "Muster-Seal"
+_ASIDE = re.compile(r"~(HEAD|[0-9a-f]{7,} \(.*\))$")  # git's name for a file in a folder's way
 
 
 def try_merge(space: Workspace, base: str, commit: str, tip: str) -> str:
@@ -37,11 +38,11 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str) -> str:
     discard_scratch(space)
     if space.board:
         state_dir.point_to_board(scratch, space.board)
-    git(repository, "worktree", "add", "--quiet", "--force", "--detach", scratch, tip)
+    check_out(repository, scratch, tip, "--force", "--detach")
     conflicts = apply_diff(scratch, base, commit)
     stage_from(scratch, tip, space.board_paths)  # a seal of the first release may change them
     if conflicts := [one for one in conflicts if not one.startswith(space.board_paths)]:
-        raise Conflict(space.target, conflicts)
+        raise Conflict(space.target, [_ASIDE.sub("", one) for one in conflicts])
     result = git(scratch, "write-tree")
     if dropped := _dropped_by_a_driver(scratch, base, commit, tip, result):
         raise Conflict(space.target, dropped)

@@ -68,6 +68,8 @@ def sort_changes(
                 holds(top, base, path) or was_only_moved(path)
             ):
                 why = None
+        if not why and _is_closed(f"{top}/{path}"):
+            why = Omission.UNREADABLE
         if why:
             found.left_out[path] = why
         else:
@@ -79,6 +81,10 @@ def is_routine(top: str, path: str) -> bool:
     """A cache or a folder of packages, which nobody needs telling that git ignores."""
     signs = (os.path.exists(f"{top}/{path}/{sign}") for sign in _SIGNS_OF_BULK)
     return os.path.basename(path) in (*_CACHES, *_BULK, ".muster") or any(signs)
+
+
+def _is_closed(path: str) -> bool:
+    return not os.access(path, os.R_OK) and os.path.isfile(path) and not os.path.islink(path)
 
 
 def _is_bulk_name(folder: str, path: str) -> bool:

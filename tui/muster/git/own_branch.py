@@ -1,7 +1,9 @@
 """Getting a worktree back on its task's branch, and its author's commits off the target."""
 
+from itertools import pairwise
+
 from muster.git.checkout import let_git_finish
-from muster.git.commands import answer, git
+from muster.git.commands import answer, git, make_commit
 from muster.git.repository import checkout_of, contains, current_branch, resolve, tip_of, unfinished
 from muster.git.unfit import NeedsPerson, Unfit
 from muster.git.worktree import Worktree
@@ -31,6 +33,24 @@ def return_to_branch(tree: Worktree) -> Unfit | None:
         _detach(path, head)
     cause = f"the worktree is on {on or 'no branch'}, which lacks the work on {space.branch}"
     return Unfit(cause, f"Run `git checkout {space.branch}`, and bring your changes over to it.")
+
+
+def undo_amend(tree: Worktree) -> None:
+    """An amended commit of the target's would pass for work, and hide the author's edits to it."""
+    path, tip = tree.path, tip_of(tree.repository, tree.space.target)
+    log = answer(path, "log", "-g", "--format=%H %gs", "HEAD") or ""
+    entries = [line.partition(" ")[::2] for line in log.split("\n")]
+    for (_, what), (replaced, _) in pairwise(entries):
+        if not what.startswith("commit") or unfinished(path):
+            return
+        if not what.startswith("commit (amend)") or contains(path, "HEAD", replaced):
+            continue
+        if replaced == resolve(path, tree.space.base_ref) or (
+            tip and contains(path, tip, replaced)
+        ):
+            commit = make_commit(path, "HEAD^{tree}", [replaced], f"Task {tree.space.subject}")
+            git(path, "update-ref", "-m", "commit: on top of what was amended", "HEAD", commit)
+            return
 
 
 def take_off_target(tree: Worktree) -> None:

@@ -51,6 +51,12 @@ def tip_of(folder: str, branch: str | None) -> str | None:
     return resolve(folder, f"refs/heads/{branch}") if branch else None
 
 
+def real_branch(folder: str, name: str) -> str:
+    """An old name may be kept as an alias, but git lists checkouts by the branch behind it."""
+    ref = answer(folder, "symbolic-ref", "--quiet", f"refs/heads/{name}")
+    return ref.removeprefix("refs/heads/") if ref else name
+
+
 def renamed_to(folder: str, branch: str) -> str | None:
     """The branch that `git branch -m` has made of this one."""
     sign = f"--grep-reflog=Branch: renamed refs/heads/{branch} to "

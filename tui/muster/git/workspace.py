@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from muster.git.commands import failure, run_git
-from muster.git.repository import current_branch, tip_of
+from muster.git.repository import current_branch, real_branch, tip_of
 from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.model.seal import Place
@@ -108,7 +108,9 @@ def target_of(store: Store, settings: Settings) -> str | None:
     pinned = read_if_there(_target_file(store))
     repository = store.repository(settings)
     named = settings.target_branch or os.fsdecode(pinned or b"")
-    return named or (current_branch(repository) if repository else None)
+    if repository is None:
+        return named or None
+    return real_branch(repository, named) if named else current_branch(repository)
 
 
 def _target_file(store: Store) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from glob import escape, glob
 
 from muster.git import worktree_notes
-from muster.git.commands import NO_HOOKS, answer, git, names, run_git, stage_from
+from muster.git.commands import NO_HOOKS, answer, failure, git, names, run_git, stage_from
 from muster.git.omissions import Sorted, is_routine, sort_changes
 from muster.git.repository import (
     changed_between,
@@ -70,7 +70,7 @@ class Worktree:
         holders = [one.path for one in checkouts(self.repository) if one.branch == space.branch]
         stale = all(state_dir.board_owning(path) or not os.path.isdir(path) for path in holders)
         force = ["--force"] if stale else []
-        git(self.repository, "worktree", "add", "--quiet", *force, self.path, space.branch)
+        check_out(self.repository, self.path, space.branch, *force)
         # Line endings and filters can make a file differ as soon as it is checked out.
         self.notes = Notes(maker=Omission.SETUP)
         self.note_outputs()
@@ -135,6 +135,19 @@ class Worktree:
             return shared if shared and contains(self.path, shared, noted) else noted
         return shared or noted or self.target_tip()
 
+    def lost_base(self) -> str | None:
+        """The target's commit that the author has reset the branch to behind.
+
+        Nothing says whether the files still build on it, so no diff of them could be trusted.
+        """
+        path, tip = self.path, tip_of(self.repository, self.space.target)
+        noted, heads = resolve(path, self.space.base_ref), self.heads()
+        if not (noted and tip) or any(contains(path, head, noted) for head in heads):
+            return None
+        visited = (answer(path, "log", "-g", "-200", "--format=%H", "HEAD") or "").split()
+        had_it = not git(path, "rev-list", "-1", noted, "--not", *visited)
+        return noted if had_it and contains(path, tip, noted) else None
+
     def changes(self, base: str = "HEAD") -> Sorted:
         space, found = self.space, uncommitted(self.path)
         outputs = self.untouched_outputs()
@@ -164,7 +177,8 @@ class Worktree:
             if self.notes.maker:  # a review is under way, and may run the tests
                 work = [c for c in work if not (c.is_new or c.path in self.notes.outputs)]
             found = [change.path for change in work]
-            found += [path for path, why in left_out.items() if why == Omission.REPOSITORY]
+            unfit = (Omission.REPOSITORY, Omission.UNREADABLE)
+            found += [path for path, why in left_out.items() if why in unfit]
             if command := unfinished(self.path):
                 found.append(f"(an unfinished {command})")
         for tip in tips - {commit}:
@@ -263,6 +277,14 @@ class Worktree:
         if there := "\0".join(p for p in flagged if os.path.lexists(f"{self.path}/{p}")):
             for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
                 git(self.path, "update-index", flag, "-z", "--stdin", stdin=there)
+
+
+def check_out(repository: str, worktree: str, start: str, *options: str) -> None:
+    """A `post-checkout` hook that fails makes git say so, though the worktree is whole."""
+    logged = ("-c", "core.logAllRefUpdates=true")  # its reflog tells what the author did there
+    made = run_git(repository, *logged, "worktree", "add", "--quiet", *options, worktree, start)
+    if made.returncode < 0 or git_folder(worktree) is None:
+        raise failure(repository, made.stderr or f"exit status {made.returncode}")
 
 
 def discard(repository: str, worktree: str) -> None:

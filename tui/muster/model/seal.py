@@ -11,6 +11,7 @@ class Omission(StrEnum):
     SECRET = auto()
     BULK = auto()
     LARGE = auto()
+    UNREADABLE = auto()
     BOARD = auto()
     REPOSITORY = auto()
     IGNORED = auto()
@@ -25,16 +26,17 @@ class Omission(StrEnum):
 
 
 _WORDS = {
-    Omission.SECRET: "looks like a secret",
-    Omission.BULK: "installed packages or build output",
-    Omission.LARGE: "a new file over limits.file_size",
-    Omission.BOARD: "a copy of the board's own file",
-    Omission.REPOSITORY: "a repository of its own",
-    Omission.IGNORED: "ignored by git",
-    Omission.SETUP: "what setup did to it",
-    Omission.GATE: "what was done to it while the gate ran",
-    Omission.REVIEW: "made during a review",
-    Omission.CACHE: "a cache",
+    Omission.SECRET: "{} (looks like a secret)",
+    Omission.BULK: "{} (installed packages or build output)",
+    Omission.LARGE: "{} (a new file over limits.file_size)",
+    Omission.UNREADABLE: "{} (cannot be read)",
+    Omission.BOARD: "{} (a copy of the board's own file)",
+    Omission.REPOSITORY: "{} (a repository of its own)",
+    Omission.IGNORED: "{} (ignored by git)",
+    Omission.SETUP: "what setup did to {}",
+    Omission.GATE: "what was done to {} while the gate ran",
+    Omission.REVIEW: "{} (made during a review)",
+    Omission.CACHE: "{} (a cache)",
 }
 
 
@@ -43,7 +45,7 @@ class LeftOut(Struct, frozen=True, gc=False):
     why: Omission
 
     def __str__(self) -> str:
-        return f"{self.path} ({_WORDS[self.why]})"
+        return _WORDS[self.why].format(self.path)
 
 
 class Seal(Struct, frozen=True, omit_defaults=True, gc=False):

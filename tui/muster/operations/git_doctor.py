@@ -14,7 +14,7 @@ from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
 from muster.model.task import CLOSED, Task
 from muster.model.text import some_paths
-from muster.operations import obstacles
+from muster.operations import obstacles, places
 from muster.operations.doctor import Finding
 from muster.operations.leftovers import leftovers
 from muster.rules.board_state import BoardState
@@ -34,6 +34,7 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
         if top := store.repository(s.board.settings):
             found += [] if s.obstructed else _checkout(store, s, top)
             found += (one for task in s.unsettled for one in _worktree(store, s, task))
+            found += _other_targets(store, s)
             found += _dropped(store, s, top)
     return found + [Finding(f"kept: {one}", warning=True) for one in leftovers(store, s)]
 
@@ -84,7 +85,7 @@ def _worktree(store: Store, s: BoardState, task: Task) -> Iterator[Finding]:
         return
     try:
         fitness.check_state(tree)
-        fitness.check_nested(changes := tree.changes())
+        fitness.check_omissions(changes := tree.changes())
         fitness.check_conflicts(tree, changes)
         fitness.check_submodules(tree.path, ())
     except Unfit as unfit:
@@ -94,6 +95,16 @@ def _worktree(store: Store, s: BoardState, task: Task) -> Iterator[Finding]:
     if (on := current_branch(tree.path)) != record.branch:
         text = f"task {task.id}: {tree.path} is on {on or 'no branch'}, not on {record.branch}"
         yield Finding(text, task, warning=True)
+
+
+def _other_targets(store: Store, s: BoardState) -> Iterator[Finding]:
+    target = target_of(store, s.board.settings)
+    for task in s.unsettled:
+        record = s.board.record(task)
+        if record.branch and (own := places.target_for(store, s.board.settings, record)) != target:
+            yield Finding(
+                f"task {task.id} began on {own}, and lands there, not on {target}", task, True
+            )
 
 
 def _dropped(store: Store, s: BoardState, top: str) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from muster.git.repository import (
     changed_between,
     checkouts,
     contains,
+    real_branch,
     renamed_to,
     shared_folder,
     tip_of,
@@ -112,8 +113,8 @@ def target_for(store: Store, settings: Settings, record: Record) -> str | None:
     if not (repository and own):
         return target_of(store, settings)
     if tip_of(repository, own):
-        return own
-    return renamed_to(repository, own) or settings.target_branch or own
+        return real_branch(repository, own)
+    return renamed_to(repository, own) or real_branch(repository, settings.target_branch or own)
 
 
 def no_target(target: str | None) -> Obstacle:
