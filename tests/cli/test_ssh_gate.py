@@ -29,8 +29,8 @@ OPEN = {
     "release": "task_id",
     "submit": "task_id note",
     "block": "task_id reason",
-    "approve": "task_id note",
-    "reject": "task_id reason",
+    "approve": "task_id note revision",
+    "reject": "task_id reason revision",
     "edit": "task_id title priority assignee depends_on add_dependencies remove_dependencies "
     "tags add_tags remove_tags at cron",
 }

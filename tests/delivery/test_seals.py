@@ -418,3 +418,72 @@ def test_merges_wait_behind_one_that_found_the_checkout_busy(project):
     project.git("bisect", "reset")
     project.work()
     assert landed(project) == ["file-1", "file-2", "shared.txt"]
+
+
+@pytest.mark.parametrize("verdict", [("approve", 1), ("reject", 1, "No")])
+@pytest.mark.parametrize(("judge", "look"), [("operator", ("diff", 1)), ("mo", ("next",))])
+def test_a_verdict_does_not_go_to_a_revision_that_came_after_the_look(
+    project, verdict, judge, look
+):
+    seat = "human" if judge == "operator" else judge
+    for_pulling(project, agents={"mo": {"role": "reviewer"}}, review=[seat])
+    who = () if judge == "operator" else ("--as", judge)
+    workdir = pull(project, "echo seen > a")
+    project.ok(*look, *who)
+    (workdir / "a").write_text("unseen\n")
+    project.ok("submit", 1, "--as", "aria")
+    for named in ((), ("--revision", 1)):
+        assert "at revision 2, not 1" in project.refused(*verdict, *named, *who)["error"]
+    project.ok(*look, *who)
+    project.ok(*verdict, *who)
+
+
+@pytest.mark.parametrize("then", ["reject", "fix", "name"])
+def test_an_earlier_look_does_not_bind_someone_who_has_acted_on_it(project, then):
+    for_pulling(project)
+    workdir = pull(project, "echo one > a")
+    assert project.ok("diff", 1).startswith("Revision 1\n")
+    if then == "reject":
+        project.ok("reject", 1, "No")
+        pull(project, "echo two > a")
+    else:
+        (workdir / "a").write_text("two\n")
+        project.ok("submit", 1, *(() if then == "fix" else ("--as", "aria")))
+    project.ok("approve", 1, *(("--revision", 2) if then == "name" else ()))
+
+
+@pytest.mark.parametrize("end", ["false", "true"])
+def test_the_operator_hands_in_what_an_agent_gave_up_on(project, end):
+    settings = {"gate": "test -e fix", "review": ["human"], "limits": {"attempts": 1}}
+    repository(project, f"echo x > half; {end}", **settings)
+    project.work()
+    assert "gave up" in project.task(1)["blocked"]
+    sh(project.task(1)["workdir"], "echo x > fix")
+    assert project.json("submit", 1)["blocked"] is None
+    project.work()
+    project.ok("approve", 1)
+    project.work()
+    assert (project.status(1), landed(project)) == ("done", ["fix", "half", "shared.txt"])
+
+
+def test_the_operator_hands_in_a_fix_after_a_rejection_but_not_past_a_hold(project):
+    for_pulling(project)
+    workdir = pull(project, "echo one > a")
+    project.ok("reject", 1, "No")
+    (workdir / "a").write_text("two\n")
+    assert project.refused("submit", 1, "--as", "aria")["code"] == "not_claimed"
+    project.ok("block", 1, "Not yet")
+    assert project.refused("submit", 1)["code"] == "held"
+    project.ok("unblock", 1)
+    assert project.ok("submit", 1).startswith("Handed in as revision 2")
+    assert "+two" in project.ok("diff", 1)
+
+
+def test_the_operators_unfit_fix_is_refused_at_once_and_costs_nothing(project):
+    for_pulling(project)
+    workdir = pull(project, "echo one > a")
+    sh(workdir, "git checkout -q --detach HEAD~")
+    assert "checkout muster/1`" in project.ok("why", 1)
+    assert "Run `git checkout muster/1`" in project.refused("submit", 1)["error"]
+    sh(workdir, "git checkout -q muster/1")
+    project.ok("approve", 1, "--revision", 1)

@@ -70,6 +70,7 @@ def test_restoring_sets_a_stale_duplicate_aside(project):
     pull(project, "true")
     sh(project.root, "git checkout -q .")
     assert "muster restore" in project.task(1)["why"]
+    assert project.refused("retry", 1)["code"] == "rewound"
     project.ok("restore")
     assert (project.status(1), project.run("doctor").status) == ("done", 0)
     assert project.refused("restore", status=3)["code"] == "nothing_to_do"
@@ -190,3 +191,21 @@ def test_no_record_is_lost_to_a_clean_that_is_still_deleting(project, monkeypatc
     monkeypatch.setattr("os.link", lambda *_, **__: None)  # as if deleted again at once
     assert project.task(1)["hand_in"]["note"] == "Mine"
     assert project.json("worker", "status")["paused"]
+
+
+def test_restoring_brings_back_notes_and_edits_and_keeps_the_older_copy(project):
+    tracked(project)
+    project.ok("note", 1, "Use the second supplier")
+    project.ok("edit", 1, "--title", "Renamed", "--add-tag", "urgent")
+    sh(project.root, "git checkout -q .; echo A line from elsewhere | tee -a board/active/*.md")
+    restored = project.json("restore", 1)
+    assert (restored["title"], restored["tags"]) == ("Renamed", ["urgent"])
+    assert "Use the second supplier" in project.ok("show", 1)
+    assert "from elsewhere" in sh(project.board, "cat .muster/set-aside/*")
+
+
+def test_with_no_copy_of_the_text_its_state_is_restored(project):
+    tracked(project)
+    project.ok("block", 1, "Not yet")
+    sh(project.root, "git checkout -q .; rm -r .git/muster/*/texts")
+    assert project.json("restore", 1)["blocked"] == "Not yet"

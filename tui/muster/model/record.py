@@ -183,6 +183,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     hand_in: HandIn | None = None
     earlier: tuple[HandIn, ...] = ()  # sealed revisions before it, until the task is done
     verdicts: tuple[Verdict, ...] = ()
+    shown: tuple[tuple[str, int], ...] = ()  # the revision that each judge last looked at
     branch: str | None = None  # set until it is merged
     place: Place | None = None
     kept: tuple[Place, ...] = ()  # earlier ones, whose worktree or branch was not safe to remove

@@ -9,8 +9,17 @@ from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, NothingToDo, UsageError
 from muster.model.record import Intent, IntentVerb, Lease, Record, RunKind
 from muster.model.settings import Agent
-from muster.model.task import IN_PROGRESS, REVIEW, Task
-from muster.operations import arguments, lifecycle, mentions, obstacles, places, seals
+from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
+from muster.operations import (
+    arguments,
+    holds,
+    lifecycle,
+    mentions,
+    obstacles,
+    places,
+    seals,
+    verdicts,
+)
 from muster.operations.perform import VerbResult
 from muster.operations.reconcile import reconcile
 from muster.operations.rewinds import refuse_if_rewound
@@ -30,22 +39,23 @@ def claim_next(tx: Transaction) -> VerbResult:
     obstacles.recheck(tx, tx.state.obstructed)
     queues = Queues(tx.state)
     if to_review := queues.to_review(agent):
-        return VerbResult(to_review[0], f"{to_review[0].id} waits for your review")
+        task = to_review[0]
+        verdicts.note_shown(tx, task.id, review.hand_in_of(task, tx.board.record(task)).revision)
+        return VerbResult(task, f"{task.id} waits for your review")
     if not agent.pulls:
         message = f"the worker hands {agent.name} its tasks; only an agent with no command pulls"
         raise MusterError("not_allowed", message)
-    task = queues.first_startable(agent)
-    if task is None:
+    if (first := queues.first_startable(agent)) is None:
         waiting = next(queues.ready(agent), None)
         obstacle = waiting and why_not_start(tx.state, waiting, agent)
         raise NothingToDo(
             "nothing_to_do", f"nothing for {agent.name}: {obstacle or 'no task is ready'}"
         )
-    record = replace(tx.board.record(task), lease=Lease(agent.name, tx.now))
+    record = replace(tx.board.record(first), lease=Lease(agent.name, tx.now))
     try:
-        task = claim(tx, task, agent, record)
+        task = claim(tx, first, agent, record)
     except places.NoPlace as error:
-        raise MusterError("cannot_prepare", f"cannot start {task.id}: {error.message}") from None
+        raise MusterError("cannot_prepare", f"cannot start {first.id}: {error.message}") from None
     return VerbResult(task, f"{agent.name} claimed {task.id}")
 
 
@@ -106,6 +116,9 @@ def submit(
         refuse_if_rewound(tx, task)
     if tx.state.status(task) == REVIEW and not record.working:
         return _submit_again(tx, task, note, named)
+    left = record.branch and not (record.run or tx.state.claimant(task) or task.status in CLOSED)
+    if left and not permissions.is_agent(tx.actor):
+        return _submit_what_was_left(tx, task, note, named)
     task, claimant = _own(tx, task_id, "submit")
     if task.held:
         raise MusterError("held", f"{task.id} is {explain(tx.state, task)}")
@@ -138,9 +151,33 @@ def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]
         if record.branch and handed.seal and handed.seal.left_out and not busy:
             message += ". To hand in a file that was left out, commit it in the worktree first"
         raise MusterError("wrong_step", message)
-    record = lifecycle.without_claim(tx, record)
-    task = lifecycle.hand_in(tx, task, record, handed.author, note, named, tx.actor)
-    revision = handed.revision + 1
+    return _next_revision(tx, task, lifecycle.without_claim(tx, record), handed.author, note, named)
+
+
+def _submit_what_was_left(
+    tx: Transaction, task: Task, note: str, named: tuple[str, ...]
+) -> VerbResult:
+    """The operator has finished a branch that was rejected, stopped or given up."""
+    record = tx.board.record(task)
+    holds.refuse_if_held_by_hand(task, record)
+    _claim_outputs(tx, task, record)
+    authors = [record.hand_in.author if record.hand_in else None]
+    authors += [run.agent for run in record.runs if run.kind == RunKind.WORK]
+    return _next_revision(tx, task, record, authors[-1], note, named)
+
+
+def _next_revision(
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    author: str | None,
+    note: str,
+    named: tuple[str, ...],
+) -> VerbResult:
+    revision, record = review.next_revision(record), review.with_shown(record, tx.actor, None)
+    task = lifecycle.hand_in(tx, task, record, author, note, named, tx.actor)
+    if not permissions.is_agent(tx.actor) and holds.is_musters_hold(task, record):
+        task = holds.retry(tx, task.id).task or task
     return VerbResult(task, f"Handed in as revision {revision}. {lifecycle.standing(tx, task)}")
 
 
@@ -148,11 +185,15 @@ def _has_news(tx: Transaction, task: Task, record: Record, named: tuple[str, ...
     handed = record.hand_in
     if not (record.in_review and handed and (handed.seal or handed.commit)):
         return False
-    if record.branch and handed.commit:
-        tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
-        tree.claim_outputs(handed.commit)
+    _claim_outputs(tx, task, record)
     more = set(named) - set(handed.artifacts)
     return bool(more or seals.mismatch(tx.store, tx.board, task, record))
+
+
+def _claim_outputs(tx: Transaction, task: Task, record: Record) -> None:
+    if record.branch and record.hand_in and record.hand_in.commit:
+        tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+        tree.claim_outputs(record.hand_in.commit)
 
 
 def _own(tx: Transaction, task_id: str, verb: str) -> tuple[Task, str]:

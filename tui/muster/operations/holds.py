@@ -103,16 +103,25 @@ def retry(tx: Transaction, task_id: str) -> VerbResult:
     task = tx.board.get(task_id)
     if rewinds.accept(tx, task):
         return VerbResult(task, lifecycle.standing(tx, task))
+    rewinds.refuse_if_rewound(tx, task)
     record = tx.board.record(task)
-    if task.held and not (record.held and record.held.reason == task.hold):
-        message = f"{task.id} is held: {task.held}; `muster unblock {task.id}` lifts that"
-        raise MusterError("held", message)
+    refuse_if_held_by_hand(task, record)
     if tx.state.status(task) in CLOSED:
         message = f"{task.id} is {task.status}; `muster move {task.id} todo` reopens it"
         raise MusterError("wrong_step", message)
     if lifecycle.fresh_counts(record) == record:
         raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")
     return _free(tx, task, lifecycle.fresh_counts(record), "retry")
+
+
+def is_musters_hold(task: Task, record: Record) -> bool:
+    return bool(record.held and record.held.reason == task.hold)
+
+
+def refuse_if_held_by_hand(task: Task, record: Record) -> None:
+    if task.held and not is_musters_hold(task, record):
+        message = f"{task.id} is held: {task.held}; `muster unblock {task.id}` lifts that"
+        raise MusterError("held", message)
 
 
 def _free(tx: Transaction, task: Task, record: Record, action: str) -> VerbResult:

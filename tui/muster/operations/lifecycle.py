@@ -5,12 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from muster.git.unfit import Unfit
 from muster.git.workspace import workdir_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
 from muster.model.index import WAITING
 from muster.model.record import HandIn, Held, HoldKind, Lease, Record
-from muster.model.settings import WORKER
+from muster.model.settings import OPERATOR, WORKER
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import count, one_line, some
 from muster.operations import places, seals
@@ -75,7 +76,7 @@ def hand_in(
         reserved=None,
         feedback=None,
     )
-    record = _sealed(tx, task, record, handed)
+    record = _sealed(tx, task, record, handed, by_operator=actor == OPERATOR)
     said = " ".join(filter(None, ["(no change)" if _is_empty(record) else "", note]))
     return advance(tx, task, record, "submit", said, note and f"Handed in: {said}", actor or author)
 
@@ -84,14 +85,19 @@ def _is_empty(record: Record) -> bool:
     return bool(record.hand_in and record.hand_in.is_empty)
 
 
-def _sealed(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Record:
-    """The worker leaves a branch to the gate's run, which also sends unfit work back."""
+def _sealed(
+    tx: Transaction, task: Task, record: Record, handed: HandIn, *, by_operator: bool
+) -> Record:
+    """The worker leaves a branch to the gate's run, which also sends an agent's unfit work back."""
     if not record.branch:
         return seals.of_folder(tx, task, record, handed)
     tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
     if tx.actor != WORKER and tree.exists:
-        with suppress(MusterError, OSError):
+        try:
             return replace(record, hand_in=seals.of_worktree(tx.store, tree, handed))
+        except (MusterError, OSError) as error:
+            if by_operator and isinstance(error, Unfit):
+                raise MusterError(error.code, f"{error.message}. {error.advice}") from None
     return record
 
 
@@ -124,6 +130,7 @@ def closed(tx: Transaction, record: Record) -> Record:
         record,
         in_review=False,
         hand_in=record.hand_in and replace(record.hand_in, final=True),
+        shown=(),
         branch=None,
         place=None,
         kept=places.with_kept(record),

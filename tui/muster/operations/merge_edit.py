@@ -46,6 +46,7 @@ def rewrite(tx: Transaction, opened: Task, base: bytes, edited: bytes) -> VerbRe
     if not clean:
         raise Clash(task, current, merged)
     task = tx.replace_file(task, current, merged)
+    tx.log("edit", task, "in an editor")
     kept = "" if current == base else ", with what was changed meanwhile"
     return VerbResult(
         task, f"Saved {task.id}{kept}{''.join(f'; {one}' for one in task.problems[:1])}"

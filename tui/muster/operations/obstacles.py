@@ -3,6 +3,7 @@
 The rules do no I/O, so what is found is kept in the record, and looked for again now and then.
 """
 
+import os
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.git import checkout
-from muster.git.repository import changed_between, lies_in, tip_of
+from muster.git.repository import changed_between, current_branch, lies_in, tip_of
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
@@ -54,7 +55,12 @@ def changed(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle
         return None
     hints = []
     if record.branch and record.place:
-        hints.append(f"`git -C {shlex.quote(record.place.worktree or '')} status` shows it")
+        worktree = record.place.worktree or ""
+        there = f"git -C {shlex.quote(worktree)}"
+        if os.path.isdir(worktree) and current_branch(worktree) != record.branch:
+            hints.append(f"its worktree is off its branch: `{there} checkout {record.branch}`")
+        else:
+            hints.append(f"`{there} status` shows it")
     if handed.seal and any(lies_in(path, handed.artifacts) for path in paths):
         hints.append(f"the artifacts as they were are in {Copies(store, handed.seal.name).folder}")
     if not record.branch and (others := _also_handed_in_by(s, task, paths)):

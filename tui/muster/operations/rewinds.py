@@ -9,6 +9,8 @@ from muster.operations import arguments
 from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.rules.readiness import why_rewound
+from muster.store.files import read_bytes, remove_file, write_atomic
+from muster.store.task_files import parse_task
 from muster.store.transaction import Transaction
 
 
@@ -23,20 +25,39 @@ def restore(tx: Transaction, task_ids: Sequence[str] = ()) -> VerbResult:
         if task.key in tx.board.clashes:
             _set_aside(tx, task)
         else:
-            tx.restore(task)
+            after = tx.relocate(tx.restore(_with_last_text(tx, task)))
+            tx.log("restore", after, f"{task.raw_status} -> {after.raw_status}")
     ids = dict.fromkeys(task.id for task in tasks)
     only = tx.board.by_key[tasks[0].key] if len(ids) == 1 else None
     return VerbResult(only, f"Restored {', '.join(ids)}")
 
 
+def _with_last_text(tx: Transaction, task: Task) -> Task:
+    """Where there is no copy of that, the record's own fields are all that can come back."""
+    known, backup = tx.board.record(task).identity, tx.store.backup
+    text = backup.text(task.key) if backup else None
+    last = text and parse_task(tx.store.dialect, task.path, text, task.stamp)
+    if not (text and last and known and last.checksum == known.checksum):
+        return task
+    tx.replace_file(task, _keep_older_copy(tx, task), text)
+    return tx.board.by_key[task.key]
+
+
 def _set_aside(tx: Transaction, task: Task) -> None:
-    """The newer file is there too, in another folder. The older is kept: it may hold an edit."""
-    name = f"set-aside/{os.urandom(3).hex()}-{os.path.basename(task.path)}"
-    os.makedirs(tx.store.private("set-aside"), exist_ok=True)
-    os.rename(tx.store.path(task.path), tx.store.private(name))
-    tx.log("restore", task, f"{task.path} was an older copy, and is now .muster/{name}")
+    """The newer file is there too, in another folder."""
+    _keep_older_copy(tx, task)
+    remove_file(tx.store.path(task.path))
     tx.reload()
     tx.wrote = True
+
+
+def _keep_older_copy(tx: Transaction, task: Task) -> bytes:
+    """It may hold an edit."""
+    name = f"set-aside/{os.urandom(3).hex()}-{os.path.basename(task.path)}"
+    data = read_bytes(tx.store.path(task.path))
+    write_atomic(tx.store.private(name), data)
+    tx.log("restore", task, f"{task.path} was an older copy, and is kept as .muster/{name}")
+    return data
 
 
 def accept(tx: Transaction, task: Task) -> bool:

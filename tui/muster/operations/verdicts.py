@@ -15,11 +15,17 @@ from muster.rules import permissions, review, stages
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
+Seen = str | int | None  # the fingerprint of the evidence that was shown, or a revision's number
 
-def approve(
-    tx: Transaction, task_id: str, note: str = "", *, seen: str | None = None
-) -> VerbResult:
-    """`seen` is the fingerprint of the evidence that was shown, if any was."""
+
+def note_shown(tx: Transaction, task_id: str, revision: int) -> VerbResult:
+    """So that the actor's verdict cannot go to a later revision, which they have not seen."""
+    task = tx.board.get(task_id)
+    record = review.with_shown(tx.board.record(task), tx.actor, revision)
+    return VerbResult(tx.update(task, "", record=record), "")
+
+
+def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None) -> VerbResult:
     task, record = _judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
     record = seals.caught_up(tx, task, record)
@@ -48,7 +54,7 @@ def _unchanged(tx: Transaction, task: Task, record: Record) -> Record:
     return replace(record, obstacle=None) if was_changed else record
 
 
-def reject(tx: Transaction, task_id: str, reason: str, *, seen: str | None = None) -> VerbResult:
+def reject(tx: Transaction, task_id: str, reason: str, *, seen: Seen = None) -> VerbResult:
     task, record = _judgeable(tx, task_id, "reject", seen)
     reason = arguments.text(reason, "a reason, which tells the author what to change,")
     if record.run and stages.stage_of(record.run).after_verdicts:
@@ -99,7 +105,7 @@ def _abridged(task: Task, text: str) -> str:
     return f"{text[: lifecycle.NOTE_LIMIT]}…\n`muster show {task.id} --json` has the rest."
 
 
-def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tuple[Task, Record]:
+def _judgeable(tx: Transaction, task_id: str, verb: str, seen: Seen) -> tuple[Task, Record]:
     task, s = tx.board.get(task_id), tx.state
     record = tx.board.record(task)
     author = review.hand_in_of(task, record).author
@@ -112,11 +118,7 @@ def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tu
         advice = "work is judged after `muster submit`"
         message = f"{task.id} is not in review ({explain(s, task).text}); {advice}"
         raise MusterError("changed" if seen else "wrong_step", message)
-    if seen is not None:
-        from muster.operations.evidence import fingerprint
-
-        if seen != fingerprint(tx.store, tx.board, task):
-            raise MusterError("changed", f"{task.id} has changed since it was shown; look again")
+    _refuse_if_unseen(tx, task, record, seen)
     if record.working:  # the file was marked by hand, and the claim still stands
         if record.run:
             raise MusterError("running", f"{record.working} is still working on {task.id}; wait")
@@ -124,6 +126,27 @@ def _judgeable(tx: Transaction, task_id: str, verb: str, seen: str | None) -> tu
             record, lease=None, in_review=True, hand_in=review.hand_in_of(task, record)
         )
     return task, record
+
+
+def _refuse_if_unseen(tx: Transaction, task: Task, record: Record, seen: Seen) -> None:
+    if isinstance(seen, str):
+        from muster.operations.evidence import fingerprint
+
+        if seen != fingerprint(tx.store, tx.board, task):
+            raise MusterError("changed", f"{task.id} has changed since it was shown; look again")
+        return
+    if seen is None and not _is_own_review(tx, record):  # whose prompt has the revision
+        seen = review.unjudged_revision(record, tx.actor)
+    if seen not in (None, now := review.hand_in_of(task, record).revision):
+        advice = f"look at it with `muster diff {task.id}`, or say `--revision {now}`"
+        raise MusterError("changed", f"{task.id} is at revision {now}, not {seen}; {advice}")
+
+
+def _is_own_review(tx: Transaction, record: Record) -> bool:
+    run = record.run
+    return bool(
+        run and stages.stage_of(run).judges and (run.agent or "").lower() == tx.actor.lower()
+    )
 
 
 def _seat(tx: Transaction, task: Task, record: Record) -> str:
@@ -145,7 +168,7 @@ def _seat(tx: Transaction, task: Task, record: Record) -> str:
 
 def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> VerbResult | None:
     run = record.run
-    if not (run and stages.stage_of(run).judges and (run.agent or "").lower() == tx.actor.lower()):
+    if not (run and _is_own_review(tx, record)):
         return None
     if run.stop_at is not None:
         raise MusterError("changed", f"this review of {task.id} has been called off")

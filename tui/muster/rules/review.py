@@ -54,3 +54,15 @@ def seats(board: Board, hand_in: HandIn) -> list[str]:
 def open_seats(board: Board, record: Record, hand_in: HandIn) -> list[str]:
     approved = {v.seat for v in record.verdicts if v.approved and v.revision == hand_in.revision}
     return [seat for seat in seats(board, hand_in) if seat not in approved]
+
+
+def with_shown(record: Record, actor: str, revision: int | None) -> Record:
+    others = [one for one in record.shown if one[0] != actor.lower()]
+    return replace(record, shown=(*others, (actor.lower(), revision)) if revision else (*others,))
+
+
+def unjudged_revision(record: Record, actor: str) -> int | None:
+    """The one that they last looked at, unless they have given a verdict since."""
+    shown = dict(record.shown).get(actor.lower(), 0)
+    judged = any(v.by.lower() == actor.lower() and v.revision >= shown for v in record.verdicts)
+    return shown if shown and not judged else None

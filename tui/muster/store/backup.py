@@ -10,7 +10,15 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from muster.store.discovery import git_folder, git_root
-from muster.store.files import link_over, read_bytes, remove_tree, staged, write_atomic
+from muster.store.files import (
+    link_over,
+    read_bytes,
+    read_if_there,
+    remove_tree,
+    safe_name,
+    staged,
+    write_atomic,
+)
 
 
 class Backup:
@@ -28,6 +36,13 @@ class Backup:
     def keep(self, name: str, data: bytes) -> None:
         with suppress(OSError):
             write_atomic(self.path(name), data, durable=False)
+
+    def keep_text(self, task_key: str, data: bytes) -> None:
+        """A task's file as Muster last wrote it, which git may never have been given."""
+        self.keep(f"texts/{safe_name(task_key)}", data)
+
+    def text(self, task_key: str) -> bytes | None:
+        return read_if_there(self.path(f"texts/{safe_name(task_key)}"))
 
     def _records(self) -> set[str]:
         with suppress(OSError):

@@ -167,6 +167,8 @@ class Transaction:
                         self._store_record(task, stored or NO_RECORD)
                     raise Stale
                 os.replace(temporary, target)
+            if self.store.backup:
+                self.store.backup.keep_text(task.key, data)
             if record is None and not before.unreadable:
                 with suppress(OSError):  # the change is made, and the next pass makes up for this
                     self._save_record(task, before, after)
@@ -214,7 +216,6 @@ class Transaction:
             os.replace(temporary, target)
         self.reload()
         self._changed()
-        self.log("edit", after, "in an editor")
         return after
 
     def relocate(self, task: Task) -> Task:
@@ -318,9 +319,7 @@ class Transaction:
         change = FileChange(
             task.stamp, changes | (owed.fields if owed else {}), owed.note if owed else None
         )
-        after = self._rewrite(task, change.fields, change.note, replace(record, change=change))
-        self.log("restore", after, f"{task.raw_status} -> {after.raw_status}")
-        return after
+        return self._rewrite(task, change.fields, change.note, replace(record, change=change))
 
     def finish_owed_changes(self) -> None:
         board = self.board

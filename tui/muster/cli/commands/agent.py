@@ -85,7 +85,7 @@ def submit(session: Session, task_id: str, note: str, artifacts: tuple[str, ...]
     """Hand in your work on a task.
 
     If handed-in work has changed since, this makes it the next revision, which is judged afresh.
-    That is also how the operator hands in a fix of their own.
+    That is also how the operator hands in a fix of their own, or finishes what an agent left.
     """
     named = [_artifact(session, task_id, path) for path in artifacts]
     session.change(claims.submit, task_id, text_or_stdin(note), named)
@@ -121,17 +121,27 @@ def _with_own_name(path: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
+_revision = click.option(
+    "--revision",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Only if this is still the latest; by default, the one that `diff` or `next` showed you.",
+)
+
+
 @verb("approve", "muster approve 24", 'muster approve 24 --as monica --note "Reads well"')
 @task_argument
 @click.option("--note", default="", metavar="TEXT|-", help="A remark for the task's file.")
-def approve(session: Session, task_id: str, note: str) -> None:
+@_revision
+def approve(session: Session, task_id: str, note: str, revision: int | None) -> None:
     """Approve handed-in work."""
-    session.change(verdicts.approve, task_id, text_or_stdin(note))
+    session.change(verdicts.approve, task_id, text_or_stdin(note), seen=revision)
 
 
 @verb("reject", 'muster reject 24 "The total leaves out the setup fee"')
 @task_argument
 @click.argument("reason", nargs=-1, required=True, metavar="REASON")
-def reject(session: Session, task_id: str, reason: tuple[str, ...]) -> None:
+@_revision
+def reject(session: Session, task_id: str, reason: tuple[str, ...], revision: int | None) -> None:
     """Send work back to its author, with the reason."""
-    session.change(verdicts.reject, task_id, text_or_stdin(" ".join(reason)))
+    session.change(verdicts.reject, task_id, text_or_stdin(" ".join(reason)), seen=revision)

@@ -1,15 +1,19 @@
 """`muster diff`."""
 
+from contextlib import suppress
+
 import click
 
 from muster.cli.output.tables import table
 from muster.cli.session import Session, task_argument, verb
-from muster.model.errors import NothingToDo
+from muster.model.errors import MusterError, NothingToDo
 from muster.model.task import REVIEW
 from muster.model.text import shown_path
 from muster.operations.evidence import artifact_paths, gather
+from muster.operations.verdicts import note_shown
+from muster.rules import permissions
 from muster.rules.explain import explain
-from muster.rules.review import hand_in_of
+from muster.rules.review import hand_in_of, with_shown
 
 _LIMIT = 2**23
 
@@ -30,6 +34,10 @@ def diff(session: Session, task_id: str, stat: bool) -> None:
     if record.earlier and record.branch and not handed.commit:  # it could not be sealed, or not yet
         handed = record.earlier[-1]
     shown = gather(store, s.board, task, handed, _LIMIT)
+    judges = not permissions.is_agent(session.actor) or permissions.judges(s.board, session.actor)
+    if judges and record.open and with_shown(record, session.actor, handed.revision) != record:
+        with suppress(MusterError):  # a board that cannot be written can still be read
+            session.perform(note_shown, task.id, handed.revision)
     copies = artifact_paths(store, s.board, record, handed)
     artifacts = [
         {"path": one.path, "copy": shown_path(copy)}
@@ -42,10 +50,11 @@ def diff(session: Session, task_id: str, stat: bool) -> None:
             for one in shown.files
         ]
         latest = record.hand_in is None or handed.revision >= record.hand_in.revision
-        lines = [] if latest else [f"This is revision {handed.revision}, the last that was sealed."]
+        lines = [f"Revision {handed.revision}" + ("" if latest else ", the last that was sealed")]
+        lines += [] if shown.files or shown.remarks or artifacts else ["No diff, and no artifact."]
         lines += [*shown.remarks, *(f"Artifact {one['path']}: {one['copy']}" for one in artifacts)]
         lines.append((table(sizes) if sizes else "") if stat else shown.diff.removesuffix("\n"))
-        return "\n".join(filter(None, lines)) or "There is no diff, and no artifact."
+        return "\n".join(filter(None, lines))
 
     data = {
         "id": task.id,

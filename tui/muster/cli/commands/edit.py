@@ -140,9 +140,9 @@ def retry(session: Session, task_id: str) -> None:
 def restore(session: Session, task_ids: tuple[str, ...]) -> None:
     """Undo what git has taken back in task files.
 
-    After a checkout, stash or reset, a task's file may be an older copy. This gives it the status,
-    hold, claim, priority, assignee, dependencies and schedule that Muster last knew. With no ID,
-    it does so for every such task.
+    After a checkout, stash or reset, a task's file may be an older copy. This puts back the file
+    that Muster last wrote, and keeps the older copy in .muster/set-aside/. With no ID, it does so
+    for every such task.
     """
     session.change(rewinds.restore, task_ids)
 
