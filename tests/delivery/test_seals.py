@@ -433,23 +433,31 @@ def test_a_verdict_does_not_go_to_a_revision_that_came_after_the_look(
     (workdir / "a").write_text("unseen\n")
     project.ok("submit", 1, "--as", "aria")
     for named in ((), ("--revision", 1)):
-        assert "at revision 2, not 1" in project.refused(*verdict, *named, *who)["error"]
+        error = project.refused(*verdict, *named, *who)["error"]
+        assert f"revision 2, not 1; look at it with `{' '.join(['muster diff 1', *who])}`" in error
     project.ok(*look, *who)
     project.ok(*verdict, *who)
 
 
-@pytest.mark.parametrize("then", ["reject", "fix", "name"])
-def test_an_earlier_look_does_not_bind_someone_who_has_acted_on_it(project, then):
+def test_after_a_rejection_the_operator_looks_again_but_an_agent_need_not(project):
+    for_pulling(project, agents={"mo": {"role": "reviewer"}}, review=["mo", "human"])
+    pull(project, "echo one > a")
+    for who in ((), ("--as", "mo")):
+        project.ok("diff", 1, *who)
+        project.ok("reject", 1, "No", *who)
+        pull(project, "echo more >> a")
+    project.ok("approve", 1, "--as", "mo")
+    assert project.refused("approve", 1)["code"] == "changed"
+    project.ok("approve", 1, "--revision", 3)
+
+
+def test_the_operators_own_revision_needs_no_second_look(project):
     for_pulling(project)
     workdir = pull(project, "echo one > a")
     assert project.ok("diff", 1).startswith("Revision 1\n")
-    if then == "reject":
-        project.ok("reject", 1, "No")
-        pull(project, "echo two > a")
-    else:
-        (workdir / "a").write_text("two\n")
-        project.ok("submit", 1, *(() if then == "fix" else ("--as", "aria")))
-    project.ok("approve", 1, *(("--revision", 2) if then == "name" else ()))
+    (workdir / "a").write_text("two\n")
+    project.ok("submit", 1)
+    project.ok("approve", 1)
 
 
 @pytest.mark.parametrize("end", ["false", "true"])
@@ -457,7 +465,7 @@ def test_the_operator_hands_in_what_an_agent_gave_up_on(project, end):
     settings = {"gate": "test -e fix", "review": ["human"], "limits": {"attempts": 1}}
     repository(project, f"echo x > half; {end}", **settings)
     project.work()
-    assert "gave up" in project.task(1)["blocked"]
+    assert "merge main into its worktree, finish it there" in project.ok("why", 1)
     sh(project.task(1)["workdir"], "echo x > fix")
     assert project.json("submit", 1)["blocked"] is None
     project.work()

@@ -193,14 +193,18 @@ def test_no_record_is_lost_to_a_clean_that_is_still_deleting(project, monkeypatc
     assert project.json("worker", "status")["paused"]
 
 
-def test_restoring_brings_back_notes_and_edits_and_keeps_the_older_copy(project):
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_restoring_brings_back_the_very_file_and_keeps_the_older_copy(project, by_hand):
     tracked(project)
     project.ok("note", 1, "Use the second supplier")
     project.ok("edit", 1, "--title", "Renamed", "--add-tag", "urgent")
+    if by_hand:
+        project.hand_edit(1, "second supplier", "second supplier, by rail")
+        project.work()
+    newest = project.path(1).read_text()
     sh(project.root, "git checkout -q .; echo A line from elsewhere | tee -a board/active/*.md")
-    restored = project.json("restore", 1)
-    assert (restored["title"], restored["tags"]) == ("Renamed", ["urgent"])
-    assert "Use the second supplier" in project.ok("show", 1)
+    assert project.json("restore", 1)["title"] == "Renamed"
+    assert project.path(1).read_text() == newest
     assert "from elsewhere" in sh(project.board, "cat .muster/set-aside/*")
 
 
@@ -209,3 +213,20 @@ def test_with_no_copy_of_the_text_its_state_is_restored(project):
     project.ok("block", 1, "Not yet")
     sh(project.root, "git checkout -q .; rm -r .git/muster/*/texts")
     assert project.json("restore", 1)["blocked"] == "Not yet"
+
+
+def test_a_running_agents_note_waits_for_its_file(project):
+    script = "trace('began'); wait_until('go'); trace(muster('note', '1', 'Mind the gap'))"
+    project.settings(agents={"rex": {"command": project.script("rex", script)}})
+    project.add()
+    project.git_init()
+    project.start_worker()
+    wait_for(project.trace)
+    sh(project.root, "git stash -q")
+    project.signal("go")
+    wait_for(lambda: project.task(1)["hand_in"])
+    project.ok("restore")
+    assert (project.trace(), "Mind the gap" in project.path(1).read_text()) == (
+        ["began", "0"],
+        True,
+    )

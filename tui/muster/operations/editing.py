@@ -122,6 +122,9 @@ def shift_priority(tx: Transaction, task_id: str, steps: int) -> VerbResult:
 def note(tx: Transaction, task_id: str, text: str) -> VerbResult:
     task, text = tx.board.get(task_id), arguments.text(text, "a note's text")
     record = None if task.broken else renewed(tx, task)
+    run = tx.board.record(task).run
+    if tx.board.is_rewound(task) and run and (run.agent or "").lower() == tx.actor.lower():
+        record = tx.board.record(task)  # which keeps the note until the file is back
     task = tx.update(task, "note", text, note=text, record=record)
     return VerbResult(task, f"Noted on {task.id}")
 

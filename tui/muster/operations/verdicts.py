@@ -136,9 +136,10 @@ def _refuse_if_unseen(tx: Transaction, task: Task, record: Record, seen: Seen) -
             raise MusterError("changed", f"{task.id} has changed since it was shown; look again")
         return
     if seen is None and not _is_own_review(tx, record):  # whose prompt has the revision
-        seen = review.unjudged_revision(record, tx.actor)
+        seen = review.last_seen(record, tx.actor)
     if seen not in (None, now := review.hand_in_of(task, record).revision):
-        advice = f"look at it with `muster diff {task.id}`, or say `--revision {now}`"
+        who = f" --as {tx.actor}" if permissions.is_agent(tx.actor) else ""
+        advice = f"look at it with `muster diff {task.id}{who}`, or say `--revision {now}`"
         raise MusterError("changed", f"{task.id} is at revision {now}, not {seen}; {advice}")
 
 

@@ -52,7 +52,13 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
         return Why(Reason.SHELVED, task.shelved)
     if task.held is not None and task.status not in CLOSED:
         verb = "retry" if record.held and record.held.reason == task.hold else "unblock"
-        return Why(Reason.HELD, f"held: {task.held}", f"`muster {verb} {task.id}` frees it")
+        advice = f"`muster {verb} {task.id}` frees it"
+        if verb == "retry" and record.branch and record.place and not record.in_review:
+            advice += (
+                f", or merge {record.place.target or 'the target'} into its worktree, finish it "
+                f"there and `muster submit {task.id}`"
+            )
+        return Why(Reason.HELD, f"held: {task.held}", advice)
     if task.status not in board.settings.dispatch_from and task.status != BLOCKED:
         return Why(
             Reason.STATUS, f"in {task.raw_status}", f"`muster move {task.id} todo` queues it"

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from muster.model.board import Board
 from muster.model.record import HandIn, Record
-from muster.model.settings import HUMAN, Agent
+from muster.model.settings import HUMAN, OPERATOR, Agent
 from muster.model.task import Task
 
 
@@ -61,8 +61,8 @@ def with_shown(record: Record, actor: str, revision: int | None) -> Record:
     return replace(record, shown=(*others, (actor.lower(), revision)) if revision else (*others,))
 
 
-def unjudged_revision(record: Record, actor: str) -> int | None:
-    """The one that they last looked at, unless they have given a verdict since."""
+def last_seen(record: Record, actor: str) -> int | None:
+    """An agent's own verdict frees it, as it may learn of the next revision from `show`."""
     shown = dict(record.shown).get(actor.lower(), 0)
     judged = any(v.by.lower() == actor.lower() and v.revision >= shown for v in record.verdicts)
-    return shown if shown and not judged else None
+    return shown if shown and (actor == OPERATOR or not judged) else None

@@ -38,7 +38,7 @@ class Backup:
             write_atomic(self.path(name), data, durable=False)
 
     def keep_text(self, task_key: str, data: bytes) -> None:
-        """A task's file as Muster last wrote it, which git may never have been given."""
+        """A task's file as Muster last knew it, which git may never have been given."""
         self.keep(f"texts/{safe_name(task_key)}", data)
 
     def text(self, task_key: str) -> bytes | None:

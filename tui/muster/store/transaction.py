@@ -307,6 +307,8 @@ class Transaction:
         if self.board.is_rewound(task):
             record = replace(record, change=None)
         self._save_record(task, record, task)
+        if self.store.backup and (data := read_if_there(self.store.path(task.path))):
+            self.store.backup.keep_text(task.key, data)
 
     def restore(self, task: Task) -> Task:
         """Bring an older copy up to what Muster last knew, and to what has happened since."""
@@ -319,6 +321,8 @@ class Transaction:
         change = FileChange(
             task.stamp, changes | (owed.fields if owed else {}), owed.note if owed else None
         )
+        if not (change.fields or change.note or self.board.is_rewound(task)):
+            return task  # a later `updated` would make git's copy of this very file an older one
         return self._rewrite(task, change.fields, change.note, replace(record, change=change))
 
     def finish_owed_changes(self) -> None:

@@ -141,7 +141,7 @@ def restore(session: Session, task_ids: tuple[str, ...]) -> None:
     """Undo what git has taken back in task files.
 
     After a checkout, stash or reset, a task's file may be an older copy. This puts back the file
-    that Muster last wrote, and keeps the older copy in .muster/set-aside/. With no ID, it does so
+    as Muster last knew it, and keeps the older copy in .muster/set-aside/. With no ID, it does so
     for every such task.
     """
     session.change(rewinds.restore, task_ids)
