@@ -495,3 +495,9 @@ def test_the_operators_unfit_fix_is_refused_at_once_and_costs_nothing(project):
     assert "Run `git checkout muster/1`" in project.refused("submit", 1)["error"]
     sh(workdir, "git checkout -q muster/1")
     project.ok("approve", 1, "--revision", 1)
+
+
+def test_the_diff_of_unfit_work_says_that_it_is_not_sealed(project):
+    repository(project, "echo x > a; git bisect start", limits={"attempts": 1})
+    project.work()
+    assert "not been sealed: held: gave up after 1 attempt: a bisect" in project.ok("diff", 1)

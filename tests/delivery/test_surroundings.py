@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 from functools import partial
 
@@ -99,3 +100,25 @@ def test_a_file_in_a_folders_way_is_named_as_it_was_written(project, mine):
     project.work()
     details = [one["detail"] for one in project.json("log") if one["action"] == "conflict"]
     assert details == ["conflicts with main in notes"]
+
+
+def test_a_hook_that_refuses_the_branch_holds_the_task_with_its_words(project):
+    repository(project, WRITE)
+    hook = project.root / ".git/hooks/reference-transaction"
+    hook.write_text("#!/bin/sh\necho Not that name >&2; false")
+    hook.chmod(0o755)
+    project.work()
+    assert "Not that name" in project.ok("why", 1)
+
+
+def test_the_advice_clears_a_folder_that_became_a_link(project):
+    sh(project.root, "mkdir d; echo x | tee d/a d/b")
+    for_pulling(project, review="none")
+    pull(project, "echo y > d/a")
+    sh(project.root, "mv d ../d; ln -s ../d d")
+    project.work()
+    assert "changes to d, or move them away\n" in project.ok("why", 1)
+    (project.root / "d").unlink()
+    sh(project.root, re.search("`(git stash.*)`", project.ok("why", 1))[1])
+    project.work()
+    assert (project.status(1), sh(project.root, "cat ../d/a")) == ("done", "x")

@@ -45,6 +45,8 @@ def commits(repo):
         ("echo mine > x.local", "changes to x.local"),
         ("git update-index --skip-worktree a; echo mine > a", "changes to a"),
         ("echo mine > d", "changes to d"),
+        ("echo d > .git/info/exclude; ln -s /tmp d", "changes to d"),
+        ("echo d > .git/info/exclude; ln -s nowhere d", "changes to d"),
         ("git init -q d", "the repository in d"),
         (
             "git checkout -q --detach; git worktree add -q w main; cd w; ! git rebase other",

@@ -128,6 +128,11 @@ def test_unfit_work_is_refused_with_the_cause(project, script, cause):
         ("{init}; echo x > lib/a", "uncommitted changes: lib/a"),
         ("{init}; cd lib; echo x > a; git commit -qam x", "lib exists only here"),
         (
+            "{init}; git -C lib commit -qm x --allow-empty; git commit -qam x; "
+            "git submodule -q deinit -f lib",
+            "lib exists only here",
+        ),
+        (
             "{init}; cd lib; echo x > a; git commit -qam x; git push -q origin HEAD:refs/heads/x",
             None,
         ),
@@ -272,6 +277,7 @@ def test_a_dropped_commit_stays_known_if_catching_up_is_killed_at_its_end(projec
     assert collect(Worktree(tree.space)).changed == []
 
 
+THEIRS = "echo x > theirs; git add theirs; git commit -qm theirs"
 LATEST = "git init -qb main; git commit -qm root --allow-empty; echo x > latest"
 
 
@@ -326,3 +332,65 @@ def test_a_replaced_object_is_shown_as_it_is_stored(project):
         "echo x > mine; git add mine; git commit -qm x; git replace HEAD^{tree} main^{tree}",
     )
     assert collect(tree).changed == ["mine"]
+
+
+@pytest.mark.parametrize(
+    "rewind",
+    [
+        "git checkout -q main; git reset -q --hard HEAD~",
+        "git checkout -q main; git reset -q --hard HEAD~; git commit -qm x --allow-empty",
+        "git checkout -q main; git rebase -q --onto HEAD~ HEAD; git checkout -q muster/1",
+        "git checkout -qB main",
+    ],
+)
+def test_what_the_author_takes_off_the_target_is_put_back_once(project, rewind):
+    tree = opened(project)
+    tip = sh(project.root, f"{THEIRS}; git checkout -q --detach; git rev-parse main")
+    sh(tree.path, f"{rewind}; echo x > mine")
+    assert (collect(tree).changed, project.git("rev-parse", "main")) == (["mine"], tip)
+    dropped = sh(project.root, "git branch -f main main~; git rev-parse main")
+    assert (collect(tree).changed, project.git("rev-parse", "main")) == (["mine"], dropped)
+
+
+def test_if_the_target_has_moved_since_that_needs_a_person(project):
+    tree = opened(project)
+    tip = sh(project.root, f"{THEIRS}; git checkout -q --detach; git rev-parse main")
+    sh(tree.path, "git checkout -q main; git reset -q --hard HEAD~; git checkout -q muster/1")
+    sh(project.root, "git checkout -q main; git commit -qm later --allow-empty")
+    with pytest.raises(NeedsPerson, match=f"`git merge {tip:.10}` brings back"):
+        tidy(tree)
+
+
+def test_the_operators_own_rewind_stays_though_the_author_looked_at_the_target(project):
+    tree = opened(project)
+    tip = sh(
+        project.root,
+        f"{THEIRS}; git reset -q --keep HEAD~; git checkout -q --detach; git rev-parse @",
+    )
+    sh(tree.path, "git checkout -q main")
+    assert (tidy(tree), project.git("rev-parse", "main")) == (None, tip)
+
+
+def test_a_commit_through_an_alias_leaves_the_operators_checkout_whole(project):
+    tree = opened(project)
+    project.git("symbolic-ref", "refs/heads/master", "refs/heads/main")
+    sh(tree.path, ON_TARGET.replace("main", "master"))
+    assert collect(tree).changed == ["new"]
+    assert sh(project.root, "git status --porcelain new; git log --oneline main -- new") == ""
+
+
+@pytest.mark.parametrize("command", ["rebase -q", "merge -q --no-edit"])
+def test_a_commit_that_the_author_took_in_is_still_not_work_once_dropped(project, command):
+    tree = opened(project)
+    sh(project.root, THEIRS)
+    sh(tree.path, f"echo x > mine; git add mine; git commit -qm mine; git {command} main")
+    sh(project.root, "git reset -q --keep HEAD~")
+    assert collect(tree).changed == ["mine"]
+
+
+def test_nor_is_the_copy_that_a_rebase_makes_of_a_dropped_commit(project):
+    tree = opened(project, LATEST)
+    sh(project.root, "git update-ref refs/heads/main $(git commit-tree -p @~ -m other @~^{tree})")
+    sh(tree.path, "echo x > mine; git add mine; git commit -qm mine; git rebase -q main")
+    for _ in range(2):
+        assert collect(tree).changed == ["mine"]

@@ -2,6 +2,7 @@
 
 import os
 
+from muster.git import start_point, submodules
 from muster.git.commands import (
     NO_HOOKS,
     failure,
@@ -36,7 +37,7 @@ _PLAIN_MERGE = (
 def catch_up(tree: Worktree) -> None:
     """Only if nothing there is unfinished. A conflict stays in the files, for the author."""
     path, space, tip = tree.path, tree.space, tree.target_tip()
-    if unfinished(path) or current_branch(path) != space.branch or tree.lost_base():
+    if unfinished(path) or current_branch(path) != space.branch or start_point.lost(space):
         return
     head, base = git(path, "rev-parse", "HEAD"), tree.base()
     rewritten = not contains(path, tip, base)
@@ -48,7 +49,11 @@ def catch_up(tree: Worktree) -> None:
     _clear_the_way(tree, left_out, changed_between(path, head, tip))
     tree.notes.updating = [head, tip, base]
     tree.save()
+    # Git would leave these as they are, and they would then pass for the author's change.
+    moved_on = submodules.checked_out(path, set(changed_between(path, base, tip)))
     try:
+        for name in moved_on:
+            submodules.put_away(tree, name)
         if rewritten:  # a merge would bring back what was dropped, so only the task's diff goes on
             git(path, *NO_HOOKS, "reset", "--quiet", "--keep", tip)
             conflicts = apply_diff(path, base, head)
@@ -61,6 +66,8 @@ def catch_up(tree: Worktree) -> None:
     if rewritten and not conflicts and changed_between(path, tip, new := git(path, "write-tree")):
         commit = make_commit(path, new, [tip], f"Task {space.subject}")
         git(path, "update-ref", "-m", "commit: moved to the rewritten target", "HEAD", commit)
+    for name in moved_on:
+        submodules.check_out_again(tree, name)
     # Where only one side has the file, `git add` is a decision. Where both do, it may be a habit.
     both = (one.path for one in uncommitted(path) if one.state in ("UU", "AA"))
     tree.notes.updating, tree.notes.brought_in = [], tip

@@ -70,10 +70,10 @@ def _in_the_files(checkout: str, touched: set[str]) -> Obstacle | None:
         return Obstacle(Reason.OVERLAP, "merge waits for a read-only folder", advice, paths)
     if overlap := _overlap(checkout, touched):
         paths = tuple(map(shown_path, overlap[:20]))
-        advice = (  # a stash of everything would take a tracked board back in time
-            f"commit your uncommitted changes to {some_paths(overlap, 20)}, move them away, or "
-            f"stash those alone: `git stash push --all -- {shlex.join(paths)}`"
-        )
+        advice = f"commit your uncommitted changes to {some_paths(overlap, 20)}, or move them away"
+        # A stash of everything would rewind a tracked board, and one through a link fails.
+        if not any(os.path.islink(f"{checkout}/{path}") for path in overlap):
+            advice += f", or stash those alone: `git stash push --all -- {shlex.join(paths)}`"
         return Obstacle(Reason.OVERLAP, "merge waits for your edits", advice, paths)
     return None
 
@@ -118,12 +118,16 @@ def _overlap(checkout: str, touched: set[str]) -> list[str]:
     dirty = {change.path.rstrip("/") for change in uncommitted(checkout, "all")}
     found = {path for path in dirty if path in above or lies_in(path, touched)}
     there = [path for path in touched if os.path.lexists(f"{checkout}/{path}")]
-    there += [path for path in above if os.path.isfile(f"{checkout}/{path}")]
+    there += [path for path in above if _is_file_or_link(f"{checkout}/{path}")]
     for start in range(0, len(there), 500):
         specs = [f":(literal){path}" for path in there[start : start + 500]]
         found.update(_hidden_edits(checkout, specs))
         found.update(names(checkout, "ls-files", "--others", "--", *specs))
-    return sorted(found)
+    return sorted(path for path in found if found.isdisjoint(folders_of(path)))
+
+
+def _is_file_or_link(path: str) -> bool:
+    return os.path.isfile(path) or os.path.islink(path)
 
 
 def _hidden_edits(checkout: str, specs: list[str]) -> list[str]:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from muster.git import fitness
+from muster.git import fitness, start_point
 from muster.git.commands import answer, git, make_commit, run_git, stage, stage_from
-from muster.git.own_branch import return_to_branch, take_off_target, undo_amend
-from muster.git.repository import changed_between, resolve
+from muster.git.own_branch import return_to_branch
+from muster.git.repository import changed_between, heads, resolve
+from muster.git.target_guard import put_back_on_target, take_off_target
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.git.worktree_notes import Output
@@ -30,10 +31,11 @@ def tidy(tree: Worktree, until: float | None = None) -> Unfit | None:
     tree.note_outputs(until)
     try:
         take_off_target(tree)
+        put_back_on_target(tree)
     finally:
         unfit = return_to_branch(tree)
     if not unfit:
-        undo_amend(tree)
+        start_point.undo_amend(tree.space)
     return unfit
 
 
@@ -44,10 +46,11 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
         raise unfit
     fitness.check_state(tree)
     tree.show_hidden_changes()
-    base, heads = tree.base(), tree.heads()
+    base, parents = tree.base(), heads(path)
     changes = tree.changes(base)
     fitness.check_omissions(changes)
     fitness.check_conflicts(tree, changes)
+    fitness.check_stale_submodules(tree, changes, base)
 
     stage(path, (change.path for change in changes.work if change.state[1] != " "))
     outputs, left_out = tree.untouched_outputs(), changes.left_out
@@ -62,10 +65,10 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     changed = changed_between(path, base, content)
     fitness.check_submodules(path, changed)
     fitness.check_markers(path, base, content, changed)
-    commit = heads[0]
-    if len(heads) > 1 or content != resolve(path, "HEAD^{tree}"):
-        commit = make_commit(path, content, heads, f"Task {space.subject}")
-        git(path, "update-ref", "-m", "commit: handed in", "HEAD", commit, heads[0])
+    commit = parents[0]
+    if len(parents) > 1 or content != resolve(path, "HEAD^{tree}"):
+        commit = make_commit(path, content, parents, f"Task {space.subject}")
+        git(path, "update-ref", "-m", "commit: handed in", "HEAD", commit, parents[0])
     git(path, "merge", "--quit")
     git(path, "update-ref", space.base_ref, base)
     tree.notes.conflicts, tree.notes.outputs = {}, outputs

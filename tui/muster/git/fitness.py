@@ -3,9 +3,18 @@
 import os
 from collections.abc import Collection
 
+from muster.git import start_point, submodules
 from muster.git.commands import answer, excluding, git, names, run_git
 from muster.git.omissions import Sorted
-from muster.git.repository import contains, uncommitted, unfinished, unreadable, way_out_of
+from muster.git.repository import (
+    contains,
+    heads,
+    resolve,
+    uncommitted,
+    unfinished,
+    unreadable,
+    way_out_of,
+)
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.model.seal import Omission
@@ -14,7 +23,6 @@ from muster.store.discovery import git_folder
 from muster.store.files import stamp_at
 
 _MOST_SEARCHED = 2**22  # git needs many times a file's size to search its diff
-_GITLINK = "160000"
 
 
 def check_state(tree: Worktree) -> None:
@@ -23,7 +31,7 @@ def check_state(tree: Worktree) -> None:
         raise Unfit(f"a {command} is unfinished in the worktree", f"Run {way_out_of(command)}.")
     if closed := unreadable(tree.path):
         raise Unfit(f"git cannot read the folder {some_paths(closed)}", "Run `chmod u+rx` on it.")
-    if lost := tree.lost_base():
+    if lost := start_point.lost(tree.space):
         advice = (
             f"If the files are as they should be, run `git reset --soft {lost:.12}`. If they went "
             f"back too, run `git merge {lost:.12}`. `git revert` is the way to undo a commit."
@@ -48,7 +56,7 @@ def _predates(tree: Worktree, stash: str) -> bool:
 def check_conflicts(tree: Worktree, changes: Sorted) -> None:
     """A conflict with no markers, as in a binary file, is resolved once its file is written."""
     path, notes, own = tree.path, tree.notes, git_folder(tree.path)
-    ours = notes.brought_in and any(contains(path, one, notes.brought_in) for one in tree.heads())
+    ours = notes.brought_in and any(contains(path, one, notes.brought_in) for one in heads(path))
     listed = notes.conflicts if ours else {}
     untouched = [name for name, mark in listed.items() if mark.fits(f"{path}/{name}")]
     merged_at = stamp_at(f"{own}/MERGE_HEAD") or stamp_at(f"{own}/index")
@@ -116,7 +124,7 @@ def check_submodules(path: str, changed: Collection[str]) -> None:
     """Only a pointer lands, so what it points to must exist somewhere other than here."""
     listed = answer(path, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$") or ""
     declared = {entry.partition("\n")[2] for entry in listed.split("\0")}
-    for name, commit in submodules(path).items():
+    for name, commit in submodules.pointers(path).items():
         inner = f"{path}/{name}"
         if name in changed and name not in declared:
             raise _nested([name])
@@ -127,11 +135,16 @@ def check_submodules(path: str, changed: Collection[str]) -> None:
         elif dirt := [f"{name}/{one.path}" for one in uncommitted(inner)]:
             advice = "Commit and push them in the submodule, or undo them."
             raise Unfit(f"a submodule has uncommitted changes: {some_paths(dirt)}", advice)
-        elif name in changed and answer(inner, "rev-list", "-1", commit, "--not", "--remotes"):
+        if name in changed and submodules.exists_only_here(path, commit):
             advice = "Push it to the submodule's remote, or go back to a commit that is there."
             raise Unfit(f"a commit in the submodule {some_paths([name])} exists only here", advice)
 
 
-def submodules(path: str) -> dict[str, str]:
-    entries = (one.partition("\t") for one in names(path, "ls-files", "--stage"))
-    return {name: facts.split()[1] for facts, _, name in entries if facts.startswith(_GITLINK)}
+def check_stale_submodules(tree: Worktree, changes: Sorted, base: str) -> None:
+    """A merge moves the pointer but not the files, which would then undo the target's change."""
+    path, unstaged = tree.path, {one.path for one in changes.work if one.state == " M"}
+    for name in submodules.checked_out(path, unstaged):
+        started_on = resolve(path, f"{tree.space.base_ref}:{name}")
+        if resolve(f"{path}/{name}", "HEAD") == started_on != resolve(path, f"{base}:{name}"):
+            advice = "Run `git submodule update`, or `git add` it if that is meant."
+            raise Unfit(f"the submodule {some_paths([name])} is behind the target's", advice)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 from glob import escape, glob
 
-from muster.git import worktree_notes
+from muster.git import submodules, worktree_notes
 from muster.git.catch_up import apply_diff
 from muster.git.commands import answer, git, make_commit, names, run_git, stage_from
-from muster.git.fitness import submodules
 from muster.git.omissions import sort_changes
+from muster.git.reflog import moves
 from muster.git.repository import (
     changed_between,
     contains,
@@ -25,7 +25,6 @@ from muster.model.record import HandIn
 from muster.model.seal import Omission
 from muster.model.text import shown_path
 from muster.store import state_dir
-from muster.store.discovery import git_folder
 from muster.store.files import remove_file
 
 _TRAILER = "Muster-Seal"
@@ -132,16 +131,13 @@ def _not_handed_in(tree: Worktree, handed: HandIn, gates: Collection[str]) -> li
         found += [path] if unproven or not why.disposable else []
     if handed.is_empty and handed.seal:  # then an ignored file may well be the work itself
         found += [one.path for one in handed.seal.left_out if one.why == Omission.IGNORED]
-    for name in submodules(tree.path):
-        inner = f"{tree.path}/{name}"
-        only_here = ("rev-list", "-1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes")
-        found += [name] if git_folder(inner) and answer(inner, *only_here) else []
+    found += submodules.with_unpushed_work(tree.path)
     return found + glob(f"{escape(tree.path)}.kept")
 
 
 def _abandoned_commits(worktree: str) -> list[str]:
     """Those that were made on a detached HEAD and left there. Only its reflog still has them."""
-    log = answer(worktree, "log", "-g", "--format=%gs", "HEAD") or ""
+    log = "\n".join(one.what for one in moves(worktree))
     left = re.findall(r"(?m)^checkout: moving from ([0-9a-f]{40,}) to ", log)
     lost = left and answer(worktree, "rev-list", "--abbrev-commit", *left, "--not", "--all")
     return [f"commit {one}" for one in (lost or "").split()]

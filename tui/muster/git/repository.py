@@ -47,6 +47,11 @@ def resolve(folder: str, name: str) -> str | None:
     return answer(folder, "rev-parse", "--verify", "--quiet", name)
 
 
+def heads(checkout: str) -> list[str]:
+    """The parents of a commit that is made now."""
+    return [one for name in ("HEAD", "MERGE_HEAD") if (one := resolve(checkout, name))]
+
+
 def tip_of(folder: str, branch: str | None) -> str | None:
     return resolve(folder, f"refs/heads/{branch}") if branch else None
 

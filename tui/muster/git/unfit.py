@@ -22,12 +22,11 @@ class Conflict(MusterError):
 
 
 class NeedsPerson(MusterError):
-    """Unreviewed commits are on the target, and Muster cannot safely take them off."""
+    """An author has moved the target, and Muster cannot safely move it back."""
 
-    def __init__(self, target: str, commits: set[str]) -> None:
+    def __init__(self, cause: str, commits: set[str]) -> None:
         listed = some_paths(sorted(one[:10] for one in commits))
-        cause = f"unreviewed commits from its worktree are on {target} ({listed}); look at them"
-        super().__init__("needs_person", cause)
+        super().__init__("needs_person", f"{cause} ({listed}); look at them")
         self.commits = commits
 
 

@@ -89,12 +89,14 @@ def workdir_of(store: Store, settings: Settings, task: Task, record: Record) -> 
 
 def reserve_branch(repository: str, task: Task, start: str) -> str:
     """Make a branch that nothing else has. Git creates it only if it is new, so no race is lost."""
+    said = ""
     for branch in _branch_names(repository, safe_name(task.key)):
         if not tip_of(repository, branch):
             made = run_git(repository, "update-ref", f"refs/heads/{branch}", start, "")
             if made.returncode == 0:
                 return branch
-    raise failure(repository, f"no branch could be made for task {task.id}")
+            said = made.stderr
+    raise failure(repository, f"no branch could be made: {said}")
 
 
 def _branch_names(repository: str, key: str) -> Iterator[str]:

@@ -7,13 +7,12 @@ import os
 from collections.abc import Collection
 from glob import escape, glob
 
-from muster.git import worktree_notes
+from muster.git import start_point, worktree_notes
 from muster.git.commands import NO_HOOKS, answer, failure, git, names, run_git, stage_from
 from muster.git.omissions import Sorted, is_routine, sort_changes
 from muster.git.repository import (
     changed_between,
     checkouts,
-    contains,
     holds,
     ignored,
     lies_in,
@@ -122,31 +121,8 @@ class Worktree:
         cause = f"branch '{self.space.target}' has no commit; commit, or set `target_branch`"
         raise MusterError("git_failed", cause)
 
-    def heads(self) -> list[str]:
-        """The parents of a commit that is made now."""
-        return [one for name in ("HEAD", "MERGE_HEAD") if (one := resolve(self.path, name))]
-
     def base(self) -> str:
-        """The newest of the target's commits that the work builds on, even if it was dropped."""
-        heads, tip = self.heads(), tip_of(self.repository, self.space.target)
-        shared = answer(self.path, "merge-base", tip, *heads) if tip else None
-        noted = resolve(self.path, self.space.base_ref)
-        if noted and any(contains(self.path, head, noted) for head in heads):
-            return shared if shared and contains(self.path, shared, noted) else noted
-        return shared or noted or self.target_tip()
-
-    def lost_base(self) -> str | None:
-        """The target's commit that the author has reset the branch to behind.
-
-        Nothing says whether the files still build on it, so no diff of them could be trusted.
-        """
-        path, tip = self.path, tip_of(self.repository, self.space.target)
-        noted, heads = resolve(path, self.space.base_ref), self.heads()
-        if not (noted and tip) or any(contains(path, head, noted) for head in heads):
-            return None
-        visited = (answer(path, "log", "-g", "-200", "--format=%H", "HEAD") or "").split()
-        had_it = not git(path, "rev-list", "-1", noted, "--not", *visited)
-        return noted if had_it and contains(path, tip, noted) else None
+        return start_point.base(self.space) or self.target_tip()
 
     def changes(self, base: str = "HEAD") -> Sorted:
         space, found = self.space, uncommitted(self.path)

@@ -35,7 +35,7 @@ from muster.store.transaction import Transaction
 
 
 class NoPlace(MusterError):
-    """The project has nothing to make a branch from."""
+    """No branch can be made for the task."""
 
 
 def new_place(task: Task, now: float) -> Place:
@@ -55,7 +55,10 @@ def for_work(tx: Transaction, task: Task, record: Record) -> Iterator[Record]:
     if start is None:
         obstacle = no_target(target)
         raise NoPlace("no_target", f"{obstacle.text}; {obstacle.advice}")
-    place, branch = new_place(task, tx.now), reserve_branch(repository, task, start)
+    try:
+        place, branch = new_place(task, tx.now), reserve_branch(repository, task, start)
+    except MusterError as error:
+        raise NoPlace(error.code, error.message) from None
     try:
         git(repository, "update-ref", base_ref(place.name), start)
         place = replace(place, branch=branch, worktree=_worktree(tx.store, place), target=target)

@@ -51,7 +51,10 @@ def diff(session: Session, task_id: str, stat: bool) -> None:
         ]
         latest = record.hand_in is None or handed.revision >= record.hand_in.revision
         lines = [f"Revision {handed.revision}" + ("" if latest else ", the last that was sealed")]
-        lines += [] if shown.files or shown.remarks or artifacts else ["No diff, and no artifact."]
+        if record.branch and not handed.commit:
+            lines.append(f"It has not been sealed: {explain(s, task)}")
+        elif not (shown.files or shown.remarks or artifacts):
+            lines.append("There is no diff, and no artifact.")
         lines += [*shown.remarks, *(f"Artifact {one['path']}: {one['copy']}" for one in artifacts)]
         lines.append((table(sizes) if sizes else "") if stat else shown.diff.removesuffix("\n"))
         return "\n".join(filter(None, lines))

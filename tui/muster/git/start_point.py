@@ -1,0 +1,67 @@
+"""The commit that a worktree's diff is taken from, whoever has rewritten what since."""
+
+from itertools import pairwise, takewhile
+
+from muster.git.commands import answer, git, make_commit
+from muster.git.reflog import made_in, moves
+from muster.git.repository import contains, heads, resolve, tip_of, unfinished
+from muster.git.workspace import Workspace
+
+
+def base(space: Workspace) -> str | None:
+    """The newest of the target's commits that the work builds on, even if it was dropped."""
+    path, tip = space.worktree, tip_of(space.repository, space.target)
+    tops, noted = heads(path), resolve(path, space.base_ref)
+    shared = answer(path, "merge-base", tip, *tops) if tip else None
+    if tip and noted and (dropped := _taken_in_and_dropped(space, tops, tip, noted)):
+        noted = dropped
+    if noted and any(contains(path, head, noted) for head in tops):
+        return shared if shared and contains(path, shared, noted) else noted
+    return (tip and noted and tops and _replayed(path, noted, tip)) or shared or noted
+
+
+def _taken_in_and_dropped(space: Workspace, tops: list[str], tip: str, noted: str) -> str | None:
+    """The author merged the target or rebased on it, and then it was rewritten."""
+    path = space.worktree
+    been = {one.commit for one in moves(path, f"refs/heads/{space.target}")}
+    own = git(path, "rev-list", "--topo-order", *tops, "--not", tip, noted).split()
+    if found := [one for one in own if one in been]:
+        made = {*made_in(path), space.last_seal}
+        return next((one for one in found if one not in made), None)
+    return None
+
+
+def _replayed(path: str, noted: str, tip: str) -> str | None:
+    """A plain rebase onto the rewritten target first makes copies of the dropped commits."""
+    options = ("--reverse", "--topo-order", "--cherry-mark", "--right-only")
+    marked = git(path, "rev-list", *options, f"{noted}...HEAD", "--not", tip).split()
+    copies = list(takewhile(lambda one: one.startswith("="), marked))
+    return copies[-1][1:] if copies else None
+
+
+def lost(space: Workspace) -> str | None:
+    """The target's commit that the author has reset the branch to behind.
+
+    Nothing says whether the files still build on it, so no diff of them could be trusted.
+    """
+    path, tip = space.worktree, tip_of(space.repository, space.target)
+    noted = resolve(path, space.base_ref)
+    if not (noted and tip) or any(contains(path, head, noted) for head in heads(path)):
+        return None
+    had_it = not git(path, "rev-list", "-1", noted, "--not", *{one.commit for one in moves(path)})
+    return noted if had_it and contains(path, tip, noted) else None
+
+
+def undo_amend(space: Workspace) -> None:
+    """An amended commit of the target's would pass for work, and hide the author's edits to it."""
+    path = space.worktree
+    for move, (replaced, _, _) in pairwise(moves(path)):
+        if not move.what.startswith("commit") or unfinished(path):
+            return
+        if not move.what.startswith("commit (amend)") or contains(path, "HEAD", replaced):
+            continue
+        tip = tip_of(space.repository, space.target)
+        if replaced == resolve(path, space.base_ref) or (tip and contains(path, tip, replaced)):
+            commit = make_commit(path, "HEAD^{tree}", [replaced], f"Task {space.subject}")
+            git(path, "update-ref", "-m", "commit: on top of what was amended", "HEAD", commit)
+            return
