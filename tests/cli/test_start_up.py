@@ -28,6 +28,18 @@ def test_only_the_cockpit_loads_textual(project, arguments):
     assert not modules & {"textual", "rich", "apprise", "mcp"}
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [["list"], ["show", "1"], ["add", "x"], ["note", "1", "x"], ["next", "--as", "rex"]],
+)
+def test_everyday_commands_load_nothing_that_only_a_hand_in_needs(project, arguments):
+    project.settings(agents={"rex": {}})
+    project.write(1)
+    modules = loaded(project, *arguments)
+    assert "muster" in modules
+    assert not modules & {"psutil", "tempfile", "shutil", "urllib"}
+
+
 def test_a_warm_list_parses_no_yaml(project):
     project.settings(agents={"rex": {}})
     project.write(1)

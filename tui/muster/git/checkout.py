@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-import psutil
-
 from muster.git.commands import answer, is_ours, names
 from muster.git.repository import (
     checkout_of,
@@ -144,15 +142,15 @@ def _hidden_edits(checkout: str, specs: list[str]) -> list[str]:
 def let_git_finish(checkout: str) -> None:
     """A switch, a stash or a rebase works in several steps, and trusts what it read first."""
     deadline = time.monotonic() + _A_COMMAND
-    while time.monotonic() < deadline and any(
-        _is_git_in(one, checkout) for one in psutil.process_iter()
-    ):
+    while time.monotonic() < deadline and _git_runs_in(checkout):
         time.sleep(0.02)
 
 
-def _is_git_in(process: psutil.Process, checkout: str) -> bool:
-    with suppress(psutil.Error):
-        return (
-            process.name() == "git" and process.cwd() == checkout and not is_ours(process.cmdline())
-        )
+def _git_runs_in(checkout: str) -> bool:
+    import psutil
+
+    for one in psutil.process_iter():
+        with suppress(psutil.Error):
+            if one.name() == "git" and one.cwd() == checkout and not is_ours(one.cmdline()):
+                return True
     return False

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from muster.git import fitness, start_point
@@ -14,6 +13,7 @@ from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.git.worktree_notes import Output
 from muster.model.seal import Omission
+from muster.store.files import scratch_folder
 from muster.store.fingerprints import fingerprint
 
 
@@ -88,7 +88,7 @@ def _unmix(tree: Worktree, name: str, base: str) -> bool:
     if not (output.blob and entry and entry.startswith("100")):
         return False
     mode, mixed = entry.split()[:2]
-    with TemporaryDirectory(prefix="muster-") as folder:
+    with scratch_folder() as folder:
         versions = {
             "mixed": mixed,
             "setup": output.blob,

@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Iterable
-from tempfile import TemporaryFile
 
 from muster.model.errors import MusterError
 from muster.model.text import one_line, shown_path
@@ -95,6 +94,8 @@ def names(folder: str, verb: str, *args: str) -> list[str]:
 
 def start_of(folder: str, limit: int, *args: str) -> bytes:
     """No more than `limit` bytes of what a command prints, however much that is."""
+    from tempfile import TemporaryFile
+
     argv, env = _invocation(folder, args, None)
     with (
         TemporaryFile() as errors,

@@ -1,9 +1,7 @@
 """Trees of a shared folder, written without touching the user's index."""
 
 import os
-import shutil
 from collections.abc import Collection
-from tempfile import TemporaryDirectory
 
 from muster.git.commands import git, stage, stage_from
 from muster.git.omissions import sort_changes
@@ -11,6 +9,7 @@ from muster.git.repository import resolve, uncommitted
 from muster.model.errors import MusterError
 from muster.model.seal import Omission
 from muster.store.discovery import git_folder
+from muster.store.files import scratch_folder
 
 _MOST_NEW_FILES = 10_000  # each is read again for every hand-in
 
@@ -19,12 +18,14 @@ def snapshot(
     top: str, board_paths: list[str], size_limit: int | None
 ) -> tuple[str, dict[str, Omission]]:
     """A tree of the folder as it is, and what that leaves out. The user's index is only read."""
+    import shutil
+
     base = resolve(top, "HEAD") or empty_tree(top)
     work, left_out = sort_changes(top, uncommitted(top, "dirty"), base, board_paths, size_limit)
     if len(work) > _MOST_NEW_FILES:
         cause = f"over {_MOST_NEW_FILES:,} files are neither committed nor ignored"
         raise MusterError("too_many_files", cause)
-    with TemporaryDirectory(prefix="muster-") as folder:
+    with scratch_folder() as folder:
         index, theirs = f"{folder}/index", f"{git_folder(top)}/index"
         if os.path.exists(theirs):
             shutil.copy2(theirs, index)  # which knows the files that need no reading
@@ -39,7 +40,7 @@ def empty_tree(top: str) -> str:
 
 def with_paths_from(top: str, tree: str, other: str, paths: Collection[str]) -> str:
     """`tree`, with these paths as `other` has them."""
-    with TemporaryDirectory(prefix="muster-") as folder:
+    with scratch_folder() as folder:
         git(top, "read-tree", tree, index=f"{folder}/index")
         stage_from(top, other, paths, f"{folder}/index")
         return git(top, "write-tree", index=f"{folder}/index")

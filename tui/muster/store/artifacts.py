@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -70,6 +69,8 @@ class Copies:
 
     def make(self, workdir: str, artifacts: Sequence[str], watched: Iterable[str] = ()) -> None:
         """`watched` files are not copied, as git has them, but a change to one counts too."""
+        import shutil
+
         files = check(workdir, artifacts)
         self.drop()
         prints = {path: fingerprint(os.path.join(workdir, path)) for path in watched}

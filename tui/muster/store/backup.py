@@ -3,11 +3,9 @@
 It moves with the project. A sandboxed agent may not write there, so keeping it is never an error.
 """
 
-import json
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from urllib.parse import quote
 
 from muster.store.discovery import git_folder, git_root
 from muster.store.files import (
@@ -27,7 +25,7 @@ class Backup:
     def __init__(self, root: str, top: str, git_dir: str) -> None:
         self.top, self.git_dir = top, git_dir
         self.private = os.path.join(root, ".muster")
-        place = quote(os.fsencode(os.path.relpath(root, top)), safe="")
+        place = safe_name(os.path.relpath(root, top))
         self.folder = os.path.join(git_dir, "muster", f"board-{place}")
 
     def path(self, name: str) -> str:
@@ -56,6 +54,8 @@ class Backup:
                 self.keep(f"tasks/{name}", read_bytes(f"{self.private}/tasks/{name}"))
 
     def read(self, name: str) -> bytes | None:
+        import json  # msgspec refuses the escapes that stand for a name that is not UTF-8
+
         try:
             data = read_bytes(self.path(name))
             json.loads(data)  # it was not synced, so a power loss may have cut it short

@@ -4,7 +4,7 @@ import fcntl
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from operator import attrgetter
 
 from muster.model.task import Stamp
@@ -131,6 +131,12 @@ def is_locked(path: str, *, wait: bool = False) -> bool:
     return False
 
 
+def scratch_folder() -> AbstractContextManager[str]:
+    from tempfile import TemporaryDirectory
+
+    return TemporaryDirectory(prefix="muster-")
+
+
 def safe_name(key: str) -> str:
-    """An id as one path component. Ids hold only word characters, dots and hyphens."""
+    """An id or a relative path, as one component of a path."""
     return "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):02x}" for c in key)
