@@ -14,6 +14,8 @@ from muster.model.spelling import rfc3339
 from muster.runs import awake, birth, processes
 from muster.store import run_layout as layout
 from muster.worker import daemon
+from muster.worker.loop import Worker
+from muster.worker.skips import Skips
 from support import alive, save, wait_for
 
 on_linux = pytest.mark.skipif(birth.boot() is None, reason="start times follow the clock on Linux")
@@ -177,14 +179,39 @@ def test_a_repeating_task_is_capped_and_goes_on_by_itself_when_the_hour_is_up(pr
 
 
 def test_a_pause_does_not_end_a_lease(project):
-    project.settings(agents={"aria": {}}, limits={"lease": "4s"})
+    project.settings(agents={"aria": {}}, limits={"lease": "5s"})
     project.add()
     worker = project.start_worker()
     project.ok("next", "--as", "aria")
-    wait_for(lambda: "Working on" in (project.board / "queues/aria.md").read_text())
-    wait_for(lambda: psutil.Process(worker.pid).status() == psutil.STATUS_SLEEPING)
+    renewed = lease_of(project).renewed
+    wait_for(lambda: time.time() > renewed + 1.5)  # it now sleeps until the lease is up
     worker.send_signal(signal.SIGSTOP)
-    renewed = project.store().load().records["1"].lease.renewed
-    wait_for(lambda: time.time() > renewed + 6.5)
+    wait_for(lambda: time.time() > renewed + 8)
     worker.send_signal(signal.SIGCONT)
-    wait_for(lambda: project.store().load().records["1"].lease.renewed > renewed)
+    wait_for(lambda: lease_of(project).renewed > renewed)
+
+
+def test_nor_does_one_that_falls_just_before_a_pass(project, monkeypatch):
+    project.settings(agents={"aria": {}}, limits={"lease": "1h"})
+    project.add()
+    project.ok("next", "--as", "aria")
+    worker, renewed, clock = Worker(project.store()), lease_of(project).renewed, time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + 9000)
+    worker._pass()
+    assert lease_of(project).renewed >= renewed + 9000
+
+
+@pytest.mark.parametrize(
+    ("passed", "spared"),
+    [(61, []), (100, [100]), (-9000, [-9060])],
+    ids=["on time", "paused at any point of it", "set back"],
+)
+def test_what_a_lease_is_spared_after_a_sleep_of_a_minute(monkeypatch, passed, spared):
+    monkeypatch.setattr(time, "time", lambda: 10**9)
+    skips = Skips()
+    skips.notice(10**9 + passed, slept=60)
+    assert [seconds for _, seconds in skips.owed] == spared
+
+
+def lease_of(project):
+    return project.store().load().records["1"].lease

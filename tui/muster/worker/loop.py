@@ -21,7 +21,6 @@ from muster.model.record import RECORD_VERSION
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
 from muster.operations import mentions
-from muster.operations.claims import shift_leases
 from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
@@ -37,10 +36,10 @@ from muster.store.watch import Watcher
 from muster.worker.daemon import READY_VARIABLE
 from muster.worker.housekeeping import Housekeeping
 from muster.worker.lookout import Lookout
+from muster.worker.skips import Skips
 
 _AFTER_TROUBLE = 2.0
 _FOLLOW_UP = 0.5  # one change may call for another; soon, but not in the way of a hand-off
-_LEAST_SKIP = 2.0
 _LEAST_DISK = 20 * 2**20
 
 
@@ -57,6 +56,7 @@ class Worker:
         os.set_blocking(self._waker, False)
         self.supervisor = Supervisor(store, self.wake)
         self.lookout = Lookout(store, self.wake)
+        self.skips = Skips()
         self.watcher = Watcher(store, self._files_changed)
 
     def wake(self) -> None:
@@ -100,7 +100,6 @@ class Worker:
     def _serve(self, housekeeping: Housekeeping) -> None:
         pass_at: float | None = None
         s: BoardState | None = None
-        turned = time.time()
         passed = 0.0  # a time before the last pass means that the clock was set back
         while not self._stopping:
             if self._pass_wanted or (pass_at and not passed <= time.time() < pass_at):
@@ -112,20 +111,18 @@ class Worker:
             if s and (pause := self.lookout.look_if_due(s)) is not None:
                 due.append(time.time() + pause)
             # The clock may be set or the machine suspended, so no wait is long.
-            timeout = min(60, max(0, min(due) - time.time())) if due else None
-            asleep = time.monotonic()
-            if select.select([self._woken], [], [], timeout)[0]:
-                os.read(self._woken, 4096)
-            slept = time.monotonic() - asleep
-            turned = self._spare_leases(turned, slept if timeout is None else min(slept, timeout))
+            self._sleep(min(60, max(0, min(due) - time.time())) if due else None)
 
-    def _spare_leases(self, since: float, slept: float) -> float:
-        """For all that the clock shows beyond the sleep, as after a pause. Returns the time now."""
-        now = time.time()
-        if abs(skipped := now - since - slept) > _LEAST_SKIP:
+    def _sleep(self, timeout: float | None) -> None:
+        self.skips.notice(time.time())
+        asleep = time.monotonic()
+        if select.select([self._woken], [], [], timeout)[0]:
+            os.read(self._woken, 4096)
+        slept = time.monotonic() - asleep
+        self.skips.notice(time.time(), slept if timeout is None else min(slept, timeout))
+        if self.skips.owed:  # now, since a command may judge a lease before the next pass does
             with suppress(Stale, OSError, MusterError), transaction(self.store, WORKER) as tx:
-                shift_leases(tx, max(since, now - skipped), skipped)
-        return now
+                self.skips.spare_leases(tx)
 
     def _is_idle(self, s: BoardState) -> bool:
         if s.runs or self._pass_wanted or awaits_retry(s):
@@ -168,6 +165,7 @@ class Worker:
         try:
             with transaction(self.store, WORKER) as tx:
                 self._seen = None
+                self.skips.spare_leases(tx)
                 self.supervisor.end_strays({run.id for run in tx.state.runs.values()})
                 problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
