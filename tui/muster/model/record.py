@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from muster.model.comment import Comment
 from muster.model.reasons import Reason
 from muster.model.seal import Place, Seal
 from muster.model.task import Stamp
@@ -99,6 +100,7 @@ class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     target: str | None = None  # the branch that it landed on
     shipped: bool = False
     final: bool = False  # the task was finished on it
+    returned: str = ""  # why there is another revision; its first line can stand alone
 
     @property
     def content(self) -> str | None:
@@ -126,6 +128,7 @@ class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     revision: int
     at: float
     text: str = ""
+    comments: tuple[Comment, ...] = ()
 
 
 class Held(Struct, frozen=True, gc=False):
@@ -183,6 +186,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     hand_in: HandIn | None = None
     earlier: tuple[HandIn, ...] = ()  # sealed revisions before it, until the task is done
     verdicts: tuple[Verdict, ...] = ()
+    comments: tuple[Comment, ...] = ()  # each waits for its writer's verdict
     shown: tuple[tuple[str, int], ...] = ()  # the revision that each judge last looked at
     branch: str | None = None  # set until it is merged
     place: Place | None = None
@@ -191,6 +195,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     mentions: tuple[int, ...] = ()  # checksums of those that its claim or review has carried
     reserved: Lease | None = None  # the author that rework goes back to
     feedback: str | None = None  # what the next prompt must say: a rejection, gate output
+    returned: str = ""  # the same in short, for whoever judges the next hand-in
     attempts: int = 0
     rounds: int = 0
     launches: int = 0

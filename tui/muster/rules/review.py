@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from muster.model.board import Board
+from muster.model.comment import Comment
 from muster.model.record import HandIn, Record
 from muster.model.settings import HUMAN, OPERATOR, Agent
 from muster.model.task import Task
@@ -17,6 +18,7 @@ def hand_in_of(task: Task, record: Record) -> HandIn:
         at=task.updated or task.modified,
         author=record.working or task.claimed_by or task.assignee,
         adopted=record.working is None,
+        returned=record.returned,
     )
 
 
@@ -28,7 +30,7 @@ def with_earlier(record: Record) -> tuple[HandIn, ...]:
     """The sealed revisions, for when the last gives way to another."""
     last = record.hand_in
     if last and last.seal and not any(one.seal == last.seal for one in record.earlier):
-        return (*record.earlier, replace(last, note="", gate=None))
+        return (*record.earlier, replace(last, note="", gate=None, returned=""))
     return record.earlier
 
 
@@ -66,3 +68,8 @@ def last_seen(record: Record, actor: str) -> int | None:
     shown = dict(record.shown).get(actor.lower(), 0)
     judged = any(v.by.lower() == actor.lower() and v.revision >= shown for v in record.verdicts)
     return shown if shown and (actor == OPERATOR or not judged) else None
+
+
+def pending_comments(record: Record, actor: str) -> list[Comment]:
+    """Those that will go with the actor's next verdict."""
+    return [one for one in record.comments if one.by.lower() == actor.lower()]
