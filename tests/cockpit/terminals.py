@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import shlex
 import signal
@@ -59,7 +60,7 @@ class Terminal:
             data += chunk
         self.received += data
         # The emulator would print the end of a keyboard-protocol request as text.
-        self.stream.feed(data.replace(b"\x1b[>25u", b"").replace(b"\x1b[<u", b""))
+        self.stream.feed(re.sub(rb"\x1b\[[<>]\d*u", b"", data))
         return data
 
     def collect(self, seconds):
