@@ -7,7 +7,6 @@ import sys
 from typing import ClassVar
 
 from textual.app import App
-from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList, TextArea
 
@@ -30,13 +29,11 @@ class Sample(App):
     Question Label { border: round $accent; padding: 1 3; background: $panel; }
     """
     BINDINGS: ClassVar = [
-        Binding("f1", "mark", priority=True),
         ("f2", "ask"),
         ("f4", "edit"),
         ("f5", "nothing"),
         ("ctrl+l", "redraw"),
     ]
-    marks = 0
 
     def compose(self):
         field, area = Input(), TextArea("first\n第二行\n")
@@ -48,14 +45,7 @@ class Sample(App):
 
     def on_key(self, event):
         if event.key.startswith("alt+"):
-            self.say(f"{event.key} or {event.plain.key}")
-
-    def say(self, text):
-        self.screen_stack[0].query_one("#status").update(text)
-
-    def action_mark(self):
-        self.marks += 1
-        self.say(f"mark {self.marks} at {self.size.width}x{self.size.height}.")
+            self.query_one("#status").update(f"{event.key} or {event.plain.key}")
 
     def action_ask(self):
         self.push_screen(Question())

@@ -47,7 +47,7 @@ class _Run:
     x: int
     end: int
     text: str
-    unsure_width: bool
+    unsure_width: bool = False
 
 
 def is_frame(data: str) -> bool:
@@ -172,27 +172,31 @@ def _blank(pen: _Pen) -> _Cell:
 
 def _runs(y: int, was: list[_Cell], row: list[_Cell]) -> list[_Run]:
     runs: list[_Run] = []
-    last, spill = None, 0
+    last: _Run | None = None  # the run that may yet grow
+    pens: tuple[_Pen, ...] = ()  # those that look the same in it
+    spill, edge = 0, len(row) - 1
     for x, cell in enumerate(row if row != was else ()):
         if (cell == was[x] and x >= spill) or not cell[0] or cell is _UNKNOWN:
             continue
         glyph, pen = cell
-        end = x + 2 if x + 1 < len(row) and not row[x + 1][0] else x + 1
-        unsure_width = len(glyph) > 1 or glyph >= _FIRST_EMOJI
-        if unsure_width:  # a terminal may draw each code point apart, over the cells that follow
-            spill = max(spill, x + 2 * len(glyph))
-        elif last and not last.unsure_width and x - last.end < _WORTH_A_JUMP:
-            if last.pen.colour == _ANY_COLOUR and last.end == x and last.pen == _blank(pen)[1]:
-                last.pen = pen
-            if last.end == x and pen == last.pen:
-                last.text, last.end = last.text + glyph, end
-                continue
-            gap, pens = row[last.end : x], (last.pen, _blank(last.pen)[1])
-            cheap = "".join(old for old, ink in gap if ink in pens and old.isascii() and old >= " ")
-            if pen in pens and len(cheap) == len(gap):
-                last.text, last.end = last.text + cheap + glyph, end
-                continue
-        runs.append(last := _Run(pen, y, x, end, glyph, unsure_width))
+        end = x + 2 if x < edge and not row[x + 1][0] else x + 1
+        if len(glyph) > 1 or glyph >= _FIRST_EMOJI:
+            # A terminal may draw each code point apart, over the cells that follow.
+            last, spill = None, max(spill, x + 2 * len(glyph))
+            runs.append(_Run(pen, y, x, end, glyph, unsure_width=True))
+            continue
+        if last and pen in pens and last.end < x < last.end + _WORTH_A_JUMP:
+            gap = row[last.end : x]
+            if all(ink in pens and old.isascii() and old >= " " for old, ink in gap):
+                last.text, last.end = last.text + "".join(old for old, _ in gap), x
+        if last and last.end == x and pen in pens:
+            last.text, last.end = last.text + glyph, end
+            continue
+        pens = (pen, _blank(pen)[1])
+        if last and last.end == x and last.pen == pens[1]:  # only blanks so far
+            last.pen, last.text, last.end = pen, last.text + glyph, end
+        else:
+            runs.append(last := _Run(pen, y, x, end, glyph))
     return runs
 
 
