@@ -94,8 +94,10 @@ async def test_a_reviewer_also_judges_assigns_and_prioritises(project):
     project.write(2)
     async with connect(project, "monica") as monica:
         names = {tool.name for tool in (await monica.list_tools()).tools}
-        assert names - {*AGENT_VERBS} == {"approve", "reject", "edit"}
+        assert names - {*AGENT_VERBS} == {"approve", "reject", "comment", "edit"}
         assert (await call(monica, "next"))["id"] == "1"
+        refused = await monica.call_tool("comment", {"id": "1", "location": "a:1", "text": "-"})
+        assert json.loads(refused.content[0].text)["code"] == "bad_path"
         assert (await call(monica, "reject", id="1", reason="-"))["status"] == "todo"
         assert project.json("next", "--as", "aria")["feedback"].endswith("\n-")
         project.ok("submit", 1, "--as", "aria")

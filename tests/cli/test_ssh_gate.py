@@ -14,7 +14,7 @@ from support import Project, muster
 OPEN = {
     "list": "statuses assignee tags priority ready search everything",
     "show": "task_id",
-    "diff": "task_id stat",
+    "diff": "task_id stat since_review",
     "why": "task_id",
     "log": "task_id limit",
     "output": "task_id follow last",
@@ -31,6 +31,7 @@ OPEN = {
     "block": "task_id reason",
     "approve": "task_id note revision",
     "reject": "task_id reason revision",
+    "comment": "task_id location text removed withdraw revision",
     "edit": "task_id title priority assignee depends_on add_dependencies remove_dependencies "
     "tags add_tags remove_tags at cron",
 }
@@ -76,6 +77,8 @@ def test_work_and_review_go_under_each_keys_name(project, gate):
     assert json.loads(gate("muster next --json").out)["claimed_by"] == "rex"
     assert gate("muster submit 1 --note 'two  words'").status == 0
     assert gate("muster approve 1").status == 1
+    assert "may not comment" in gate("muster comment 1 a:1 x", "other").err
+    assert "has no file" in gate("muster comment 1 board/muster.yml:1 x", "monica").err
     assert gate("muster edit 1 --title Other", "monica").status == 1
     assert gate("muster edit 1 --priority high", "monica").status == 0
     assert gate("muster approve 1", "monica").status == 0

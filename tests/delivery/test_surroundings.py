@@ -61,8 +61,8 @@ def test_a_folder_may_become_a_link(project, workspace):
     sh(project.root, "mkdir -p old/deep; echo x > old/deep/a")
     for_pulling(project, workspace=workspace)
     pull(project, "mv old new; ln -s new old")
-    paths = [one["path"] for one in project.json("diff", 1)["files"]]
-    assert sorted(paths) == ["new/deep/a", "old", "old/deep/a"]
+    paths = [(one["path"], one["old_path"]) for one in project.json("diff", 1)["files"]]
+    assert paths == [("new/deep/a", "old/deep/a"), ("old", None)]
     project.ok("approve", 1)
     project.work()
     assert (project.status(1), os.readlink(project.root / "old")) == ("done", "new")

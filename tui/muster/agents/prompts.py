@@ -3,17 +3,25 @@
 import re
 from collections.abc import Sequence
 
+from muster.model.comment import as_markdown
+from muster.model.diff import PlacedComment
 from muster.model.record import RunOutcome
 from muster.model.settings import Agent
 from muster.model.task import Mention, Task
-from muster.operations.evidence import DIFF_LIMIT, Evidence, gather
+from muster.model.text import count, shown_path
+from muster.operations.changes import Changes, changes_of
+from muster.operations.shown_work import Artifact
 from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
+from muster.rules.review import hand_in_of
 from muster.store import body
 from muster.store.artifacts import Copies
 from muster.store.files import read_bytes
 from muster.store.store import Store
 
+DIFF_LIMIT = 300_000
+_SINCE_LIMIT = 100_000
+_ARTIFACT_LIMIT = 60_000
 _FILES = 2000
 _VERDICTS = 10  # a repeating task gathers them without end
 
@@ -55,31 +63,41 @@ def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions:
 
 
 def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
-    evidence = gather(store, s.board, task)
-    handed = evidence.hand_in
+    record = s.board.record(task)
+    handed = hand_in_of(task, record)
+    shown = changes_of(store, s.board, task, agent.name, limit=DIFF_LIMIT)
+    own = [one for one in shown.comments if one.comment.by.lower() == agent.name.lower()]
+    checklist = body.done_when(store.body(task))
     gate = (
         handed.gate
         and f"It {'passed' if handed.gate.ok else 'failed'}.\n\n{_fenced(handed.gate.output)}"
     )
     verdicts = (
         f"- {v.by} {'approved' if v.approved else 'rejected'} hand-in {v.revision}: {v.text}"
-        for v in evidence.verdicts[-_VERDICTS:]
+        + (f" ({count(len(v.comments), 'comment')})" if v.comments else "")
+        for v in record.verdicts[-_VERDICTS:]
     )
     return _join(
         f"# Review task {task.id}: {task.title}",
         f"You are {agent.name}. Judge the work that {handed.author or 'someone'} handed in. It is "
         "in the current folder. Change nothing.",
         *_context(store, s, task, agent, mentions),
-        _section("Check each of these", "\n".join(f"- {line}" for line in evidence.done_when)),
+        _section("Check each of these", "\n".join(f"- {line}" for line in checklist)),
         _section("The author's note", handed.note),
         _section("The gate", gate or "None is set."),
         _section("Earlier verdicts", "\n".join(verdicts)),
-        _section("About this hand-in", "\n".join(f"- {line}" for line in evidence.remarks)),
-        _section("Changed files", _file_list(evidence)),
-        _section("The diff", evidence.diff and _fenced(evidence.diff, "diff")),
-        *(_section(f"File: {one.path}", _fenced(one.text)) for one in evidence.artifacts),
+        _section("Why it is back", handed.returned and _fenced(handed.returned)),
+        _section("Your earlier comments", "\n\n".join(map(_earlier_comment, own))),
+        _since_verdict(store, s, task, agent) if shown.judged else "",
+        _section("About this hand-in", "\n".join(f"- {line}" for line in shown.remarks)),
+        _section("Changed files", _file_list(shown)),
+        _section("The diff", _diff(shown, f"muster diff {task.id}")),
+        *_artifacts(shown.artifacts),
         _section(
             "How to answer",
+            f'To point at a line, run `muster comment {task.id} PATH:LINE "what is wrong there"`, '
+            "with the path and the new line number as in the diff (PATH:10-14 for several, and "
+            "--removed for old ones). Your comments go to the author with your verdict.\n\n"
             f'Run `muster approve {task.id}` or `muster reject {task.id} "what must change"`. Or '
             "end your answer with a line that is the word APPROVE, or with REJECT: and all that "
             "must change. The author gets your whole answer. With no verdict, nothing is approved.",
@@ -87,13 +105,55 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
     )
 
 
-def _file_list(evidence: Evidence) -> str:
-    """Only where the diff is cut short, and so does not name them all."""
-    if len(evidence.diff.encode()) <= DIFF_LIMIT:
+def _earlier_comment(placed: PlacedComment) -> str:
+    state = "What it is on has changed since." if placed.changed else "What it is on is as it was."
+    if placed.pending:
+        state += " It was never sent, and will go with your verdict."
+    return f"{as_markdown([placed.comment], None)}\n\n{state}"
+
+
+def _since_verdict(store: Store, s: BoardState, task: Task, agent: Agent) -> str:
+    shown = changes_of(store, s.board, task, agent.name, since_review=True, limit=_SINCE_LIMIT)
+    if not shown.since:
         return ""
-    names = [f"- {one.path}" for one in evidence.files]
+    diff = _diff(shown, f"muster diff {task.id} --since-review")
+    return _section(f"What changed since your verdict on hand-in {shown.since}", diff or "Nothing.")
+
+
+def _diff(shown: Changes, command: str) -> str:
+    more = "" if shown.patch.whole else f"\n[the rest is left out; `{command}` has more]"
+    return _fenced(shown.patch.text + more, "diff") if shown.patch.text or more else ""
+
+
+def _file_list(shown: Changes) -> str:
+    """Only where the diff is cut short, and so does not name them all."""
+    if shown.patch.whole:
+        return ""
+    names = [f"- {path}" for path in sorted(shown.patch.paths)]
     more = [f"- and {len(names) - _FILES} more"] if names[_FILES:] else []
     return "\n".join(names[:_FILES] + more)
+
+
+def _artifacts(artifacts: Sequence[Artifact]) -> list[str]:
+    sections, room = [], DIFF_LIMIT
+    for name, file, _ in artifacts:
+        text = (
+            _start_of(file) if room > 0 else f"[left out for length; it is at {shown_path(file)}]"
+        )
+        sections.append(_section(f"File: {shown_path(name)}", _fenced(text)))
+        room -= len(text)
+    return sections
+
+
+def _start_of(file: str) -> str:
+    try:
+        data = read_bytes(file, _ARTIFACT_LIMIT + 1)
+    except OSError as error:
+        return f"[{error.strerror}]"
+    if b"\0" in data:
+        return "[a binary file]"
+    more = "\n[the rest of the file is left out]" if len(data) > _ARTIFACT_LIMIT else ""
+    return data[:_ARTIFACT_LIMIT].decode("utf-8-sig", "replace") + more
 
 
 def _context(

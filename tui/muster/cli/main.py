@@ -22,9 +22,10 @@ SECTIONS = {
         ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "restore", "stop"),
         "edit",
     ),
-    "Work and review": dict.fromkeys(
-        ("next", "heartbeat", "release", "submit", "approve", "reject"), "agent"
-    ),
+    "Work and review": {
+        **dict.fromkeys(("next", "heartbeat", "release", "submit", "approve", "reject"), "agent"),
+        **{name: name for name in ("comment", "shell")},
+    },
     "Agents elsewhere": {"mcp": "mcp", "ssh-gate": "ssh_gate"},
     "Set up": {"worker": "worker", "skill": "setup", "completion": "setup"},
 }

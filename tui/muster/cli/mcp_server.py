@@ -28,7 +28,10 @@ _WORK = (
     "`workdir`, call `heartbeat` every few minutes, and hand it in with `submit`. If only a person "
     "can answer, `block` it with your question."
 )
-_REVIEW = "`next` shows the next hand-in to judge. Answer with `approve` or `reject`."
+_REVIEW = (
+    "`next` shows the next hand-in to judge, and `diff` what it holds. `comment` on the lines that "
+    "must change, and answer with `approve` or `reject`."
+)
 
 
 class Tool:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from muster.store.transaction import Transaction
 
 P = ParamSpec("P")
-REVIEWER_COMMANDS = ("approve", "reject", "edit")  # `edit` assigns and reprioritises
+REVIEWER_COMMANDS = ("approve", "reject", "comment", "edit")  # `edit` assigns and reprioritises
 
 
 def json_line(value: object) -> str:

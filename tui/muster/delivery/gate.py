@@ -9,7 +9,7 @@ from muster.model.record import GateResult, Record, RunKind
 from muster.model.settings import Agent
 from muster.model.text import printable, some_paths
 from muster.operations import lifecycle, seals
-from muster.rules import review, stages
+from muster.rules import gate_output, review, stages
 from muster.runs.spec import Step
 from muster.store.runs import Result
 from muster.store.transaction import Transaction
@@ -63,18 +63,32 @@ def fail(tx: Transaction, ended: Ended, where: str = "") -> None:
     if _is_red(result):
         output = printable(result.tail)
         handed = replace(review.hand_in_of(task, record), gate=GateResult(False, output))
-        cause = f"the gate failed{where}: {result.cause}"
+        tests = gate_output.failing_tests(output)
+        what = _some_tests(tests) if tests else result.cause
         feedback = f"The gate failed{where}. Its output ended:\n\n{output}"
-        lifecycle.rework(tx, task, replace(record, hand_in=handed), "gate", cause, feedback)
+        briefly = what if tests else gate_output.summary(output, failed=True) or what
+        returned = "\n".join([f"The gate failed{where}: {briefly}", *tests[1:]])
+        record, cause = replace(record, hand_in=handed), f"the gate failed{where}: {what}"
+        lifecycle.rework(tx, task, record, "gate", cause, feedback=feedback, returned=returned)
     elif facts.conflicts:
         feedback = _CONFLICT.format(some_paths(facts.conflicts, 50))
-        lifecycle.rework(tx, task, record, "conflict", result.cause, feedback)
+        returned = f"It conflicted with the target in {some_paths(facts.conflicts, 3)}"
+        lifecycle.rework(
+            tx, task, record, "conflict", result.cause, feedback=feedback, returned=returned
+        )
     elif facts.unfit:
-        feedback = f"It could not be handed in: {result.cause}.\n\n{facts.unfit}"
-        lifecycle.rework(tx, task, record, "fail", result.cause, feedback)
+        returned = f"It could not be handed in: {result.cause}"
+        feedback = f"{returned}.\n\n{facts.unfit}"
+        lifecycle.rework(
+            tx, task, record, "fail", result.cause, feedback=feedback, returned=returned
+        )
     else:
         cause = f"{stages.label(run.kind, tx.board.settings)} could not run: {result.cause}"
         lifecycle.spend_attempt(tx, task, record, "fail", cause, fields={})
+
+
+def _some_tests(tests: list[str]) -> str:
+    return tests[0] + (f" and {len(tests) - 1} more" if tests[1:] else "")
 
 
 def _is_red(result: Result) -> bool:

@@ -13,10 +13,10 @@ from muster.delivery.plan import Plan
 from muster.git.workspace import workspace_for
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn, RunKind
+from muster.operations.environment import environment
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
 from muster.rules.stages import stage_of
-from muster.runs.environment import environment
 from muster.runs.spec import Spec
 from muster.store import run_layout as layout
 from muster.store.artifacts import Copies

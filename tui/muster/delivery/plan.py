@@ -8,7 +8,7 @@ from muster.agents.presets import Call, command_for, preset_named
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
 from muster.model.settings import Agent, Command, Settings
-from muster.runs.environment import argv_of
+from muster.operations.environment import argv_of
 from muster.runs.spec import Step
 from muster.store import run_layout as layout
 from muster.store.files import write_atomic

@@ -10,7 +10,7 @@ from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.task import Task
 from muster.model.text import one_line
-from muster.runs.environment import argv_of, environment
+from muster.operations.environment import argv_of, environment
 from muster.store import state_dir
 from muster.store.store import Store
 

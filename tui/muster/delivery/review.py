@@ -57,7 +57,8 @@ def _verdict(ended: Ended) -> Intent | None:
     """A verdict by command stands, and whatever else the reviewer found goes with it."""
     given, answer = ended.run.intent, ended.result.message if ended.result.ok else ""
     if given is None:
-        return read_verdict(answer)
+        commented = review.pending_comments(ended.record, ended.run.agent or "")
+        return read_verdict(answer, commented=bool(commented))
     if given.verb == IntentVerb.APPROVE and given.text:
         return given  # it has said which remarks to keep
     lines = (line for line in printable(answer).splitlines() if not _is_echo(line, ended, given))
@@ -69,10 +70,11 @@ def _is_echo(line: str, ended: Ended, given: Intent) -> bool:
     return bool(line.strip()) and (line.strip() in said or bool(_APPROVE.fullmatch(line.strip())))
 
 
-def read_verdict(message: str) -> Intent | None:
+def read_verdict(message: str, *, commented: bool = False) -> Intent | None:
     """`APPROVE` as the last line, or a line that starts with `REJECT:`. The rest is kept with it.
 
-    A rejection's own line comes first, as that is what a card or an alert has room for.
+    A rejection's own line comes first, as that is what a card or an alert has room for. It
+    needs no reason if comments go with it.
     """
     lines = printable(message).splitlines()
     spoken = [number for number, line in enumerate(lines) if line.strip(" \t`")]
@@ -82,7 +84,7 @@ def read_verdict(message: str) -> Intent | None:
         if found := _REJECT.fullmatch(lines[number].strip()):
             reason = "\n".join([(found[1] or "").rstrip("*"), *lines[number + 1 :]])
             text = _joined(reason, "\n".join(lines[:number]))
-            return Intent(IntentVerb.REJECT, text) if text else None
+            return Intent(IntentVerb.REJECT, text) if text or commented else None
     return None
 
 

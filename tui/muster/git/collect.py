@@ -5,9 +5,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from muster.git import fitness, start_point
-from muster.git.commands import answer, git, make_commit, run_git, stage, stage_from
+from muster.git.commands import git, make_commit, run_git, stage, stage_from
+from muster.git.omissions import Sorted
 from muster.git.own_branch import return_to_branch
 from muster.git.repository import changed_between, heads, resolve
+from muster.git.snapshot import copy_of_index, refuse_if_too_many
 from muster.git.target_guard import put_back_on_target, take_off_target
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
@@ -52,15 +54,8 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     fitness.check_conflicts(tree, changes)
     fitness.check_stale_submodules(tree, changes, base)
 
-    stage(path, (change.path for change in changes.work if change.state[1] != " "))
-    outputs, left_out = tree.untouched_outputs(), changes.left_out
-    stage_from(path, "HEAD", left_out.keys() - outputs.keys())
-    tree.stage_without_outputs(base)
-    shared = [
-        name for name in tree.notes.outputs.keys() - outputs.keys() if _unmix(tree, name, base)
-    ]
-    stage_from(path, base, space.board_paths)
-
+    outputs = tree.untouched_outputs()
+    shared = _stage_work(tree, changes, base)
     content = git(path, "write-tree")
     changed = changed_between(path, base, content)
     fitness.check_submodules(path, changed)
@@ -76,15 +71,43 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
         blob = git(path, "hash-object", "-w", "--", name)
         outputs[name] = Output(Omission.SETUP, fingerprint(f"{path}/{name}"), commit, blob)
     tree.save()
-    named = [os.path.normpath(os.path.join(space.subfolder, one)) for one in artifacts]
-    unseen = dict.fromkeys(tree.authors_ignored(but=named), Omission.IGNORED)
-    return Collected(commit, base, changed, unseen | tree.changes().left_out)
+    return Collected(commit, base, changed, _ignored(tree, artifacts) | tree.changes().left_out)
 
 
-def _unmix(tree: Worktree, name: str, base: str) -> bool:
+def preview(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
+    """The tree that `collect` would commit now. It writes only objects: an agent is at work."""
+    path, base = tree.path, tree.base()
+    changes = tree.changes(base)
+    if tree.notes.maker == Omission.SETUP:  # still running, so its changes are not yet noted
+        changes.work[:] = [one for one in changes.work if one.path in tree.notes.before]
+    refuse_if_too_many(changes.work)
+    with copy_of_index(path) as index:
+        _stage_work(tree, changes, base, index)
+        content = git(path, "write-tree", index=index)
+    return Collected(content, base, [], _ignored(tree, artifacts) | changes.left_out)
+
+
+def _ignored(tree: Worktree, artifacts: Collection[str]) -> dict[str, Omission]:
+    named = [os.path.normpath(os.path.join(tree.space.subfolder, one)) for one in artifacts]
+    return dict.fromkeys(tree.authors_ignored(but=named), Omission.IGNORED)
+
+
+def _stage_work(tree: Worktree, changes: Sorted, base: str, index: str | None = None) -> list[str]:
+    """Returns the files that also hold an edit of setup's, which stays out."""
+    path, outputs = tree.path, tree.untouched_outputs()
+    stage(path, (change.path for change in changes.work if change.state[1] != " "), index)
+    stage_from(path, "HEAD", changes.left_out.keys() - outputs.keys(), index)
+    tree.stage_without_outputs(base, index)
+    edited = tree.notes.outputs.keys() - outputs.keys()
+    shared = [name for name in edited if _unmix(tree, name, base, index)]
+    stage_from(path, base, tree.space.board_paths, index)
+    return shared
+
+
+def _unmix(tree: Worktree, name: str, base: str, index: str | None) -> bool:
     """Stage the author's edit of a file without setup's. False if git cannot part the two."""
     path, output = tree.path, tree.notes.outputs[name]
-    entry = answer(path, "ls-files", "--stage", "--", f":(literal){name}")
+    entry = git(path, "ls-files", "--stage", "--", f":(literal){name}", index=index)
     if not (output.blob and entry and entry.startswith("100")):
         return False
     mode, mixed = entry.split()[:2]
@@ -103,5 +126,5 @@ def _unmix(tree: Worktree, name: str, base: str) -> bool:
         if run_git(path, "merge-file", *(f"{folder}/{label}" for label in versions)).returncode:
             return False
         parted = git(path, "hash-object", "-w", "--no-filters", f"{folder}/mixed")
-    git(path, "update-index", "--cacheinfo", f"{mode},{parted},{name}")
+    git(path, "update-index", "--cacheinfo", f"{mode},{parted},{name}", index=index)
     return parted != mixed

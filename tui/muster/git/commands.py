@@ -49,21 +49,27 @@ def is_ours(argv: list[str]) -> bool:
     return all(one in argv for one in _CONFIG)
 
 
-def run_git(
+def run_for_bytes(
     folder: str, *args: str, stdin: str = "", index: str | None = None
-) -> subprocess.CompletedProcess[str]:
-    """Paths go in and come out as the file system's bytes, UTF-8 or not."""
+) -> subprocess.CompletedProcess[bytes]:
     argv, env = _invocation(folder, args, index)
     try:
-        done = subprocess.run(
+        return subprocess.run(
             argv, input=os.fsencode(stdin), capture_output=True, env=env, timeout=patience
         )
     except FileNotFoundError:
         raise MusterError("git_failed", "git is not installed") from None
     except subprocess.TimeoutExpired:
         raise MusterError("git_failed", f"git took over {patience} s in {folder}") from None
+
+
+def run_git(
+    folder: str, *args: str, stdin: str = "", index: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Paths go in and come out as the file system's bytes, UTF-8 or not."""
+    done = run_for_bytes(folder, *args, stdin=stdin, index=index)
     stdout, stderr = os.fsdecode(done.stdout), done.stderr.decode(errors="replace")
-    return subprocess.CompletedProcess(argv, done.returncode, stdout, stderr)
+    return subprocess.CompletedProcess(done.args, done.returncode, stdout, stderr)
 
 
 def failure(folder: str, words: str) -> MusterError:

@@ -135,12 +135,12 @@ class Worktree:
         outputs = self.notes.outputs.items()
         return {path: one for path, one in outputs if one.fingerprint.fits(f"{self.path}/{path}")}
 
-    def stage_without_outputs(self, base: str) -> None:
+    def stage_without_outputs(self, base: str, index: str | None = None) -> None:
         """The author may have committed them along with the work."""
         outputs = self.untouched_outputs()
         for commit in {one.commit for one in outputs.values()}:
             paths = (path for path, one in outputs.items() if one.commit == commit)
-            stage_from(self.path, commit or base, paths)
+            stage_from(self.path, commit or base, paths, index)
 
     def differs_from(self, commit: str) -> list[str]:
         """What a new hand-in would hold that `commit` does not."""

@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from muster.model.text import printable
 
+# What a note quotes from a file, in which an @ mentions nobody.
+QUOTED_CODE = r"(?m)^[ \t]+> (?: {4,}\d+ \| .*|`.*`(?: \((?:removed lines|in revision).*\))?\r?$)"
+
 
 class Comment(Struct, frozen=True, omit_defaults=True, gc=False):
     by: str
@@ -20,11 +23,13 @@ class Comment(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def location(self) -> str:
-        """`app.py`, `app.py:10` or `app.py:10-14`."""
-        if not self.line:
-            return self.path
-        last = f"-{self.last_line}" if self.last_line > self.line else ""
-        return f"{self.path}:{self.line}{last}"
+        return location_of(self.path, self.line, self.last_line)
+
+
+def location_of(path: str, line: int, last_line: int) -> str:
+    """`app.py`, `app.py:10` or `app.py:10-14`."""
+    last = f"-{last_line}" if last_line > line else ""
+    return f"{path}:{line}{last}" if line else path
 
 
 def as_markdown(comments: Iterable[Comment], revision: int | None) -> str:

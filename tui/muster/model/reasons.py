@@ -75,3 +75,7 @@ class ProblemKind(StrEnum):
     RECORD = auto()
     CYCLE = auto()
     DEPENDENCY = auto()
+
+
+# How a verb that was given inside a run is acknowledged. Once the run has ended it is stale.
+WHEN_RUN_ENDS = "when this run ends"

@@ -31,6 +31,14 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def file_size(size: int) -> str:
+    """512 bytes, 12 kB, 3.4 MB."""
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.{1 if size < 10 * scale else 0}f} {unit}"
+    return count(size, "byte")
+
+
 def shown_path(path: str) -> str:
     """A file's name as text, even if its bytes are not UTF-8."""
     text = path.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -151,7 +151,11 @@ def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]
         if record.branch and handed.seal and handed.seal.left_out and not busy:
             message += ". To hand in a file that was left out, commit it in the worktree first"
         raise MusterError("wrong_step", message)
-    return _next_revision(tx, task, lifecycle.without_claim(tx, record), handed.author, note, named)
+    returned = "The operator's own fix"
+    if permissions.is_agent(tx.actor):
+        returned = f"{tx.actor} changed revision {handed.revision} after handing it in"
+    record = replace(lifecycle.without_claim(tx, record), returned=returned)
+    return next_revision(tx, task, record, handed.author, note, named)
 
 
 def _submit_what_was_left(
@@ -163,10 +167,12 @@ def _submit_what_was_left(
     _claim_outputs(tx, task, record)
     authors = [record.hand_in.author if record.hand_in else None]
     authors += [run.agent for run in record.runs if run.kind == RunKind.WORK]
-    return _next_revision(tx, task, record, authors[-1], note, named)
+    returned = "\n".join(filter(None, [record.returned, "The operator finished it"]))
+    record = replace(record, returned=returned)
+    return next_revision(tx, task, record, authors[-1], note, named)
 
 
-def _next_revision(
+def next_revision(
     tx: Transaction,
     task: Task,
     record: Record,

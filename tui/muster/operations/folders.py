@@ -1,13 +1,55 @@
 """Where a person goes to look at a task's work, or to change it."""
 
+import os
+
+from muster.git.workspace import workdir_of, workspace_for
 from muster.model.board import Board
-from muster.model.task import Task
+from muster.model.errors import MusterError
+from muster.model.record import Record
+from muster.model.task import CLOSED, Task
+from muster.model.text import one_line, shown_path
+from muster.operations.environment import environment
+from muster.rules import stages
 from muster.store.store import Store
 
 
 def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:
-    raise NotImplementedError
+    """The folder, and one line to print on entering it."""
+    record, settings = board.record(task), board.settings
+    folder, what = store.workdir(settings), "the project's workdir"
+    own = [workdir_of(store, settings, task, record)] if record.branch else []
+    own += [workspace_for(store, settings, task, record).worktree] if record.branch else []
+    kept = [one.worktree for one in reversed(record.kept) if one.worktree and not record.place]
+    if found := next(filter(os.path.isdir, own), None):
+        folder, what, warning = found, "its worktree", _warning(board, task, record)
+    elif not record.branch and (found := next(filter(os.path.isdir, kept), None)):
+        folder, what, warning = found, "its kept worktree", "Edits here will not be merged."
+    elif record.branch or (record.hand_in and record.hand_in.commit):
+        warning = "Its worktree is gone, so edits here are no part of the task."
+    elif settings.workspace == "worktree" and not record.place:
+        warning = "It has no worktree, so edits here are no part of the task."
+    else:
+        warning = _warning(board, task, record)
+    if not os.path.isdir(folder):
+        raise MusterError("no_folder", f"{shown_path(folder)} is not a folder; see `workdir`")
+    return folder, one_line(f"Task {task.id}: {what}, {shown_path(folder)}. {warning}")
+
+
+def _warning(board: Board, task: Task, record: Record) -> str:
+    if record.working:
+        return f"{record.working} is working here now, and your edits would mix with theirs."
+    if run := record.run:
+        what = f"{run.kind} by {run.agent}" if run.agent else stages.label(run.kind, board.settings)
+        return f"The {what} is running; edits will need `muster submit {task.id}` afterwards."
+    if task.status not in CLOSED and (record.in_review or record.branch):
+        return f"Edits will need `muster submit {task.id}`."
+    if not record.branch:
+        others = (one for one in board.records.values() if one.working and not one.branch)
+        if busy := next(others, None):
+            return f"{busy.working} is working here now, on another task."
+    return ""
 
 
 def shell_environment(store: Store, task: Task) -> dict[str, str]:
-    raise NotImplementedError
+    """In it, `muster` finds the board and acts as the operator."""
+    return environment(store, task)

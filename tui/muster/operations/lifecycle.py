@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from muster.git.unfit import Unfit
 from muster.git.workspace import workdir_of, workspace_for
 from muster.git.worktree import Worktree
+from muster.model.comment import as_markdown
 from muster.model.errors import MusterError
 from muster.model.index import WAITING
 from muster.model.record import HandIn, Held, HoldKind, Lease, Record
@@ -25,6 +26,7 @@ UNCLAIMED: dict[str, Any] = {"claimed_by": None, "claimed_at": None}
 REQUEUED = {"status": TODO, **UNCLAIMED}
 NOTE_LIMIT = 2000
 _LONGEST_DELAY = 3600
+_RETURNED_WIDTH = 120
 
 
 def without_claim(tx: Transaction, record: Record) -> Record:
@@ -63,6 +65,7 @@ def hand_in(
         artifacts=artifacts,
         adopted=bool(record.in_review and before and before.adopted),
         wrote_done=task.status == DONE,
+        returned=record.returned,
     )
     record = replace(
         places.found_again(tx, task, record),
@@ -75,6 +78,7 @@ def hand_in(
         retry_at=None,
         reserved=None,
         feedback=None,
+        returned="",
     )
     record = _sealed(tx, task, record, handed, by_operator=actor == OPERATOR)
     said = " ".join(filter(None, ["(no change)" if _is_empty(record) else "", note]))
@@ -113,7 +117,8 @@ def advance(
     """Save a step of the review, and finish the task if it was the last."""
     last = not (stages.due(tx.board, task, record) or task.held or record.run or record.obstacle)
     if last:
-        record = closed(tx, record)
+        note = "\n\n".join(filter(None, [note, _unsent(record)])) or None
+        record = replace(closed(tx, record), comments=())
     stays = task.status == REVIEW or (task.status == BLOCKED and not last)
     fields = {"status": DONE} if last else {} if stays else {"status": REVIEW}
     task = tx.update(
@@ -123,6 +128,16 @@ def advance(
         tx.log("done", task, task.title + (" (no change)" if _is_empty(record) else ""), actor)
         release_dependents(tx, task)
     return task
+
+
+def _unsent(record: Record) -> str:
+    """The task is done without their writers' verdicts, so its file keeps them."""
+    revision = record.hand_in.revision if record.hand_in else None
+    return "\n\n".join(
+        f"Comments that {by} had not yet sent:\n\n"
+        + as_markdown(review.pending_comments(record, by), revision)
+        for by in dict.fromkeys(one.by.lower() for one in record.comments)
+    )
 
 
 def closed(tx: Transaction, record: Record) -> Record:
@@ -138,6 +153,7 @@ def closed(tx: Transaction, record: Record) -> Record:
         finished=tx.now,
         reserved=None,
         feedback=None,
+        returned="",
         retry_at=None,
     )
 
@@ -171,8 +187,11 @@ def unblock_if_due(tx: Transaction, task: Task) -> None:
     tx.update(task, action, f"{', '.join(met)} done", fields=fields, actor=WORKER)
 
 
-def send_back(tx: Transaction, task: Task, record: Record, feedback: str) -> Record:
-    """The record for rework: approvals lapse with the revision, and the author gets it first."""
+def send_back(tx: Transaction, task: Task, record: Record, feedback: str, returned: str) -> Record:
+    """The record for rework: approvals lapse with the revision, and the author gets it first.
+
+    `feedback` is for the author, and `returned` for whoever judges the next revision.
+    """
     handed = review.hand_in_of(task, record)
     return replace(
         without_claim(tx, record),
@@ -180,16 +199,32 @@ def send_back(tx: Transaction, task: Task, record: Record, feedback: str) -> Rec
         hand_in=handed,
         reserved=Lease(handed.author, tx.now) if handed.author else None,
         feedback=feedback,
+        returned=_bounded(returned),
         obstacle=None,
         retry_at=None,
     )
 
 
+def _bounded(returned: str) -> str:
+    """A first line that is cut short is followed by all of it."""
+    first = returned.partition("\n")[0]
+    short = one_line(first, _RETURNED_WIDTH)
+    text = returned if len(first) <= _RETURNED_WIDTH else f"{short}\n{returned}"
+    return text if len(text) <= NOTE_LIMIT else f"{text[:NOTE_LIMIT]}…"
+
+
 def rework(
-    tx: Transaction, task: Task, record: Record, action: str, cause: str, feedback: str
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    action: str,
+    cause: str,
+    *,
+    feedback: str,
+    returned: str,
 ) -> None:
     """Back to the author at once, for an attempt."""
-    record, fields = send_back(tx, task, record, feedback), requeue_fields(task)
+    record, fields = send_back(tx, task, record, feedback, returned), requeue_fields(task)
     note = feedback if len(feedback) <= NOTE_LIMIT else f"{cause}\n…{feedback[-NOTE_LIMIT:]}"
     spend_attempt(tx, task, record, action, cause, fields=fields, note=note, delay=False)
 

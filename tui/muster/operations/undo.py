@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from muster.model.comment import Comment
 from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.model.task import ARCHIVED, Task
@@ -95,6 +96,7 @@ def _reverse(
         else:
             now = tx.board.record(task)
             record = replace(step.record_before, run=now.run, runs=now.runs, change=None)
+            record = replace(record, comments=_comments_without(step, now))
             fields |= {name: getattr(before, name) for name in _FLOW[2:]}
             fields["status"] = before.column
     if step.noted:
@@ -103,6 +105,14 @@ def _reverse(
         return task
     undone.append(f"{step.action or 'a change'} on {task.id}")
     return tx.update(task, "undo", step.action, fields=fields, record=record)
+
+
+def _comments_without(step: Step, now: Record) -> tuple[Comment, ...]:
+    """The pending comments as they would be without that step, whatever was written since."""
+    before, after = step.record_before.comments, step.record_after.comments
+    kept = [one for one in now.comments if one in before or one not in after]
+    back = [one for one in before if one not in after and one not in kept]
+    return tuple(sorted([*back, *kept], key=lambda one: one.at))
 
 
 def _bare(record: Record) -> Record:

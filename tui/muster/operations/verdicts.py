@@ -2,12 +2,13 @@
 
 from msgspec.structs import replace
 
+from muster.model.comment import Comment, as_markdown
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Intent, IntentVerb, Record, Verdict
 from muster.model.settings import HUMAN
 from muster.model.task import REVIEW, Task
-from muster.model.text import count
+from muster.model.text import count, one_line
 from muster.operations import arguments, lifecycle, obstacles, seals
 from muster.operations.perform import VerbResult
 from muster.operations.rewinds import refuse_if_rewound
@@ -26,7 +27,7 @@ def note_shown(tx: Transaction, task_id: str, revision: int) -> VerbResult:
 
 
 def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None) -> VerbResult:
-    task, record = _judgeable(tx, task_id, "approve", seen)
+    task, record = judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
     record = seals.caught_up(tx, task, record)
     if record.branch and not tx.board.record(task).branch:  # its record had been lost
@@ -55,8 +56,9 @@ def _unchanged(tx: Transaction, task: Task, record: Record) -> Record:
 
 
 def reject(tx: Transaction, task_id: str, reason: str, *, seen: Seen = None) -> VerbResult:
-    task, record = _judgeable(tx, task_id, "reject", seen)
-    reason = arguments.text(reason, "a reason, which tells the author what to change,")
+    task, record = judgeable(tx, task_id, "reject", seen)
+    needed = "a reason, which tells the author what to change,"
+    reason = arguments.text(reason, None if review.pending_comments(record, tx.actor) else needed)
     if record.run and stages.stage_of(record.run).after_verdicts:
         advice = f"wait for it, or `muster stop {task.id}`"
         raise MusterError(
@@ -74,28 +76,50 @@ def apply_approval(
     tx: Transaction, task: Task, record: Record, by: str, seat: str, note: str
 ) -> Task:
     handed = review.hand_in_of(task, record)
-    verdict = Verdict(by, seat, True, handed.revision, tx.now, note)
-    verdicts = (*record.verdicts, verdict)
-    record = replace(record, in_review=True, hand_in=handed, verdicts=verdicts, retry_at=None)
-    return lifecycle.advance(
-        tx, task, record, "approve", note, note and f"Approved: {_abridged(task, note)}", by
-    )
+    record, comments = _with_verdict(record, Verdict(by, seat, True, handed.revision, tx.now, note))
+    record = replace(record, in_review=True, hand_in=handed, retry_at=None)
+    said = note or (comments and count(len(comments), "comment")) or ""
+    written = said and _joined(f"Approved: {_abridged(task, said)}", comments, handed.revision)
+    return lifecycle.advance(tx, task, record, "approve", said, written, by)
 
 
 def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason: str) -> Task:
     revision = review.hand_in_of(task, record).revision
     seat = tx.board.agent(by).pool.lower() if permissions.is_agent(by) else HUMAN
-    record = replace(
-        lifecycle.send_back(tx, task, record, f"{by} rejected the last hand-in:\n\n{reason}"),
-        verdicts=(*record.verdicts, Verdict(by, seat, False, revision, tx.now, reason)),
-        rounds=record.rounds + 1,
-    )
-    fields, note = lifecycle.requeue_fields(task), f"Rejected: {_abridged(task, reason)}"
+    record, comments = _with_verdict(record, Verdict(by, seat, False, revision, tx.now, reason))
+    said = reason or _in_short(comments)
+    told = reason or ("Deal with each of these comments." if comments else said)
+    feedback = _joined(f"{by} rejected the last hand-in:\n\n{told}", comments, revision)
+    returned = f"{by} rejected revision {revision}: {said.strip()}"
+    record = lifecycle.send_back(tx, task, record, feedback, returned)
+    record = replace(record, rounds=record.rounds + 1)
+    fields = lifecycle.requeue_fields(task)
+    note = f"Rejected: {_abridged(task, reason) or count(len(comments), 'comment')}"
+    note = _joined(note, comments, revision)
     if record.rounds < tx.board.settings.limits.review_rounds:
-        return tx.update(task, "reject", reason, fields=fields, record=record, note=note, actor=by)
-    tx.log("reject", task, reason, by)
-    cause = f"gave up after {count(record.rounds, 'review round')}: {reason}"
+        return tx.update(task, "reject", said, fields=fields, record=record, note=note, actor=by)
+    tx.log("reject", task, said, by)
+    cause = f"gave up after {count(record.rounds, 'review round')}: {said}"
     return lifecycle.give_up(tx, task, record, cause, fields=fields, note=note, actor=by)
+
+
+def _with_verdict(record: Record, verdict: Verdict) -> tuple[Record, list[Comment]]:
+    """Its giver's pending comments go with it."""
+    comments = review.pending_comments(record, verdict.by)
+    verdicts = (*record.verdicts, replace(verdict, comments=tuple(comments)))
+    others = tuple(one for one in record.comments if one not in comments)
+    return replace(record, verdicts=verdicts, comments=others), comments
+
+
+def _joined(text: str, comments: list[Comment], revision: int) -> str:
+    return f"{text}\n\n{as_markdown(comments, revision)}" if comments else text
+
+
+def _in_short(comments: list[Comment]) -> str:
+    """In place of a reason."""
+    first = "".join(f"{one.location}: {one_line(one.text, 100)}" for one in comments[:1])
+    more = f" (and {count(len(comments) - 1, 'more comment')})" if comments[1:] else ""
+    return first + more or "its comments were withdrawn"
 
 
 def _abridged(task: Task, text: str) -> str:
@@ -105,13 +129,14 @@ def _abridged(task: Task, text: str) -> str:
     return f"{text[: lifecycle.NOTE_LIMIT]}…\n`muster show {task.id} --json` has the rest."
 
 
-def _judgeable(tx: Transaction, task_id: str, verb: str, seen: Seen) -> tuple[Task, Record]:
+def judgeable(tx: Transaction, task_id: str, verb: str, seen: Seen) -> tuple[Task, Record]:
     task, s = tx.board.get(task_id), tx.state
     record = tx.board.record(task)
     author = review.hand_in_of(task, record).author
     if permissions.is_agent(tx.actor) and (author or "").lower() == tx.actor.lower():
         advice = f"hand it in with `muster submit {task.id}`, and someone else judges it"
-        raise MusterError("own_work", f"nobody may {verb} their own work; {advice}")
+        what = "comment on" if verb == "comment" else verb
+        raise MusterError("own_work", f"nobody may {what} their own work; {advice}")
     permissions.require(tx.board, tx.actor, verb)
     refuse_if_rewound(tx, task)
     if s.status(task) != REVIEW:
@@ -171,10 +196,14 @@ def _defer(tx: Transaction, task: Task, record: Record, intent: Intent) -> VerbR
     run = record.run
     if not (run and _is_own_review(tx, record)):
         return None
-    if run.stop_at is not None:
-        raise MusterError("changed", f"this review of {task.id} has been called off")
+    refuse_if_called_off(tx, task, record)
     tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
     return VerbResult(task, deferral(task))
+
+
+def refuse_if_called_off(tx: Transaction, task: Task, record: Record) -> None:
+    if record.run and record.run.stop_at is not None and _is_own_review(tx, record):
+        raise MusterError("changed", f"this review of {task.id} has been called off")
 
 
 def deferral(task: Task) -> str:

@@ -20,6 +20,7 @@ _FAILURES = (
     (r"^\s*--- FAIL: (\S+)", r"^FAIL\t(\S+) \[(?:build|setup) failed\]"),  # go
     (  # cargo and nextest
         r"^\s+FAIL \[ *[\d.]+s\] (?:\(.*?\) )?\S+ (\S+)$",
+        r"^    (\S.*)$(?=(?:\n    .+)*\n\ntest result: FAILED)",
         r"^---- (.+) stdout ----$",
         r"^test (.+) \.\.\. FAILED$",
     ),
@@ -39,6 +40,7 @@ _COUNTS = re.compile(
     r"\b\d+ (?:passed|failed|passing|failing|errors?|examples?|problems?)\b"
     r"|^(?:OK|FAILED)(?: \(.*\))?$|^Result: (?:PASS|FAIL)$|^no tests ran\b"
 )
+_ALL_PASSED = re.compile(r"^(?!.*\b[1-9]\d* (?:fail|error)).*(?:\b\d+ passed|\b0 failures|\bOK$)")
 _ERROR = re.compile(r"(?i)\berror(?:\[\w+\])?:|\w+Error\b|\bnot found$|^FAIL\s+\S")
 _NOISE = re.compile(
     r"g?make(?:\[\d+\])?: (?:(?:Entering|Leaving) directory|\*\*\* .*Error \d+|Target .* not rem)"
@@ -55,21 +57,24 @@ def failing_tests(output: str) -> list[str]:
     names: list[str] = []
     for patterns in _FAILURES:
         names += next(filter(None, (re.findall(one, text, re.MULTILINE) for one in patterns)), [])
-    return list(dict.fromkeys(one_line(name, 200) for name in names))
+    parents = {name.rpartition("/")[0] for name in names}  # go fails a subtest's test too
+    return list(dict.fromkeys(one_line(name, 200) for name in names if name not in parents))
 
 
-def summary(output: str) -> str:
-    """A runner's count of its tests, else the last error, else the last line that says anything."""
+def summary(output: str, *, failed: bool = False) -> str:
+    """The last count of tests or the last error, else the last line that says anything.
+
+    If the gate `failed`, it was after any tests that passed.
+    """
     lines = [one_line(line).strip("= ") for line in output.split("\n")]
-    lines = [line for line in lines if not _NOISE.match(line)]
-    if tally := _tally(lines):
+    lines = [line for line in lines if not (_NOISE.match(line) or line.startswith(_NOTHING_RAN))]
+    tally = _tally(lines)
+    if tally and not (failed and _ALL_PASSED.search(tally)):
         return tally
-    counts = [line for line in lines if _COUNTS.search(line)]
-    telling = (
-        [line for line in counts if not line.startswith(_NOTHING_RAN)]
-        or [line for line in lines if _ERROR.search(line)]
-        or lines
-    )
+    if failed:
+        passes = [at for at, line in enumerate(lines, 1) if _ALL_PASSED.search(line)]
+        lines = lines[max(passes, default=0) :]
+    telling = [line for line in lines if _COUNTS.search(line) or _ERROR.search(line)] or lines
     return one_line(telling[-1], 200) if telling else ""
 
 

@@ -6,12 +6,13 @@ from muster.model.settings import OPERATOR, WORKER
 
 READ_VERBS = ("list", "show", "diff", "why", "log", "output", "status", "stats", "graph", "doctor")
 AGENT_VERBS = (*READ_VERBS, "add", "note", "next", "heartbeat", "release", "submit", "block")
-REVIEWER_VERBS = ("approve", "reject", "assign", "prioritise")
+REVIEWER_VERBS = ("approve", "reject", "comment", "assign", "prioritise")
 
 _RIGHT_STEP = {
     "move": "claim work with `muster next`, and hand it in with `muster submit ID`",
     "approve": "hand work in with `muster submit ID`, and a reviewer or the operator judges it",
     "reject": "say what is wrong with `muster note ID TEXT`",
+    "comment": "leave a remark with `muster note ID TEXT`",
     "stop": "give up your own task with `muster release ID`",
 }
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from muster.model.board import Board
 from muster.model.comment import Comment
-from muster.model.record import HandIn, Record
+from muster.model.record import HandIn, Record, Verdict
 from muster.model.settings import HUMAN, OPERATOR, Agent
 from muster.model.task import Task
 
@@ -32,6 +32,21 @@ def with_earlier(record: Record) -> tuple[HandIn, ...]:
     if last and last.seal and not any(one.seal == last.seal for one in record.earlier):
         return (*record.earlier, replace(last, note="", gate=None, returned=""))
     return record.earlier
+
+
+def sealed_revisions(record: Record, revision: int) -> dict[int, HandIn]:
+    """That one and those before it, as far as they are kept."""
+    kept = filter(None, (*record.earlier, record.hand_in))
+    return {one.revision: one for one in kept if one.seal and one.revision <= revision}
+
+
+def verdicts_up_to(task: Task, record: Record, revision: int) -> list[Verdict]:
+    """Those on the way to that revision, and not from a time that the task was finished before."""
+    kept = filter(None, (*record.earlier, record.hand_in))
+    finished = [one.revision for one in kept if one.final and one.revision < revision]
+    if task.cron and record.finished and not record.earlier:  # which no longer says when that was
+        finished.append(revision - 1)
+    return [one for one in record.verdicts if max(finished, default=0) < one.revision <= revision]
 
 
 def reviewers(board: Board, seat: str, author: str | None) -> list[Agent]:

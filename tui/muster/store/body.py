@@ -2,6 +2,7 @@
 
 import re
 
+from muster.model.comment import QUOTED_CODE
 from muster.model.spelling import local_minute
 from muster.model.task import Mention
 from muster.model.text import printable
@@ -51,7 +52,8 @@ def note_text(note: str) -> str:
 
 
 def mentioned(note: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name.lower() for name in re.findall(_MENTION, note)))
+    prose = re.sub(QUOTED_CODE, "", note) if "@" in note else ""
+    return tuple(dict.fromkeys(name.lower() for name in re.findall(_MENTION, prose)))
 
 
 def mentions(body: str) -> tuple[Mention, ...]:

@@ -18,9 +18,9 @@ from muster.model.errors import MusterError
 from muster.model.reasons import NeedKind
 from muster.model.settings import Settings
 from muster.model.text import one_line
+from muster.operations.environment import argv_of, environment
 from muster.rules.attention import Need, needs
 from muster.rules.board_state import BoardState
-from muster.runs.environment import argv_of, environment
 from muster.store.records import load_json, save_json
 from muster.store.store import Store
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from muster.model.errors import MusterError
-from muster.runs.environment import MUSTER
+from muster.operations.environment import MUSTER
 from muster.store.files import is_locked
 from muster.store.store import Store
 

@@ -11,6 +11,7 @@ from muster.model.task import IN_PROGRESS, Mention, Task
 from muster.model.text import shown_path
 from muster.operations import claims, mentions, verdicts
 from muster.operations.perform import VerbResult
+from muster.rules.review import pending_comments
 from muster.store.files import read_bytes
 from muster.store.transaction import Transaction
 
@@ -121,7 +122,7 @@ def _with_own_name(path: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-_revision = click.option(
+revision_option = click.option(
     "--revision",
     type=click.IntRange(1),
     metavar="N",
@@ -132,7 +133,7 @@ _revision = click.option(
 @verb("approve", "muster approve 24", 'muster approve 24 --as monica --note "Reads well"')
 @task_argument
 @click.option("--note", default="", metavar="TEXT|-", help="A remark for the task's file.")
-@_revision
+@revision_option
 def approve(session: Session, task_id: str, note: str, revision: int | None) -> None:
     """Approve handed-in work."""
     session.change(verdicts.approve, task_id, text_or_stdin(note), seen=revision)
@@ -140,8 +141,21 @@ def approve(session: Session, task_id: str, note: str, revision: int | None) -> 
 
 @verb("reject", 'muster reject 24 "The total leaves out the setup fee"')
 @task_argument
-@click.argument("reason", nargs=-1, required=True, metavar="REASON")
-@_revision
+@click.argument("reason", nargs=-1, metavar="[REASON]")
+@revision_option
 def reject(session: Session, task_id: str, reason: tuple[str, ...], revision: int | None) -> None:
-    """Send work back to its author, with the reason."""
+    """Send work back to its author, with the reason.
+
+    Your comments go with it. If you have made any, the reason may be left out.
+    """
+    if not (reason or _has_commented(session, task_id)):
+        raise click.UsageError("Missing argument 'REASON'", click.get_current_context())
     session.change(verdicts.reject, task_id, text_or_stdin(" ".join(reason)), seen=revision)
+
+
+def _has_commented(session: Session, task_id: str) -> bool:
+    try:
+        board = session.store.load()
+        return bool(pending_comments(board.record(board.get(task_id)), session.actor))
+    except MusterError:
+        return False

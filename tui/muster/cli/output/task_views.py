@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from muster.cli.output.tables import table
+from muster.model.comment import Comment
 from muster.model.reasons import Reason
-from muster.model.record import Run
+from muster.model.record import Run, Verdict
 from muster.model.spelling import local_minute, rfc3339
 from muster.model.task import CLOSED, Task
 from muster.model.text import count, one_line, span
@@ -69,6 +70,31 @@ def run_json(run: Run) -> dict[str, Any]:
     }
 
 
+def comment_json(comment: Comment) -> dict[str, Any]:
+    return {
+        "by": comment.by,
+        "path": comment.path,
+        "line": comment.line,
+        "last_line": comment.last_line,
+        "removed": comment.old_side,
+        "code": comment.code,
+        "text": comment.text,
+        "revision": comment.revision,
+        "at": rfc3339(comment.at),
+    }
+
+
+def verdict_json(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "by": verdict.by,
+        "approved": verdict.approved,
+        "text": verdict.text,
+        "at": rfc3339(verdict.at),
+        "revision": verdict.revision,
+        "comments": [comment_json(one) for one in verdict.comments],
+    }
+
+
 def entry_json(entry: "Entry") -> dict[str, Any]:
     return {
         "timestamp": entry.timestamp,
@@ -126,11 +152,9 @@ def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
             "empty": handed.is_empty,
             "left_out": handed.seal.left_out if handed.seal else (),
             "landed": handed.landed,
+            "returned": handed.returned or None,
         },
-        "verdicts": [
-            {"by": v.by, "approved": v.approved, "text": v.text, "at": rfc3339(v.at)}
-            for v in record.verdicts
-        ],
+        "verdicts": [verdict_json(one) for one in record.verdicts],
         "runs": [run_json(run) for run in (*record.runs, record.run) if run],
         "spend": spend_json(spend.total(record.runs)),
     }

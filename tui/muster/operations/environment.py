@@ -1,4 +1,4 @@
-"""What all that the worker starts finds around it."""
+"""What all that Muster starts finds around it."""
 
 import os
 import shlex
@@ -19,7 +19,7 @@ def argv_of(command: Command) -> list[str]:
 
 
 def environment(store: Store, task: Task | None) -> dict[str, str]:
-    """For all that the worker starts: the board's variables, and this `muster` on the PATH."""
+    """The board's variables, and this `muster` on the PATH."""
     private: tuple[str, ...] = (
         "MUSTER_AGENT",
         "MUSTER_TASK",
