@@ -4,25 +4,35 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from scripts.frame_picture import Frame
 from textual.events import Key
 
 from muster.cockpit.app import Cockpit
+from muster.cockpit.live import lookups
+
+_NAMES = {" ": "space", "\r": "enter", "\t": "tab", "\x1b": "escape"}
 
 
 class Driver:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
-        self.desk = pilot.app.desk
+
+    @property
+    def frame(self):
+        return Frame(self.app)
 
     @property
     def screen(self):
-        return self.app.surface.frame.text()
+        return self.frame.text()
+
+    @property
+    def view(self):
+        return self.app.navigator.view
 
     @property
     def selected(self):
-        task = self.desk.view.task
-        return task and task.id
+        return self.view.selected and self.view.selected.id
 
     async def until(self, condition):
         deadline = time.monotonic() + 30
@@ -32,44 +42,40 @@ class Driver:
         return value
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
+        await self.until(lambda: all(map(self.screen.__contains__, texts)))
 
     async def settle(self):
         """Until every key has been handled, and all that it set going is on screen."""
-        desk = self.desk
+        app = self.app
         for _ in range(2):
-            handled = asyncio.Event()
-            self.app.call_later(self.app.call_later, handled.set)
-            await self.until(handled.is_set)
-            await self.until(
-                lambda: (
-                    not (desk.changes.pending or desk.lookups.pending)
-                    and not self.app.surface.unsent
-                    and all(log.loaded for log in desk.logs.shown.values())
-                )
-            )
+            await app.caught_up()
+            await self.until(asyncio.create_task(app.typed.join()).done)
+            await self.until(lambda: not (app.writer.pending or self._reading()))
+            painted = asyncio.Event()
+            app.screen.call_after_refresh(painted.set)
+            await self.until(painted.is_set)
+
+    def _reading(self):
+        return any(one.group == lookups.GROUP and not one.is_finished for one in self.app.workers)
 
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            self.app.post_message(Key(key, key if len(key) == 1 else " " * (key == "space") or None))
             await self.settle()
 
     async def type(self, text):
         """In one burst, as a slow link delivers it."""
         for character in text:
-            name = {" ": "space", "\r": "enter", "\t": "tab"}.get(character, character)
-            self.app.post_message(Key(name, character))
+            self.app.post_message(Key(_NAMES.get(character, character), character))
         await self.settle()
 
     async def click(self, text, times=1):
-        rows = ["".join(cell or "?" for cell in row) for row in self.app.surface.frame.chars]
-        y = next(y for y, row in enumerate(rows) if text in row)
-        await self.pilot.click(offset=(rows[y].index(text), y), times=times)
+        await self.pilot.click(offset=self.frame.find(text), times=times)
         await self.settle()
 
     async def resize(self, columns, rows):
         await self.pilot.resize_terminal(columns, rows)
-        await self.until(lambda: self.app.surface.frame.size == (columns, rows))
+        await self.until(lambda: self.app.screen.size == (columns, rows))
         await self.settle()
 
     def line_with(self, text):
@@ -82,7 +88,6 @@ async def cockpit(project, size=(160, 45), *, decline=True, **options):
     app = Cockpit(project.store(), **options)
     async with app.run_test(size=size) as pilot:
         driver = Driver(pilot)
-        await driver.until(lambda: driver.screen)
         await driver.settle()
         if decline and "Accept these" in driver.screen:
             await driver.type("n")

@@ -188,7 +188,7 @@ async def test_the_task_view_is_live_and_leads_to_dependencies(project):
         await ui.press("tab", "enter")
         await ui.sees("waits on #1 Task 1")
         await ui.press("escape", "escape")
-        assert ui.desk.view.name == "board"
+        assert ui.view.VIEW == "board"
 
 
 async def test_the_mouse_selects_opens_and_switches(project):

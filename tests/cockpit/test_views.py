@@ -146,7 +146,7 @@ async def test_every_one_of_fifty_agents_can_be_reached(project, size):
         await ui.press("2", "G")
         await ui.sees("eng-50", "of 50")
         await ui.type("/eng-37\r\r")
-        assert ui.desk.view.member.agent.name == "eng-37"
+        assert ui.view.member.agent.name == "eng-37"
 
 
 async def test_the_graph_marks_the_longest_chain_and_is_navigable(project):

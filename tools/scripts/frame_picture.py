@@ -1,10 +1,12 @@
 """A frame of the cockpit as a PNG. Needs rsvg-convert and the DejaVu Sans Mono font."""
 
 import subprocess
+from collections import Counter
 from html import escape
-from itertools import groupby
 
-from muster.cockpit.draw import ink
+from rich.cells import cell_len
+from textual.color import TRANSPARENT
+from textual.renderables.background_screen import BackgroundScreen
 
 WIDE, TALL, MARGIN = 10, 20, 12
 # Borders and blocks are drawn as shapes, as most terminals do, so that they join up.
@@ -32,36 +34,62 @@ def _rectangle(x, y, width, height, colour):
     )
 
 
-def _cell(glyph, x, y, style):
-    colour = style.color.get_truecolor().hex
+class Frame:
+    """What is on an app's screen: for each row, every cell's text and style."""
+
+    def __init__(self, app):
+        self.size = app.screen.size
+        options = app.console.options.update_dimensions(*self.size)
+        rows = app.console.render_lines(BackgroundScreen(app.screen, TRANSPARENT), options)
+        self.rows = [[cell for segment in row for cell in _cells(segment)] for row in rows]
+
+    def text(self):
+        return "\n".join("".join(glyph for glyph, _ in row) for row in self.rows)
+
+    def find(self, text):
+        """The column and row where it first starts."""
+        y, line = next(found for found in enumerate(self.text().split("\n")) if text in found[1])
+        return cell_len(line[: line.index(text)]), y
+
+    def style_of(self, text):
+        x, y = self.find(text)
+        return self.rows[y][x][1]
+
+
+def _cells(segment):
+    """A wide character is followed by an empty cell."""
+    for glyph in segment.text:
+        yield from [(glyph, segment.style), ("", segment.style)][: cell_len(glyph)]
+
+
+def _glyph(glyph, x, y, style, colour):
+    paint = colour.get_truecolor().hex
     if glyph in STROKES:
-        return f'<path d="M{x} {y}{STROKES[glyph]}" fill="none" stroke="{colour}"/>'
+        return f'<path d="M{x} {y}{STROKES[glyph]}" fill="none" stroke="{paint}"/>'
     if glyph in BLOCKS:
         left, top, width, height = BLOCKS[glyph]
-        return _rectangle(x + left, y + top, width, height, style.color)
-    weight = "bold" if style.bold else "normal"
-    return (
-        f'<text x="{x}" y="{y + 16}" fill="{colour}" font-weight="{weight}">{escape(glyph)}</text>'
-    )
+        return _rectangle(x + left, y + top, width, height, colour)
+    looks = f'font-weight="{"bold" if style.bold else "normal"}"'
+    looks += ' font-style="italic"' if style.italic else ""
+    struck = _rectangle(x, y + 11, WIDE, 1, colour) if style.strike else ""
+    return f'<text x="{x}" y="{y + 16}" fill="{paint}" {looks}>{escape(glyph)}</text>{struck}'
 
 
-def save_picture(frame, theme, path):
+def save_picture(frame, path):
     columns, rows = frame.size
     width, height = columns * WIDE + 2 * MARGIN, rows * TALL + 2 * MARGIN
-    shapes = [_rectangle(0, 0, width, height, theme.style(ink.TEXT, ink.PAGE).bgcolor)]
-    for row in range(rows):
-        x, y = MARGIN, MARGIN + row * TALL
-        for ground, run in groupby(frame.grounds[row]):
-            length, style = len(list(run)) * WIDE, theme.style(ink.TEXT, ground)
-            colour = style.color if style.reverse else style.bgcolor
-            shapes.append(_rectangle(x, y, length, TALL, colour))
-            x += length
-        for column, glyph in enumerate(frame.chars[row]):
+    page = Counter(style.bgcolor for row in frame.rows for _, style in row).most_common(1)[0][0]
+    grounds, glyphs = [_rectangle(0, 0, width, height, page)], []
+    for row, cells in enumerate(frame.rows):
+        for column, (glyph, style) in enumerate(cells):
+            x, y = MARGIN + column * WIDE, MARGIN + row * TALL
+            colour, ground = (style.color, style.bgcolor)[:: -1 if style.reverse else 1]
+            if ground != page:
+                grounds.append(_rectangle(x, y, WIDE, TALL, ground))
             if glyph.strip():
-                style = theme.style(frame.inks[row][column], frame.grounds[row][column])
-                shapes.append(_cell(glyph, MARGIN + column * WIDE, y, style))
+                glyphs.append(_glyph(glyph, x, y, style, colour))
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'font-family="DejaVu Sans Mono" font-size="16">{"".join(shapes)}</svg>'
+        f'font-family="DejaVu Sans Mono" font-size="16">{"".join(grounds + glyphs)}</svg>'
     )
     subprocess.run(["rsvg-convert", "-o", str(path)], input=svg.encode(), check=True)

@@ -1,97 +1,305 @@
-"""The Textual application: it joins the desk to a terminal."""
+"""The application: it holds the scene, shows it through the views, and routes each action."""
 
 import asyncio
 import os
 import signal
+import subprocess
 import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from importlib import import_module
 from typing import Any, NoReturn
 
-from rich.console import RenderableType
-from textual import events
-from textual.app import App, ComposeResult
-from textual.screen import Screen
+from textual.filter import LineFilter
+from textual.screen import ModalScreen, Screen
+from textual.timer import Timer
 
-from muster.cockpit.desk import Desk
-from muster.cockpit.draw.surface import Surface
-from muster.cockpit.terminal import Terminal
+from muster.cockpit import ink, themes
+from muster.cockpit.actions import BY_ID, TABS, Action
+from muster.cockpit.driver import Terminal, redraw
+from muster.cockpit.keyboard import KeysInTurn
+from muster.cockpit.live.absence import absence, last_looked, remember_looking
+from muster.cockpit.live.feed import Feed
+from muster.cockpit.live.memory import Memory
+from muster.cockpit.live.snapshot import Snapshot
+from muster.cockpit.modals.dialog import Confirm
+from muster.cockpit.navigation import Navigator
+from muster.cockpit.preferences import load_preferences, save_theme
+from muster.cockpit.scene import Act, OpenOutput, OpenTask, Refusal, Say, Scene, Selection
+from muster.cockpit.screens.view import View
+from muster.cockpit.writer import Writer
+from muster.model.errors import MusterError, describe
+from muster.model.task import Task
+from muster.model.text import one_line
 from muster.store.store import Store
 
-_OUTPUT_PAUSE = 0.3  # the least time between repaints for agents' output
-_OUTPUT_RATE = 16_000  # bytes a second that such repaints may take from the link
+_AWAY = 15 * 60  # this long without a key, the operator is not looking
+_MOST_BELLS = 3
+_PATIENCE = 3  # seconds that a key waits for the last one's change, or for what it acts on
+_HANDLERS = ("team", "steering", "judging", "outside")  # each loads on first use
 
 
-class Cockpit(App[None], inherit_bindings=False):
-    ENABLE_COMMAND_PALETTE = False
+class Cockpit(KeysInTurn, inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False  # it opens by the table of actions instead
     ALLOW_SELECT = False
 
     def __init__(self, store: Store, *, read_only: bool = False, ascii_only: bool = False) -> None:
         super().__init__(driver_class=Terminal)
-        self.colour_depth = None if os.environ.get("NO_COLOR") else self._detect_depth()
-        self.desk = Desk(self, store, read_only=read_only, ascii_only=ascii_only)
-        self.surface: Surface = Surface(self.desk)
-        self._paint_due = False
-        self._output_due = False
-        self._output_after = 0.0
+        self.animation_level = "none"
+        theme, keys = load_preferences()
+        self._bound = {key: BY_ID[name] for name, bound in keys.items() for key in bound}
+        self._depth = (
+            None if os.environ.get("NO_COLOR") else self.console.color_system or "standard"
+        )
+        self._line_filters = [themes.AsciiOnly()] if ascii_only else []
+        self._use_theme(theme)
 
-    def _detect_depth(self) -> str:
-        return self.console.color_system or "standard"
+        self.store = store
+        self.feed = Feed(store, partial(self.call_later, self._take_snapshot))
+        self.writer = Writer(self.feed, self.say, self.call_later)
+        self.drafts = Memory(store.root, "drafts", most=200)
+        since = last_looked(store.root)
+        away = absence(self.feed.latest.board, since) if since else None
+        self.scene = Scene(self.feed.latest, keys, read_only, away)
+        self.navigator = Navigator(self, store, lambda: self.scene)
+        self._message_timer: Timer | None = None
+        self._looked = time.time()
+        self._watching = False
 
-    def compose(self) -> ComposeResult:
-        yield self.surface
+    def get_default_screen(self) -> Screen[None]:
+        return self.navigator.board
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """None of Textual's, as each theme already suits the terminal."""
+        return self._line_filters
+
+    # Opening and closing
 
     def on_ready(self) -> None:
         if not self.is_headless:
-            signal.signal(signal.SIGHUP, lambda *_: self.hang_up())
+            signal.signal(signal.SIGHUP, lambda *_: self._hang_up())
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
-        self.app_resume_signal.subscribe(self, lambda _: self.surface.start_over())
-        self.set_interval(60, self.desk.tick)
-        self.desk.open()
+        self.set_interval(60, self._tick)
+        self._watching = True
+        self.feed.watcher.start()
+        snapshot = self.scene.snapshot
+        if snapshot.health.has_settings and not (snapshot.board.worker or self.scene.read_only):
+            self.call_after_refresh(self.act, BY_ID["worker"])
 
     def on_unmount(self) -> None:
-        self.desk.close()
+        self.close()
 
-    async def on_event(self, event: events.Event) -> None:
-        """Keys are handled here, in order, so a burst over a slow link acts as if typed slowly."""
-        if isinstance(event, events.Key):
-            named = event.key == "space" or event.key.startswith(("ctrl+", "alt+"))
-            typed = event.character if event.is_printable and not named else None
-            self.desk.press(typed or event.key)
-        elif isinstance(event, events.Paste):
-            self.desk.paste(event.text)
-        elif not isinstance(event, events.AppFocus | events.AppBlur):  # these would repaint all
-            await super().on_event(event)
+    def close(self) -> None:
+        """Changes that were asked for are finished first."""
+        if self._watching:
+            self._watching = False
+            remember_looking(self.store.root, self._looked)
+            self.drafts.save()
+            self.writer.finish()
+            self.feed.watcher.stop()
 
-    def repaint(self) -> None:
-        if not self._paint_due:
-            self._paint_due = True
-            self.call_later(self._paint)
-
-    def repaint_output(self) -> None:
-        """Like `repaint`, but paced, so that a flood leaves room on the link for keys."""
-        if not self._output_due:
-            self._output_due = True
-            # Not `set_timer`, which never fires if the process is held up for longer than the wait.
-            wait = self._output_after - time.monotonic()
-            asyncio.get_running_loop().call_later(wait, self.call_later, self._paint_output)
-
-    def _paint_output(self) -> None:
-        self._output_due = False
-        self._output_after = time.monotonic() + max(_OUTPUT_PAUSE, self._paint() / _OUTPUT_RATE)
-
-    def _paint(self) -> int:
-        self._paint_due = False
-        data = self.surface.advance()
-        if data and self._driver:
-            self._driver.write(data)
-        return len(data)
-
-    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
-        """Textual repaints everything several times as it starts; the link gets it once."""
-        if renderable is not None and not self._batch_count and self.surface.unsent:
-            self.surface.unsent = False
-            super()._display(screen, renderable)
-
-    def hang_up(self) -> NoReturn:
-        """Leave at once, from any thread: an orderly exit would block on writing to nobody."""
-        self.desk.close()
+    def _hang_up(self) -> NoReturn:
+        """Leave at once: an orderly exit would block on writing to nobody."""
+        self.close()
         os._exit(0)
+
+    # The scene
+
+    def _change(self, **changes: Any) -> None:
+        self.scene = self.scene._replace(**changes)
+        if self.screen_stack:
+            self.navigator.view.show(self.scene)
+
+    def _take_snapshot(self, snapshot: Snapshot) -> None:
+        known = {need.key for need in self.scene.snapshot.needs}
+        for _ in list({need.key for need in snapshot.needs} - known)[:_MOST_BELLS]:
+            self.bell()
+        marked = tuple(filter(None, map(snapshot.current, self.scene.marked)))
+        self._change(snapshot=snapshot, marked=marked)
+
+    async def _tick(self) -> None:
+        await asyncio.to_thread(self.feed.refresh, set(), ages=True)
+        if time.time() - self._looked > _AWAY:
+            since = self.scene.absence.since if self.scene.absence else self._looked
+            self._change(absence=absence(self.scene.snapshot.board, since))
+
+    def say(self, text: str, colour: str) -> None:
+        text = one_line(text, 600)
+        if self._message_timer:
+            self._message_timer.stop()
+        seconds = (8 if colour == ink.BAD else 3) + len(text) / 25
+        self._message_timer = self.set_timer(seconds, partial(self._change, message=None))
+        self._change(message=(text, colour))
+
+    def unmark(self, tasks: Sequence[Task]) -> None:
+        keys = {task.key for task in tasks}
+        self._change(marked=tuple(task for task in self.scene.marked if task.key not in keys))
+
+    def doubt(self) -> None:
+        self._change(doubts=self.scene.doubts + 1)
+
+    # For the handlers
+
+    def ask(self, dialog: ModalScreen[Any], then: Callable[[Any], Any] | None = None) -> bool:
+        """A question that comes late must not cut into typing."""
+        if free := isinstance(self.screen, View):
+            self._change(message=None)
+            self.push_screen(dialog, then)
+        return free
+
+    def reveal(self, task: Task) -> None:
+        self.navigator.reveal_on_board(task)
+
+    def judged(self) -> None:
+        self.navigator.view.judged()
+
+    def hand_over(
+        self, command: list[str], folder: str | None = None, env: Mapping[str, str] | None = None
+    ) -> int:
+        """This holds up the UI loop, which has no terminal to draw on meanwhile."""
+        before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is the program's to handle
+        with nullcontext() if self.is_headless else self.suspend():
+            try:
+                status = subprocess.call(command, cwd=folder, env=env)
+            except OSError:
+                status = 127
+            self.drop_typed_ahead()
+        signal.signal(signal.SIGINT, before)
+        return status
+
+    # Input
+
+    async def before_key(self) -> None:
+        self._looked = time.time()
+        if self.writer.pending:
+            await self.writer.caught_up(_PATIENCE)
+            await self.caught_up()
+
+    def refuse_paste(self, limit: int) -> None:
+        self.say(f"Not pasted: it is over {limit:,} characters", ink.BAD)
+
+    async def command(self, key: str, typed_at: float, *, after_escape: bool) -> bool:
+        if isinstance(self.screen, Confirm) and self.screen.gives_way_to(key, typed_at):
+            self.screen.close()
+            await self.caught_up()
+        view, action = self.screen, self._bound.get(key)
+        if not isinstance(view, View):
+            return False
+        if action and after_escape and not action.safe_after_escape:
+            self.say(f"Alt+{key} does nothing; {key} alone is: {action.label}", ink.WARN)
+        elif action:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0 if action.group == "Cockpit" else _PATIENCE):
+                    await view.ready_for(action)
+            self.act(action, view.selection(typed_at))
+        return True
+
+    def on_act(self, message: Act) -> None:
+        if isinstance(self.screen, View):
+            self._looked = time.time()
+            self.act(BY_ID[message.action])
+
+    def on_say(self, message: Say) -> None:
+        self.say(message.text, message.colour)
+
+    def on_open_task(self, message: OpenTask) -> None:
+        self.navigator.open("task", message.task)
+
+    def on_open_output(self, message: OpenOutput) -> None:
+        self.navigator.open("output", message)
+
+    def act(self, action: Action, chosen: Selection | None = None) -> None:
+        view = self.navigator.view
+        try:
+            if action.writes and self.scene.read_only:
+                raise Refusal(f"{action.label}: this cockpit is read-only")
+            if view.VIEW not in action.views:
+                raise Refusal(
+                    f"{action.label}: not in this view, only in {', '.join(action.views)}"
+                )
+            if method := getattr(view, f"do_{action.id}", None):
+                method()
+            else:
+                self._method_for(action)(chosen or view.selection(time.monotonic()))
+        except Refusal as refusal:
+            self.say(str(refusal), ink.WARN)
+        except (MusterError, OSError) as error:
+            self.say(describe(error), ink.BAD)
+        view.update_footer()
+
+    def _method_for(self, action: Action) -> Callable[[Selection], None]:
+        if action.id in TABS:
+            return lambda _: self._switch(action.id)
+        method: Callable[[Selection], None] | None = getattr(self, f"do_{action.id}", None)
+        handlers = iter(_HANDLERS)
+        while method is None:
+            name = next(handlers)
+            kind = getattr(import_module(f"muster.cockpit.handlers.{name}"), name.capitalize())
+            method = getattr(kind(self, self.writer, self.drafts), f"do_{action.id}", None)
+        return method
+
+    # The actions that are the app's own
+
+    def _switch(self, tab: str) -> None:
+        if tab != self.navigator.tab:
+            self.unmark(self.scene.marked)  # or a key would act on tasks that are out of sight
+        self.navigator.switch(tab)
+
+    def do_back(self, _: Selection) -> None:
+        self._change(message=None)
+        view = self.navigator.view
+        if self.scene.absence and view.away:
+            self._change(absence=None)
+        elif self.scene.marked and view.away:
+            self.unmark(self.scene.marked)
+        elif not view.step_back():
+            self.navigator.leave()
+
+    def do_mark(self, chosen: Selection) -> None:
+        if chosen.task is None:
+            raise Refusal("No task is selected")
+        if chosen.task.key in self.scene.marks:
+            self.unmark([chosen.task])
+        else:
+            self._change(marked=(*self.scene.marked, chosen.task))
+
+    def do_next_need(self, _: Selection) -> None:
+        self.unmark(self.scene.marked)  # the keys that it names are for this task
+        self.say(self.navigator.next_need(), ink.NEED)
+
+    def do_output(self, chosen: Selection) -> None:
+        self.navigator.open_output(chosen)
+
+    def do_diff(self, chosen: Selection) -> None:
+        self.navigator.open_diff(chosen)
+
+    def do_palette(self, chosen: Selection) -> None:
+        from muster.cockpit.modals.palette import palette
+
+        def open_task(task: Task) -> None:
+            self.reveal(task)
+            self.navigator.open("task", task)
+
+        act = partial(self.act, chosen=chosen)
+        self.ask(palette(self.scene, self.navigator.view.VIEW, act, open_task))
+
+    def _use_theme(self, wanted: str) -> None:
+        name = themes.usable(wanted, self._depth)
+        self.register_theme(themes.theme(name, self._depth))
+        self.theme = name
+
+    def do_theme(self, _: Selection) -> None:
+        if self._depth is None:
+            raise Refusal("NO_COLOR is set, so there is only one theme")
+        self._use_theme(themes.THEMES[(themes.THEMES.index(self.theme) + 1) % len(themes.THEMES)])
+        said = partial(self.say, f"Theme: {self.theme}", ink.GOOD)
+        self.writer.in_turn(partial(save_theme, self.theme), lambda _: said())
+
+    def do_redraw(self, _: Selection) -> None:
+        self.doubt()
+        redraw(self)
+
+    def do_quit(self, _: Selection) -> None:
+        self.exit()

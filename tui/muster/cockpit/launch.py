@@ -16,7 +16,11 @@ def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = Fa
     # What is loaded here lives until exit, so collecting it would only cost time.
     gc.disable()
     try:
+        # Textual reads this once, as it loads. At its own 60 a key would wait 8 ms to be painted.
+        os.environ["TEXTUAL_FPS"] = "1000"
         from muster.cockpit.app import Cockpit
+
+        del os.environ["TEXTUAL_FPS"]
 
         app = Cockpit(store, read_only=read_only, ascii_only=ascii_only)
         gc.freeze()
@@ -25,6 +29,6 @@ def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = Fa
     try:
         app.run()
     finally:
-        app.desk.close()
+        app.close()
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from muster.cockpit.actions import ACTIONS
-from muster.cockpit.draw.themes import THEMES
+from muster.cockpit.themes import THEMES
 from muster.model.errors import MusterError, describe, suggest
 from muster.store.files import read_if_there, write_atomic
 
@@ -44,6 +44,10 @@ def load_preferences() -> Preferences:
             raise _bad(f"keys: unknown action '{name}'; {suggest(name, keys)}")
         typed = value if isinstance(value, list) else [value]
         keys[name] = tuple(dict.fromkeys(_key(name, one) for one in typed))
+    taken = {key for name in remapped for key in keys[name]}
+    for action in ACTIONS:
+        if action.yields and action.id not in remapped:
+            keys[action.id] = tuple(key for key in action.keys if key not in taken)
     owners: dict[str, str] = {}
     for name, bound in keys.items():
         for key in bound:

@@ -162,6 +162,19 @@ class Board:
             raise MusterError("not_found", message)
         return task
 
+    def get_shown(self, shown: Task) -> Task:
+        """The task as it is now, and never another that has since taken its id."""
+        found = self.by_key.get(shown.key)
+        known = found and found.created == shown.created and self.record(found).identity
+        retitled = known and shown.title in known.titles
+        if found and (retitled or identity.is_same_task(shown, found)):
+            return found
+        moved = [task for task in self.tasks.values() if identity.is_same_task(shown, task)]
+        if len(moved) == 1 and moved[0].key not in self.clashes:
+            return moved[0]
+        now = f"{shown.id} now names '{found.title}'" if found else f"{shown.id} is gone"
+        raise MusterError("changed", f"{now}; nothing was done to '{shown.title}'")
+
     @cached_property
     def agents(self) -> dict[str, Agent]:
         """The agents of muster.yml, by lower-case name."""

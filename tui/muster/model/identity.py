@@ -34,6 +34,15 @@ def is_about(record: Record, task: Task, *, reuses_ids: bool) -> bool:
     return task.created is not None and file_name(task) == known.file_name
 
 
+def is_same_task(shown: Task, task: Task) -> bool:
+    """Whether this is the task that someone was looking at, whatever ids the two have."""
+    if shown.created != task.created:
+        return False
+    if shown.key != task.key:  # it may have been given a new id
+        return shown.title == task.title and (task.created is not None or shown.path == task.path)
+    return shown.title == task.title or bool(task.created and file_name(shown) == file_name(task))
+
+
 def is_older_copy(record: Record, task: Task, *, in_git: bool) -> bool:
     """A hand edit keeps the `updated` that Muster last wrote; an older copy has an earlier one."""
     known = record.identity

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from muster.model.board import Board
-from muster.model.record import RunOutcome
-from muster.model.task import Task
+from muster.model.record import HoldKind, RunOutcome
+from muster.model.task import CLOSED, Task
 from muster.rules import spend
 from muster.rules.dependencies import is_done
 from muster.store.files import read_bytes, write_atomic
@@ -28,15 +28,21 @@ def absence(board: Board, since: float) -> Absence | None:
         if (board.record(task).finished or task.completed or 0) > since and is_done(board, task)
     ]
     failed = [
-        board.by_key[key]
-        for key, record in board.records.items()
-        if key in board.by_key
-        and any(
-            run.outcome == RunOutcome.FAILED and (run.ended or 0) > since for run in record.runs
-        )
+        task
+        for key in board.records
+        if (task := board.by_key.get(key)) and _stands_failed(board, task, since)
     ]
     spent = spend.total(spend.runs_since(board, since))
     return Absence(since, finished, failed, spent) if finished or failed or spent.runs else None
+
+
+def _stands_failed(board: Board, task: Task, since: float) -> bool:
+    """A failure that the task has since got past is no news."""
+    record = board.record(task)
+    if not record.runs or record.run or task.status in CLOSED:
+        return False
+    last, gave_up = record.runs[-1], record.held and record.held.kind == HoldKind.GAVE_UP
+    return (last.ended or 0) > since and bool(last.outcome == RunOutcome.FAILED or gave_up)
 
 
 def _path(root: str) -> str:

@@ -1,7 +1,7 @@
 """Following the output of the runs that are on screen, in bounded memory."""
 
-import threading
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from muster.model.record import Run
@@ -10,6 +10,7 @@ from muster.store.runs import Line, Output, live_usage
 from muster.store.store import Store
 
 _INTERVAL = 0.3
+_RATE = 16_000  # bytes a second that a flood may take from the link, leaving room for keys
 _TAIL = (8 * 2**10, 80)  # the bytes read at a time, and the lines kept, for a pane
 _WHOLE = (2 * 2**20, 30_000)
 
@@ -49,44 +50,45 @@ class Log:
 
 
 class Logs:
-    """One thread, asleep unless an open run is on screen."""
+    """Asleep unless an open run is on screen."""
 
-    def __init__(self, store: Store, changed: Callable[[bool], object]) -> None:
-        """`changed` is told whether a log has just been opened, which should show at once."""
+    def __init__(self, store: Store, *, whole: bool) -> None:
         self.store = store
-        self.changed = changed
-        self.shown: dict[tuple[str, bool], Log] = {}
-        self._asked: dict[tuple[str, bool], Log] = {}
-        self._wake = threading.Event()
+        self.whole = whole
+        self.shown: dict[str, Log] = {}  # by run
+        self._wake = asyncio.Event()
         self._asleep = True
-        self._stopped = False
+        self._was_read = asyncio.Event()
 
-    def start(self) -> None:
-        threading.Thread(target=self._follow, name="logs", daemon=True).start()
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._wake.set()
-
-    def get(self, run: Run, *, whole: bool = False) -> Log:
-        key = (run.id, whole)
-        log = self._asked.get(key) or self.shown.get(key) or Log(self.store, run, whole=whole)
-        log.run = run
-        self._asked[key] = log
-        return log
-
-    def end_frame(self) -> None:
-        self.shown, self._asked = self._asked, {}
+    def watch(self, runs: Iterable[Run]) -> None:
+        """These, and no others."""
+        known, self.shown = self.shown, {}
+        for run in runs:
+            log = self.shown[run.id] = known.get(run.id) or Log(self.store, run, whole=self.whole)
+            log.run = run
         if any(log.live and (self._asleep or not log.loaded) for log in self.shown.values()):
             self._wake.set()
 
-    def _follow(self) -> None:
-        while not self._stopped:
+    async def loaded(self) -> None:
+        while not all(log.loaded for log in self.shown.values()):
+            self._was_read.clear()
+            await self._was_read.wait()
+
+    async def follow(self, visible: Callable[[], bool], changed: Callable[[], object]) -> None:
+        while True:
             self._wake.clear()
-            self._asleep = True
-            live = [log for log in self.shown.values() if log.live]
+            live = [log for log in self.shown.values() if log.live and visible()]
             self._asleep = not live
-            opened = not all(log.loaded for log in live)
-            if sum(log.read() for log in live):
-                self.changed(opened)
-            self._wake.wait(_INTERVAL if live else None)
+            news = await asyncio.to_thread(_read, live) if live else 0
+            if news:
+                changed()
+            self._was_read.set()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(_INTERVAL, news / _RATE) if live else None):
+                    await self._wake.wait()
+
+
+def _read(logs: list[Log]) -> int:
+    """About how many bytes it will take to show what is new."""
+    changed = (log for log in logs if log.read())
+    return sum(1 + sum(min(len(one.text), 80) + 20 for one in log.lines[-10:]) for log in changed)

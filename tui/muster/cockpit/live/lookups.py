@@ -1,48 +1,50 @@
-"""Slow answers that a view asks for while drawing. It gets the last one while the next is read."""
+"""Slow answers for a widget, read on another thread. It shows the last one meanwhile."""
 
-from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from muster.cockpit.draw import ink
+from textual.widget import Widget
+
+from muster.cockpit import ink
+from muster.cockpit.scene import Say
 from muster.model.errors import MusterError, describe
 
-if TYPE_CHECKING:
-    from muster.cockpit.desk import Desk
-
 T = TypeVar("T")
+GROUP = "lookups"
 
 
 class Lookups:
-    def __init__(self, desk: "Desk") -> None:
-        self.desk = desk
-        self.pool = ThreadPoolExecutor(2, "lookup")
-        self.pending: dict[Hashable, Future[Any]] = {}
-        self._answers: dict[Hashable, tuple[object, object]] = {}
-        self._asked: set[Hashable] = set()
+    def __init__(self, owner: Widget) -> None:
+        self._owner = owner
+        self._versions: dict[str, object] = {}
+        self._wanted: dict[str, tuple[Callable[[], Any], Callable[[Any], object]]] = {}
+        self._reading: dict[str, asyncio.Event] = {}
 
-    def get(self, key: Hashable, version: object, read: Callable[[], T]) -> T | None:
-        """`read` runs on another thread, and again whenever `version` differs."""
-        self._asked.add(key)
-        answer = self._answers.get(key)
-        if (answer is None or answer[0] != version) and key not in self.pending:
-            future = self.pending[key] = self.pool.submit(read)
-            future.add_done_callback(lambda _: self.desk.app.call_later(self._keep, key, version))
-        return cast("T | None", answer and answer[1])
+    def ask(
+        self, name: str, version: object, read: Callable[[], T], then: Callable[[T], object]
+    ) -> None:
+        """Only if `version` is new. Of several that wait under one name, only the last is read."""
+        if name in self._versions and self._versions[name] == version:
+            return
+        self._versions[name], self._wanted[name] = version, (read, then)
+        if name not in self._reading:
+            self._reading[name] = asyncio.Event()
+            self._owner.run_worker(self._serve(name), group=GROUP)
 
-    def _keep(self, key: Hashable, version: object) -> None:
-        future = self.pending.pop(key)
+    async def _serve(self, name: str) -> None:
         try:
-            if not future.cancelled():
-                self._answers[key] = (version, future.result())
-        except (MusterError, OSError) as error:
-            self._answers[key] = (version, None)
-            self.desk.say(describe(error), ink.BAD)
-        self.desk.app.repaint()
+            while name in self._wanted:
+                read, then = self._wanted.pop(name)
+                try:
+                    answer = await asyncio.to_thread(read)
+                except (MusterError, OSError) as error:
+                    self._owner.post_message(Say(describe(error), ink.BAD))
+                else:
+                    then(answer)
+        finally:
+            self._reading.pop(name).set()
 
-    def end_frame(self) -> None:
-        """Forget what is no longer on screen."""
-        self._answers = {key: one for key, one in self._answers.items() if key in self._asked}
-        for key in self.pending.keys() - self._asked:
-            self.pending[key].cancel()
-        self._asked = set()
+    async def answered(self, name: str) -> None:
+        if name in self._reading:
+            await self._reading[name].wait()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from muster.model.board import Board
+from muster.model.identity import is_same_task
 from muster.model.index import CLAIMED
 from muster.model.record import Run
 from muster.model.settings import Agent
@@ -57,7 +58,10 @@ class Snapshot:
 
     def current(self, task: Task) -> Task | None:
         """The same task in this snapshot. Its path tells duplicates of one id apart."""
-        return self.board.tasks.get(task.path) or self.board.by_key.get(task.key)
+        found = self.board.tasks.get(task.path) or self.board.by_key.get(task.key)
+        if found is None or found.broken or task.broken or is_same_task(task, found):
+            return found
+        return found if (found.path, found.created) == (task.path, task.created) else None
 
 
 def _members(s: BoardState) -> list[Member]:

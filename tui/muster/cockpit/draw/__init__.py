@@ -1,1 +1,0 @@
-"""Cells, colours and boxes: how the cockpit gets onto a terminal."""

@@ -1,0 +1,105 @@
+"""Verdicts, notes and comments on lines."""
+
+from collections.abc import Callable
+
+from muster.cockpit import ink
+from muster.cockpit.handlers.base import Handler, selected, targets
+from muster.cockpit.scene import Refusal, Selection, Spot
+from muster.cockpit.text import line
+from muster.cockpit.writer import Outcome
+from muster.model.settings import OPERATOR
+from muster.model.task import REVIEW, Task
+from muster.model.text import count
+from muster.operations import comments, editing, verdicts
+from muster.operations.evidence import fingerprint
+from muster.operations.perform import VerbResult
+from muster.rules.explain import explain
+from muster.rules.review import pending_comments
+from muster.store.transaction import Transaction
+
+_QUOTED = 4
+
+
+class Judging(Handler):
+    def _to_judge(self, chosen: Selection) -> tuple[list[Task], Callable[[Transaction, str], str]]:
+        """The tasks, and the fingerprint of each one's work as it stood on screen."""
+        snapshot, tasks = chosen.scene.snapshot, targets(chosen)
+        if all(snapshot.s.status(task) != REVIEW for task in tasks):
+            raise Refusal(f"#{tasks[0].id} is not in review: {explain(snapshot.s, tasks[0]).text}")
+        if chosen.unseen and chosen.task in tasks:
+            raise Refusal(f"The evidence for #{selected(chosen).id} is not on screen yet")
+
+        def seen(tx: Transaction, task_id: str) -> str:
+            shown = next(one for one in tasks if snapshot.board.find(task_id) in (one, None))
+            on_screen = chosen.seen if shown == chosen.task else None
+            return on_screen or fingerprint(tx.store, snapshot.board, shown)
+
+        return tasks, seen
+
+    def _after_verdict(self, outcome: Outcome) -> None:
+        (self.host.doubt if outcome.refused else self.host.judged)()
+
+    def do_approve(self, chosen: Selection) -> None:
+        tasks, seen = self._to_judge(chosen)
+
+        def approve(tx: Transaction, task_id: str) -> VerbResult:
+            return verdicts.approve(tx, task_id, seen=seen(tx, task_id))
+
+        self.apply(tasks, approve, self._after_verdict)
+
+    def do_reject(self, chosen: Selection) -> None:
+        tasks, seen = self._to_judge(chosen)
+
+        def reject(tx: Transaction, task_id: str, reason: str) -> VerbResult:
+            return verdicts.reject(tx, task_id, reason, seen=seen(tx, task_id))
+
+        board = chosen.scene.snapshot.board
+        waiting = [len(pending_comments(board.record(task), OPERATOR)) for task in tasks]
+        advice = "Anything to add?" if all(waiting) else "What must change? The author is told"
+        about = line((f"With your {count(sum(waiting), 'comment')}", ink.WARN))
+        self.prompt(
+            *("Reject", advice, tasks, reject, self._after_verdict),
+            about=[about] if any(waiting) else [],
+            optional=all(waiting),
+        )
+
+    def do_comment(self, chosen: Selection) -> None:
+        if chosen.spot is None:
+            advice = "It goes in the task's notes; @name tells that agent"
+            self.prompt("Comment", advice, targets(chosen), editing.note)
+        else:
+            self._comment_on(chosen.spot, chosen)
+
+    def _comment_on(self, spot: Spot, chosen: Selection) -> None:
+        task, earlier = selected(chosen), spot.comment
+        last = f"-{spot.last_line}" if spot.last_line > spot.line else ""
+        place = f"{spot.path}:{spot.line}{last}" if spot.line else spot.path
+        code = spot.code.split("\n") if spot.line else []
+        about = [line((text, ink.CODE)) for text in code[:_QUOTED]]
+        if more := code[_QUOTED:]:
+            about.append(line((f"and {count(len(more), 'more line')}", ink.MUTED)))
+
+        def save(tx: Transaction, task_id: str, text: str) -> VerbResult:
+            if earlier:
+                return comments.amend_comment(tx, task_id, earlier, text)
+            return comments.comment(
+                *(tx, task_id, spot.path, spot.line, text),
+                last_line=spot.last_line,
+                old_side=spot.old_side,
+                code=spot.code,
+                seen=chosen.seen,
+            )
+
+        def note(tx: Transaction, task_id: str, text: str) -> VerbResult:
+            quoted = f" `{code[0].strip()[:200]}`" if code and code[0].strip() else ""
+            return editing.note(tx, task_id, f"On {place}{quoted}: {text}")
+
+        title = f"Comment on {place}{' (removed)' if spot.old_side else ''}"
+        if not chosen.seen:
+            advice = "No verdict is due, so it goes in the task's notes"
+            self.prompt(title, advice, [task], note, about=about)
+        elif earlier:
+            advice = "Saving it empty deletes the comment"
+            self.prompt(title, advice, [task], save, about=about, text=earlier.text, optional=True)
+        else:
+            self.prompt(title, "It goes to the author with your verdict", [task], save, about=about)

@@ -1,0 +1,129 @@
+"""An agent in a few lines: its state, task, queue and output."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from textual.content import Content
+
+from muster.cockpit import ink
+from muster.cockpit.lines.cards import task_name
+from muster.cockpit.live.logs import Log
+from muster.cockpit.live.snapshot import Member, Snapshot
+from muster.cockpit.live.team import Outlook
+from muster.cockpit.text import BLANK, age, ago, joined, line, padded, prose, rule, spread, wrap
+from muster.model.reasons import WHEN_RUN_ENDS, Reason
+from muster.model.record import RunKind
+from muster.model.task import BLOCKED, REVIEW, TODO
+from muster.rules.readiness import why_agent_paused
+from muster.rules.spend import priced
+from muster.store import runs
+
+_OUTPUT = {
+    "said": ("", ink.SOFT),
+    "tool": ("› ", ink.CODE),
+    "result": ("= ", ink.TEXT),
+    "limit": ("! ", ink.WARN),
+}
+
+
+def output_line(said: runs.Line) -> tuple[str, str]:
+    sign, colour = _OUTPUT.get(said.kind, ("· ", ink.MUTED))
+    return sign + said.text, colour
+
+
+class Portrait(NamedTuple):
+    """The outlook and the log are None until they have been read."""
+
+    snapshot: Snapshot
+    member: Member
+    outlook: Outlook | None
+    log: Log | None
+
+    def state(self) -> tuple[str, str]:
+        member = self.member
+        run, paused = member.open_run, why_agent_paused(self.snapshot.s, member.agent)
+        if run and run.stop_at is not None:
+            return "◌ stopping", ink.WARN
+        if run or member.task:
+            word = "reviewing" if run and run.kind == RunKind.REVIEW else "working"
+            return (f"● {word}, then paused", ink.WARN) if paused else (f"● {word}", ink.GOOD)
+        if paused and paused.code == Reason.LOGIN:
+            return "✗ login failed", ink.BAD
+        if paused:
+            return "◌ paused" if paused.code == Reason.AGENT_PAUSED else "◌ usage limit", ink.WARN
+        return "○ idle", ink.MUTED
+
+    def progress(self) -> Content:
+        """How long the agent has been on its task, and at what cost."""
+        run, task = self.member.open_run, self.member.task
+        started = run.started if run else task and task.claimed_at
+        cost = run and self.log and priced(self.log.usage, self.member.agent.settings.prices).cost
+        parts = [age(self.snapshot.now - started)] if started else []
+        parts += [f"${cost:.2f}"] if cost else []
+        return line(("  ".join(parts), ink.MUTED))
+
+    def counts(self) -> Content:
+        names = {self.member.agent.name, self.member.agent.pool}
+        counts = sum((self.snapshot.counts[name] for name in names), Counter[str]())
+        return joined(
+            line((f"{one} ", ink.MUTED), (str(counts[one]), ink.TEXT if counts[one] else ink.MUTED))
+            for one in (TODO, BLOCKED, REVIEW)
+        )
+
+    def headline(self) -> Content:
+        if self.member.task:
+            return task_name(self.member.task)
+        if paused := why_agent_paused(self.snapshot.s, self.member.agent):
+            return line((paused.text, ink.WARN))
+        if self.outlook and self.outlook.queue:
+            return line(("next ", ink.MUTED), task_name(self.outlook.queue[0]))
+        return line(("nothing is ready for it", ink.MUTED)) if self.outlook else BLANK
+
+    def doings(self, room: int) -> list[Content]:
+        """A pulling agent has no output here, so its heartbeat and what it has logged stand in."""
+        member, now = self.member, self.snapshot.now
+        entries = self.outlook.logged if self.outlook else []
+        if lease := member.task and self.snapshot.board.record(member.task).lease:
+            sign = f"heartbeat {ago(now - lease.renewed)}"
+        elif entries:
+            sign = f"last seen {ago(now - entries[0].at)}"
+        else:
+            sign = "run by another tool" if member.foreign else "pulls its own work; not seen yet"
+        lines = [line((sign, ink.MUTED))]
+        for entry in entries:
+            what = f"{entry.action} #{entry.task} " if entry.task else f"{entry.action} "
+            lines += wrap(prose((what, ink.CODE), (entry.detail, ink.SOFT)), room, most=4)
+        return lines
+
+    def pane(self, room: int, height: int) -> list[Content]:
+        lines = [self.headline()]
+        if height >= 10:
+            waiting = self.outlook.queue[0 if self.member.task else 1 :] if self.outlook else []
+            lines += [line(("then ", ink.MUTED), task_name(task)) for task in waiting[:3]]
+            lines.append(rule(room))
+        if self.member.agent.pulls:
+            return lines + self.doings(room)
+        if self.member.run is None:
+            return [*lines, line(("no runs yet", ink.MUTED))]
+        return lines + self._tail(room, max(1, height - len(lines)))
+
+    def _tail(self, room: int, height: int) -> list[Content]:
+        said, running = self.log.lines if self.log else [], self.member.open_run
+        rows = []
+        for one in [one for one in said if running or WHEN_RUN_ENDS not in one.text][-height:]:
+            text, colour = output_line(one)
+            whole = line((text[:300], colour if running else ink.MUTED))
+            # The second row is indented, so that it does not read as a new line.
+            first, *rest = [whole] if whole.cell_length <= room else wrap(whole, room - 2, most=2)
+            rows += [first, *(row.pad_left(2) for row in rest)]
+        return rows[-height:]
+
+    def roster_line(self, room: int, name_room: int) -> Content:
+        (word, colour), what = self.state(), self.headline()
+        name = padded(line(self.member.agent.name), name_room)
+        if room <= 50:
+            return spread(joined([line((word[0], colour)), name, what], " "), BLANK, room)
+        if room > 70 and self.member.open_run and self.log and self.log.lines:
+            what = joined([padded(what, 24), line(output_line(self.log.lines[-1]))])
+        sign = padded(line((word.partition(",")[0], colour)), 11)
+        return spread(joined([name, sign, what], " "), self.progress(), room)

@@ -1,0 +1,105 @@
+"""A task in a few short lines."""
+
+from typing import NamedTuple
+
+from textual.content import Content
+
+from muster.cockpit import ink
+from muster.cockpit.live.snapshot import Snapshot
+from muster.cockpit.text import BLANK, age, fit, joined, line, spread, wrap
+from muster.model.reasons import NeedKind, Reason
+from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
+from muster.rules.explain import explain
+from muster.rules.review import hand_in_of
+
+_WHY_INKS = {
+    **dict.fromkeys((Reason.PROBLEM, Reason.CYCLE, Reason.BAD_DEPENDENCY, Reason.LOGIN), ink.BAD),
+    **dict.fromkeys(
+        (Reason.HELD, Reason.RETRY, Reason.NO_AGENT, Reason.UNCLAIMED, Reason.USAGE_LIMIT), ink.WARN
+    ),
+    **dict.fromkeys((Reason.WORKING, Reason.REVIEWING), ink.GOOD),
+    **dict.fromkeys((Reason.CLOSED, Reason.STATUS), ink.MUTED),
+}
+
+
+class Card(NamedTuple):
+    title: list[Content]
+    details: list[Content]
+
+    @property
+    def height(self) -> int:
+        return len(self.title) + len(self.details)
+
+
+def task_name(task: Task) -> Content:
+    return line((f"#{task.id} ", ink.MUTED), (task.title, ink.TEXT))
+
+
+def priority(snapshot: Snapshot, task: Task) -> tuple[str, str]:
+    """Capitals mark what is above the middle, so that colour is not the only sign."""
+    names = snapshot.board.traits.priorities
+    rank = names.index(task.priority) if task.priority in names else len(names)
+    word = {"critical": "crit", "medium": "med"}.get(task.priority, task.priority)
+    if rank >= len(names) // 2:
+        return word, ink.MUTED
+    return word.upper(), ink.BAD if rank == 0 else ink.WARN
+
+
+def standing(snapshot: Snapshot, task: Task) -> tuple[str, str]:
+    """Where the task stands, in the dispatcher's own words."""
+    why, need = explain(snapshot.s, task), snapshot.needed.get(task.path)
+    if need and need.kind == NeedKind.BROKEN:
+        return f"! {why.text.removeprefix(task.path).lstrip(': ')}", ink.BAD
+    if need:
+        return (
+            f"! {need.text if need.kind in (NeedKind.QUESTION, NeedKind.GAVE_UP) else why.text}",
+            ink.WARN,
+        )
+    return why.text, _WHY_INKS.get(why.code, ink.SOFT)
+
+
+def since(snapshot: Snapshot, task: Task) -> float:
+    """When the task got to where it is."""
+    record, status = snapshot.board.record(task), snapshot.s.status(task)
+    if status == IN_PROGRESS:
+        return record.run.started if record.run else task.claimed_at or task.modified
+    if status == REVIEW:
+        return hand_in_of(task, record).at
+    if status in CLOSED:
+        return task.completed or task.updated or task.modified
+    return task.created or task.modified
+
+
+def card(snapshot: Snapshot, task: Task, room: int, title_rows: int) -> Card:
+    closed, code = snapshot.s.status(task) in CLOSED, explain(snapshot.s, task).code
+    title = wrap((task.title, ink.SOFT if closed else ink.TEXT), room, most=title_rows)
+    owner = snapshot.s.owner(task)
+    when = line((age(snapshot.now - since(snapshot, task)), ink.MUTED))
+    held_up = len(snapshot.graph.downstream(task))
+    frees = line((f"frees {held_up}", ink.MUTED)) if held_up else BLANK
+    facts = [line((f"#{task.id}", ink.MUTED))]
+    facts += [] if closed or task.broken else [line(priority(snapshot, task))]
+    if code == Reason.WORKING:
+        working = fit(line((f"● {owner}", ink.GOOD)), room - when.cell_length - 1)
+        return Card(title, _flow(facts, frees, room) + _flow([working], when, room))
+
+    text, colour = standing(snapshot, task)
+    if len(text) - 2 <= room < len(text):
+        text = text.removeprefix("! ")
+    why = [] if text in ("done", "ready") else wrap((text, colour), room, most=2)
+    if frees:
+        why[-1:] = _flow(why[-1:], frees, room)
+    facts += [line((owner, ink.MUTED))] if owner else []
+    return Card(title, _flow(facts, when, room) + why)
+
+
+def _flow(left: list[Content], right: Content, room: int) -> list[Content]:
+    """Words on the left and one token on the right, on a second row if one is too short."""
+    words = joined(left, " ")
+    if not (words and right):
+        return [fit(words or right, room)]
+    if words.cell_length + right.cell_length < room:
+        return [spread(words, right, room)]
+    if len(left) > 2:
+        return [fit(joined(left[:-1], " "), room), spread(left[-1], right, room)]
+    return [fit(words, room), right]

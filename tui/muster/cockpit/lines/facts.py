@@ -1,0 +1,102 @@
+"""Lines about a task, a run or an event that several views show."""
+
+from textual.content import Content
+
+from muster.cockpit import ink
+from muster.cockpit.lines.cards import priority, standing, task_name
+from muster.cockpit.live.snapshot import Snapshot
+from muster.cockpit.text import BLANK, age, ago, joined, line, padded, prose, wrap
+from muster.model.reasons import Reason
+from muster.model.record import Run, RunKind, RunOutcome
+from muster.model.task import Task
+from muster.model.text import count, span
+from muster.rules import readiness, spend, stages
+from muster.rules.explain import explain
+from muster.store.activity import Entry
+from muster.store.runs import all_runs
+
+_LABEL = 10
+_ACTION_INKS = {
+    **dict.fromkeys(("done", "approve", "unblock", "merge"), ink.GOOD),
+    **dict.fromkeys(("fail", "reject", "hold"), ink.BAD),
+    **dict.fromkeys(("block", "stop", "pause", "release"), ink.WARN),
+}
+
+
+def section(title: str, lines: list[Content]) -> list[Content]:
+    return [line((title, ink.HEADING)), *lines, BLANK] if lines else []
+
+
+def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
+    s, record = snapshot.s, snapshot.board.record(task)
+    why, spent = explain(s, task), spend.total(all_runs(record))
+    tokens = f", {spent.tokens:,} tokens" if spent.tokens else ""
+    state = standing(snapshot, task)
+    facts = [
+        ("status", task.raw_status or "unknown", ink.TEXT),
+        ("now", "" if why.code in (Reason.CLOSED, Reason.PROBLEM) else state[0], state[1]),
+        ("", why.advice, ink.MUTED),
+        *(("problem", problem, ink.BAD) for problem in readiness.problems(s, task)),
+        ("priority", task.priority, priority(snapshot, task)[1].replace(ink.MUTED, ink.TEXT)),
+        ("owner", s.owner(task) or "anyone", ink.TEXT),
+        ("tags", ", ".join(task.tags), ink.TEXT),
+        ("repeats", task.cron or "", ink.TEXT),
+        ("created", ago(snapshot.now - task.created) if task.created else "", ink.TEXT),
+        ("cost", f"{spent} in {count(spent.runs, 'run')}{tokens}" * bool(spent.runs), ink.TEXT),
+        ("branch", record.branch or "", ink.CODE),
+        ("file", task.path, ink.MUTED),
+    ]
+    return [
+        row
+        for name, text, colour in facts
+        if text
+        for row in wrap((text, colour), room, (name.ljust(_LABEL), ink.MUTED))
+    ]
+
+
+def related(snapshot: Snapshot, task: Task) -> list[tuple[str, Task]]:
+    """What the task waits on and holds up, near and far, each with the word for it."""
+    board, graph = snapshot.board, snapshot.graph
+    above, below = graph.upstream(task), graph.downstream(task)
+    direct = (board.find(one) for one in task.dependencies)
+    met = [one for one in direct if one and one not in above]
+    return [
+        *(("▲ waits on", one) for one in above),
+        *(("✓ builds on", one) for one in met),
+        *(("▼ holds up", one) for one in below),
+    ]
+
+
+def related_line(word: str, task: Task) -> Content:
+    colour = {"▲": ink.WARN, "▼": ink.ACCENT}.get(word[0], ink.GOOD)
+    return line((word[0], colour), (f"{word[1:]} ", ink.MUTED), task_name(task))
+
+
+def outcome(run: Run) -> tuple[str, str]:
+    if run.ended is None:
+        return "● running", ink.GOOD
+    return ("✓ ok", ink.GOOD) if run.outcome == RunOutcome.OK else (f"✗ {run.outcome}", ink.BAD)
+
+
+def run_line(snapshot: Snapshot, run: Run, about: str = "") -> Content:
+    now = snapshot.now
+    kind = stages.label(run.kind, snapshot.board.settings)
+    if run.ended is None:
+        times = age(now - run.started)
+    else:
+        times = f"{span(run.ended - run.started)}, {ago(now - run.ended)}"
+    who = " ".join(filter(None, [about or run.agent, "" if kind == RunKind.WORK else kind]))
+    cost = f"${run.usage.cost:.2f}" if run.usage.cost else ""
+    cause = "" if run.outcome == RunOutcome.OK else run.cause
+    parts = ((who, ink.TEXT), (cost, ink.MUTED), (times, ink.MUTED), (cause, ink.SOFT))
+    return joined(map(line, (outcome(run), *parts)))
+
+
+def event_lines(entry: Entry, now: float, room: int, *, named: bool, most: int) -> list[Content]:
+    when = (age(now - entry.at).rjust(3) + " ", ink.MUTED)
+    action = (f" {entry.action} ".ljust(9), _ACTION_INKS.get(entry.action, ink.CODE))
+    what = line(padded(line((entry.actor, ink.SOFT)), 8), action)
+    about = (f"#{entry.task} " if named and entry.task else "", ink.MUTED)
+    if room < 44:
+        return wrap(prose(what, about, entry.detail), room, when, most + 1)
+    return wrap(prose(about, entry.detail), room, line(when, what), most)

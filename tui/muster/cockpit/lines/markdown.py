@@ -1,0 +1,224 @@
+"""Markdown through Rich, a block at a time. A link shows its address, and no text is hidden."""
+
+import re
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich import markdown as rich
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.padding import Padding
+from rich.rule import Rule
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text
+from rich.theme import Theme
+from textual.content import Content
+
+from muster.cockpit import ink
+from muster.cockpit.lines import words
+from muster.cockpit.text import BLANK, clean, fold, line
+from muster.model.diff import lines_of
+
+_LONGEST = 200_000
+_WIDEST = 100
+_FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.S)
+_BOXES = {"[ ] ": "○ ", "[x] ": "✓ ", "[X] ": "✓ "}
+_INKS = {
+    **dict.fromkeys(("h1", "h2", "h3"), ink.HEADING),
+    **dict.fromkeys(("h4", "h5", "h6", "strong", "table.header"), ink.STRONG),
+    **dict.fromkeys(("item.bullet", "item.number", "address"), ink.MUTED),
+    **dict.fromkeys(("code", "code_block"), ink.CODE),
+    **dict.fromkeys(("hr", "table.border"), ink.LINE),
+    "em": "italic",
+    "s": f"strike {ink.MUTED}",
+    "a": ink.ACCENT,
+    "block_quote": ink.SOFT,
+    "ins": ink.INSERTED,
+    "del": ink.STRUCK,
+}
+# Rich passes each ink through, so that the lines suit every theme.
+_THEME = {f"markdown.{name}": Style(meta={name: style}) for name, style in _INKS.items()}
+_CONSOLE = Console(theme=Theme(_THEME), color_system=None)
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+class Piece(NamedTuple):
+    """A block, or one item of a list. With no tokens it is shown as it was typed."""
+
+    first: int  # its lines, from 1
+    last: int
+    source: str
+    tokens: list[Token]
+    spaced: bool = False  # a blank line follows
+
+
+class _Heading(rich.Heading):
+    LEVEL_ALIGN: ClassVar = {}
+
+
+class _Code(rich.CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        code = Text(self.text.plain.rstrip(), "markdown.code_block", overflow="fold")
+        yield Padding(code, (0, 0, 0, 2))
+
+
+class _Rule(rich.HorizontalRule):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Rule(style="markdown.hr")
+
+
+class _Table(rich.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            if isinstance(table, Table):
+                table.show_edge = False
+                for column in table.columns:
+                    column.overflow = "fold"
+            yield table
+
+
+class _Markdown(rich.Markdown):
+    inlines = rich.Markdown.inlines | {"a", "address", "ins", "del"}
+    elements: ClassVar = rich.Markdown.elements | {
+        "heading_open": _Heading,
+        "fence": _Code,
+        "code_block": _Code,
+        "hr": _Rule,
+        "table_open": _Table,
+    }
+
+
+def pieces(text: str) -> list[Piece]:
+    lines = [clean(one) for one in lines_of(text)]
+    header = _FRONTMATTER.match(text)
+    skipped = header[0].count("\n") if header else 0
+    parsed = "" if len(text) > _LONGEST else "\n" * skipped + "\n".join(lines[skipped:])
+    blocks = {start: (end, tokens) for start, end, tokens in _blocks(_PARSER.parse(parsed))}
+    found, at = [], 0
+    while at < len(lines):
+        end, tokens = blocks.get(at, (at + 1, []))
+        source = "\n".join(lines[at:end]).rstrip()
+        if source:
+            last = at + source.count("\n") + 1
+            spaced = last < len(lines) and not lines[last].strip()
+            heading = tokens and tokens[0].type == "heading_open"
+            found.append(Piece(at + 1, last, source, tokens, spaced and not heading))
+        at = max(end, at + 1)
+    return found
+
+
+def _blocks(tokens: list[Token]) -> Iterator[tuple[int, int, list[Token]]]:
+    start, opening = 0, None
+    for number, token in enumerate(tokens):
+        if token.children:
+            token.children = list(_spelled_out(token.children))
+        if token.level == 0 and token.type.endswith(("list_open", "list_close")):
+            start, opening = number + 1, token if token.nesting > 0 else None
+        elif token.nesting <= 0 and token.level == (1 if opening else 0):
+            block, start = tokens[start : number + 1], number + 1
+            first, last = block[0].map or (0, 0)
+            if opening:
+                closing = Token(opening.type.replace("open", "close"), opening.tag, -1)
+                block = [opening.copy(attrs={"start": int(block[0].info or 1)}), *block, closing]
+            yield first, last, block
+
+
+def _styled(tag: str, text: str) -> Token:
+    return Token("styled", tag, 0, content=text)
+
+
+def _spelled_out(inline: list[Token]) -> Iterator[Token]:
+    if inline[0].type == "text" and (box := _BOXES.get(inline[0].content[:4])):
+        inline[0].content = box + inline[0].content[4:]
+    address = ""
+    for token in inline:
+        target = str(token.attrs.get("href") or token.attrs.get("src") or "")
+        if token.type == "image":
+            yield _styled("address", f"[image: {token.content}] ({target})")
+        elif token.tag == "a":
+            yield Token("styled", "a", token.nesting)
+            if address and token.markup != "autolink":
+                yield _styled("address", f" ({address})")
+            address = target
+        else:
+            yield token
+
+
+def draw(piece: Piece, room: int) -> list[Content]:
+    lines = _rendered(piece, room)
+    if lines is None:
+        lines = [row for text in piece.source.split("\n") for row in fold(line(text), room)]
+    return [*lines, BLANK] if piece.spaced else lines
+
+
+def _rendered(piece: Piece, room: int) -> list[Content] | None:
+    if not piece.tokens:
+        return None
+    document = _Markdown("")
+    document.parsed = piece.tokens
+    options = _CONSOLE.options.update(width=max(8, min(room, _WIDEST)))
+    lines = []
+    for segments in _CONSOLE.render_lines(document, options, pad=False):
+        parts = (Content(one.text).stylize(_ink_of(one.style)) for one in segments)
+        text = line(*parts).rstrip()
+        ticked = re.match(r" *(• )[○✓] ", text.plain)
+        lines.append(line(text[: ticked.start(1)], text[ticked.end(1) :]) if ticked else text)
+    while lines and not lines[0]:
+        del lines[0]
+    # Markdown drops some things without a word, such as a table's spare cells.
+    unshown = sum(_letters(one.info) for one in piece.tokens) + len(
+        re.findall(r"\[[xX]\] ", piece.source)
+    )
+    whole = sum(_letters(text.plain) for text in lines) + unshown >= _letters(piece.source)
+    return lines if whole else None
+
+
+def _ink_of(style: Style | None) -> str:
+    return " ".join(style.meta.values()) if style else ""
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalnum, text))
+
+
+def changed(old: Piece, new: Piece) -> Piece | None:
+    """The new piece with the old one's words struck out in place, if only words differ."""
+    if not new.tokens or list(map(_shape, old.tokens)) != list(map(_shape, new.tokens)):
+        return None
+    tokens = []
+    for before, after in zip(old.tokens, new.tokens, strict=True):
+        children = _merged(before.children or [], after.children or [], whole=len(new.tokens) > 8)
+        if children is None:
+            return None
+        tokens.append(after.copy(children=children or after.children))
+    return new._replace(tokens=tokens)
+
+
+def _shape(token: Token) -> object:
+    return token.type, token.tag, token.info, "" if token.type == "inline" else token.content
+
+
+def _atoms(inline: list[Token]) -> Iterator[Token]:
+    for token in inline:
+        if token.type in ("text", "softbreak"):
+            parts = words.split(token.content or " " * (token.type == "softbreak"))
+            yield from (Token("text", "", 0, content=word) for word in parts)
+        else:
+            yield token
+
+
+def _merged(old: list[Token], new: list[Token], *, whole: bool) -> list[Token] | None:
+    """With `whole`, as in a table's cell, text that has nothing in common is replaced in place."""
+    before, after = list(_atoms(old)), list(_atoms(new))
+    steps = words.edits(*([one.content or one.tag[:1] for one in side] for side in (before, after)))
+    if steps is None and not whole:
+        return None
+    merged = []
+    for same, removed, added in steps or [(False, range(len(before)), range(len(after)))]:
+        if not same:
+            merged.append(_styled("del", "".join(before[n].content for n in removed)))
+        for atom in (after[n] for n in added):
+            merged.append(atom if same or not atom.content else _styled("ins", atom.content))
+    return merged

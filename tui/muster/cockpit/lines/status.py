@@ -1,0 +1,116 @@
+"""How the whole board stands: the worker, what needs the operator, notices, and an absence."""
+
+from textual.content import Content
+
+from muster.cockpit import ink
+from muster.cockpit.lines.cards import task_name
+from muster.cockpit.live.absence import Absence
+from muster.cockpit.scene import Scene
+from muster.cockpit.text import BLANK, first_that_fits, fit, joined, line
+from muster.model.reasons import NeedKind, Reason
+from muster.model.task import Task
+from muster.model.text import count, one_line
+from muster.rules.attention import Need
+
+_NEED_WORDS = {
+    "gave_up": "gave up on",
+    "overlap": "merge waits",
+    "checkout_busy": "merge waits",
+    "no_target": "no target for",
+}
+_SHOWN_ELSEWHERE = (
+    Reason.PAUSED,
+    Reason.RUNNING,
+    Reason.WORKSPACE,
+    Reason.AGENT_PAUSED,
+    Reason.LOGIN,
+    Reason.DAILY_COST,
+    Reason.DAILY_TOKENS,
+)
+
+
+def status(scene: Scene, detail: int) -> Content:
+    """`detail` runs from 0, for a phone, to 3."""
+    snapshot = scene.snapshot
+    slots = f"{len(snapshot.s.runs)}/{snapshot.board.settings.limits.running}"
+    busy = line(slots, (" busy" if detail else "", ink.MUTED))
+    cost = line(str(snapshot.spent), (" today" if detail > 1 else "", ink.MUTED))
+    if snapshot.spent.runs and snapshot.spent.cost is None:
+        cost = line(("cost unknown" if detail > 1 else "$?", ink.MUTED))
+    number = len(snapshot.needs)
+    words = f"{number} {'needs' if number == 1 else 'need'} you" if detail else f"!{number}"
+    needed = line((words, ink.NEED if number else ink.MUTED))
+    mode = line(("read-only", ink.WARN)) if scene.read_only else BLANK
+    return joined([_worker(scene, detail), busy, cost, needed, mode], "   " if detail > 2 else "  ")
+
+
+def _worker(scene: Scene, detail: int) -> Content:
+    board, worker = scene.snapshot.board, "worker " if detail > 2 else ""
+    if board.worker and board.control.paused:
+        return line((f"◌ {worker}paused", ink.WARN))
+    if board.worker:
+        return line(("● ", ink.GOOD), (f"{worker}running", ink.SOFT))
+    paused = (", paused" if board.control.paused else "", ink.WARN)
+    if not scene.snapshot.health.has_settings:
+        return line(
+            ("○ no worker (muster init)" if detail > 1 else "○ no worker", ink.MUTED), paused
+        )
+    if scene.read_only:
+        way = ": muster worker start" if detail > 1 else ""
+    else:
+        way = f": {scene.key_for('worker')} {'starts it' if detail else 'starts'}"
+    return line(("○ worker down" if detail else "○ down", ink.BAD), (way, ink.SOFT), paused)
+
+
+def needs(found: list[Need], room: int) -> Content:
+    """As many as can be read, sharing the width, then how many more."""
+    if not found:
+        return line(("✓ ", ink.GOOD), ("Nothing needs you", ink.MUTED))
+    if room < 40:
+        items = [fit(_need(need, titled=False), room - 2) for need in found[:2]]
+        return line(("! ", ink.NEED), first_that_fits(room - 2, joined(items, " · "), items[0]))
+    items = [_need(need, titled=True) for need in found[: room // 36]]
+    hidden = len(found) - len(items)
+    more = line((f"+{hidden} more", ink.MUTED)) if hidden else BLANK
+    room -= 2 + more.cell_length + 3 * (len(items) - (not more))
+    shortest_first = sorted(range(len(items)), key=lambda n: items[n].cell_length)
+    for done, n in enumerate(shortest_first):
+        items[n] = fit(items[n], room // (len(items) - done))
+        room -= items[n].cell_length
+    return line(("! ", ink.NEED), joined([*items, more], " · "))
+
+
+def _need(need: Need, *, titled: bool) -> Content:
+    if need.task is None:
+        return line((one_line(need.text), ink.WARN))
+    what = one_line(need.text) if need.kind == NeedKind.QUESTION else need.task.title
+    word = (f"{_NEED_WORDS.get(need.kind, need.kind)} ", ink.WARN)
+    return line(word, (f"#{need.task.id}", ink.MUTED), (f" {what}" if titled else "", ink.SOFT))
+
+
+def notices(scene: Scene) -> list[tuple[str, str]]:
+    snapshot = scene.snapshot
+    health, found = snapshot.health, []
+    if health.trouble:
+        found.append((f"{health.trouble} (showing the board as it last read)", ink.BAD))
+    if snapshot.board.worker and not health.accepted:
+        way = "" if scene.read_only else f"; {scene.key_for('worker')} shows it for you to accept"
+        found.append((f"muster.yml has changed, and the worker runs the old one{way}", ink.WARN))
+    if health.polling:
+        found.append(("File events are not available: polling for changes", ink.MUTED))
+    limits = (why for why in snapshot.limits if why.code not in _SHOWN_ELSEWHERE)
+    return found + [(str(why), ink.WARN) for why in limits]
+
+
+def summary(away: Absence) -> list[Content]:
+    def listed(word: str, colour: str, tasks: list[Task]) -> Content:
+        number = (f"{len(tasks)} {word}".ljust(13), colour if tasks else ink.MUTED)
+        return line(number, joined(map(task_name, tasks[:12]), " · "))
+
+    cost = "cost unknown" if str(away.spent) == "unknown" else f"{away.spent} spent"
+    spent = line(f"{cost} ".ljust(13), (f"in {count(away.spent.runs, 'run')}", ink.MUTED))
+    return [
+        listed("finished", ink.GOOD, away.finished),
+        listed("failed", ink.BAD, away.failed),
+        spent,
+    ]

@@ -1,0 +1,73 @@
+"""What dialogs share, and the simplest: a question to agree to."""
+
+from time import monotonic
+from typing import ClassVar, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from muster.cockpit.text import hint, joined, line
+from muster.cockpit.widgets.pane import clickable
+from muster.cockpit.widgets.rows import Block, Page
+
+T = TypeVar("T")
+SCROLL = {"down": 1, "j": 1, "up": -1, "k": -1, "pagedown": 10, "pageup": -10, "space": 10}
+
+
+def framed(box: Widget, title: str, *hints: tuple[str, str]) -> Widget:
+    box.add_class("box")
+    box.border_title = line(title)
+    box.border_subtitle = joined(clickable(hint(*one), one[0]) for one in hints)
+    return box
+
+
+class Dialog(ModalScreen[T | None], inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "cancel")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
+
+    def close(self, answer: T | None = None) -> None:
+        if self.is_active:
+            self.dismiss(answer)
+
+    def action_cancel(self) -> None:
+        self.close()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.close()
+
+
+class Confirm(Dialog[bool]):
+    """Only `y` agrees, so that no key meant for the board can."""
+
+    def __init__(
+        self, title: str, text: Block, verb: str, *, offer: bool = False, must_be_seen: bool = False
+    ) -> None:
+        super().__init__()
+        self._offer, self._counts_from = offer, monotonic() if must_be_seen else 0
+        self._page = Page(can_focus=False)
+        self._page.show([text])
+        self._box = framed(Vertical(self._page), title, ("y", verb), ("n", "no"))
+
+    def compose(self) -> ComposeResult:
+        yield self._box
+
+    def gives_way_to(self, key: str, typed_at: float) -> bool:
+        """Whether the key was not meant for this question, so that it closes and the key acts."""
+        answers = key in ("y", "Y", "n", "N", "q", "escape", "ctrl+c")
+        return typed_at < self._counts_from or (self._offer and not answers)
+
+    def on_key(self, event: events.Key) -> None:
+        self._answer(event.key)
+        self._page.move(SCROLL.get(event.key, 0))
+
+    def on_click(self, event: events.Click) -> None:
+        self._answer(event.style.meta.get("action", ""))
+
+    def _answer(self, key: str) -> None:
+        if key in ("y", "Y", "n", "N", "q"):
+            self.close(key in "yY")

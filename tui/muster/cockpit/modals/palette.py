@@ -1,0 +1,44 @@
+"""The palette: any action of the view, or any task."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+from muster.cockpit.actions import ACTIONS, Action, shown
+from muster.cockpit.filtering import matching
+from muster.cockpit.lines.cards import task_name
+from muster.cockpit.modals.picker import Choice, Picker, holding, resembling
+from muster.cockpit.scene import Scene
+from muster.cockpit.text import line
+from muster.model.task import CLOSED, Task
+
+_MOST_RESEMBLED = 2000
+
+
+def palette(
+    scene: Scene, view: str, act: Callable[[Action], object], open_task: Callable[[Task], object]
+) -> Picker:
+    s = scene.snapshot.s
+    tasks = s.open_tasks + [task for task in s.board.tasks.values() if s.status(task) in CLOSED]
+    actions = [
+        Choice(line(one.label), " ".join(map(shown, scene.keys[one.id])), partial(act, one))
+        for one in ACTIONS
+        if scene.allows(one, view) and one.group != "Move" and one.id != "palette"
+    ]
+
+    def choice(task: Task) -> Choice:
+        status = s.status(task) or task.raw_status or ""
+        held = task.held is not None and status not in CLOSED
+        return Choice(task_name(task), "held" if held else status, partial(open_task, task))
+
+    def offer(query: str) -> Iterator[Choice]:
+        named = s.board.find(query) if query else None
+        yield from [choice(named)] if named else []
+        yield from holding(actions, query)
+        found = matching(s, tasks, query)
+        yield from (choice(task) for task in found if task is not named)
+        known, letters = {task.path for task in found}, set(query.casefold()) - {" "}
+        others = (t for t in tasks if t.path not in known and letters <= set(t.title.casefold()))
+        yield from resembling([*actions, *map(choice, islice(others, _MOST_RESEMBLED))], query)
+
+    return Picker("Palette", "an action, or a task", offer)

@@ -1,0 +1,70 @@
+"""Asking for a piece of text: a reason, a note or a comment."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import Label, TextArea
+
+from muster.cockpit.modals.dialog import Dialog, framed
+from muster.cockpit.text import rule
+from muster.cockpit.widgets.rows import Page
+
+
+class TextBox(TextArea):
+    """Enter is left to the dialog."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [("shift+enter", "newline")]
+
+    def __init__(self, text: str, placeholder: str, *, id: str | None = None) -> None:
+        super().__init__(
+            text, placeholder=Content(placeholder), compact=True, highlight_cursor_line=False, id=id
+        )
+        self.cursor_blink = self.match_cursor_bracket = False
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
+    def action_newline(self) -> None:
+        self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+
+class Prompt(Dialog[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "save", priority=True)]
+    AUTO_FOCUS = "TextBox"
+
+    def __init__(
+        self,
+        title: str,
+        about: Sequence[Content],
+        placeholder: str,
+        draft: str,
+        keep: Callable[[str], None],
+        *,
+        optional: bool = False,
+    ) -> None:
+        """`keep` is told of every change, so that no way of closing the box loses its text."""
+        super().__init__()
+        self._title, self._keep, self._optional = title, keep, optional
+        self._about = Page(can_focus=False)
+        self._about.show([*about, lambda room: [rule(room)]])
+        self._text = TextBox(draft, placeholder)
+        self._complaint = Label(id="complaint")
+
+    def compose(self) -> ComposeResult:
+        hints = (("enter", "save"), ("alt+enter", "new line"), ("esc", "put aside"))
+        yield framed(Vertical(self._about, self._text, self._complaint), self._title, *hints)
+
+    def on_text_area_changed(self) -> None:
+        self._keep(self._text.text)
+        if self._complaint.content:
+            self._complaint.update("")
+
+    def action_save(self) -> None:
+        if self._optional or self._text.text.strip():
+            self.close(self._text.text)
+        else:
+            self._complaint.update("Type a few words first")

@@ -1,0 +1,110 @@
+"""Which view is on screen: a tab, and whatever has been opened from it."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from textual.app import App
+
+from muster.cockpit.scene import OpenOutput, Refusal, Scene, Selection
+from muster.cockpit.screens.board import BoardView
+from muster.cockpit.screens.view import View
+from muster.model.reasons import NeedKind
+from muster.model.task import Task
+from muster.store.runs import all_runs
+from muster.store.store import Store
+
+_WAYS_OUT = {
+    "question": "{comment} answers, then {block} frees it",
+    "gave_up": "{retry} tries again, {output} shows its output",
+    "broken": "{edit} opens the file",
+    "login": "log in, then {pause_agent} resumes",
+    "review": "{approve} approves, {reject} rejects",
+}
+
+
+class Navigator:
+    """The board is the bottom screen. Another tab lies on it, and is kept when it is left."""
+
+    def __init__(self, app: App[None], store: Store, scene: Callable[[], Scene]) -> None:
+        self._app, self._store, self._scene = app, store, scene
+        self.board = BoardView(store, scene())
+        self.tab = "board"
+        self._tabs: dict[str, View] = {"board": self.board}
+        self._last_need = ""
+
+    @property
+    def view(self) -> View:
+        """The topmost, under any dialog."""
+        return next(one for one in self._app.screen_stack[::-1] if isinstance(one, View))
+
+    def _make(self, name: str, *arguments: object) -> View:
+        kind = getattr(import_module(f"muster.cockpit.screens.{name}"), f"{name.capitalize()}View")
+        view: View = kind(self._store, self._scene(), *arguments)
+        return view
+
+    def switch(self, tab: str) -> View:
+        if tab not in self._tabs:
+            self._tabs[tab] = self._make(tab)
+            self._app.install_screen(self._tabs[tab], tab)
+        view, self.tab = self._tabs[tab], tab
+        while self._app.screen not in (view, self.board):
+            self._app.pop_screen()
+        if self._app.screen is not view:
+            self._app.push_screen(view)
+        view.show(self._scene())
+        return view
+
+    def open(self, name: str, subject: object) -> None:
+        if isinstance(self._app.screen, View):
+            self._app.push_screen(self._make(name, self.tab, subject))
+
+    def leave(self) -> None:
+        if self.view is self._tabs[self.tab]:
+            self.view.focus_pane(self.view.panes()[0])
+        else:
+            self._app.pop_screen()
+            self.view.show(self._scene())
+
+    def reveal_on_board(self, task: Task) -> None:
+        self.board.show(self._scene())
+        self.board.reveal(task)
+
+    def open_output(self, chosen: Selection) -> None:
+        task = chosen.task
+        if chosen.member:
+            self.open("output", OpenOutput(agent=chosen.member.agent.name))
+        elif task and all_runs(chosen.scene.snapshot.board.record(task)):
+            self.open("output", OpenOutput(task=task))
+        else:
+            raise Refusal(f"#{task.id} has had no runs" if task else "No task is selected")
+
+    def open_diff(self, chosen: Selection) -> None:
+        """An idle agent's is that of the task that it last ran."""
+        task, board = chosen.task, chosen.scene.snapshot.board
+        if task is None and chosen.member and (run := chosen.member.run):
+            keys = (key for key, record in board.records.items() if run in record.runs)
+            task = board.by_key.get(next(keys, ""))
+        if task is None:
+            raise Refusal("No task is selected")
+        self.open("diff", task)
+
+    def next_need(self) -> str:
+        """Go to it. Returns what it is, and the keys that deal with it."""
+        from muster.cockpit.screens.agents import AgentsView
+
+        scene = self._scene()
+        keys = [need.key for need in scene.snapshot.needs]
+        if not keys:
+            raise Refusal("Nothing needs you")
+        at = (keys.index(self._last_need) + 1) % len(keys) if self._last_need in keys else 0
+        need, self._last_need = scene.snapshot.needs[at], keys[at]
+        tab = "review" if need.kind == NeedKind.REVIEW else "board" if need.task else "agents"
+        view = self.switch(tab)
+        if isinstance(view, AgentsView):
+            view.reveal_account(need.account)
+        elif need.task:
+            view.reveal(need.task)
+        way = "" if scene.read_only else _WAYS_OUT.get(need.kind, "")
+        way = way.format_map({name: scene.key_for(name) for name in scene.keys})
+        about = f"#{need.task.id} {need.text}" if need.task else need.text
+        return f"{at + 1} of {len(keys)}: {about}{f' ({way})' if way else ''}"

@@ -1,0 +1,1 @@
+"""A diff as rows that a cursor can rest on, and how each row looks."""

@@ -1,1 +1,0 @@
-"""The screens. Each draws itself whole from the latest snapshot."""

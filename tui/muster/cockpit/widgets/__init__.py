@@ -1,0 +1,1 @@
+"""Widgets. They are told what to show, and know no screen."""
