@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+COCKPIT = CHECKOUT / "tui/muster/cockpit"
 EXTRAS = ("apprise", "mcp")
 IS_ROOT = os.getuid() == 0
 # Root's own Python may lie in its home, where nobody else can run it.
@@ -74,7 +75,10 @@ def try_out(user):
     expect("A first task" in user.run("muster", "list", cwd=project), "`list` lacks the new task")
 
     python = (user.home / ".local/bin/muster").resolve().with_name("python")
-    user.run(python, "-c", "import muster.cockpit.app")
+    where = "import muster.cockpit.app as app; print(app.__file__)"
+    installed = Path(user.run(python, "-c", where).strip()).parent
+    for sheet in COCKPIT.rglob("*.tcss"):
+        expect((installed / sheet.relative_to(COCKPIT)).exists(), f"{sheet.name} is not installed")
     probe = "import importlib.util as u, sys; print(*filter(u.find_spec, sys.argv[1:]))"
     present = user.run(python, "-c", probe, *EXTRAS).strip()
     expect(not present, f"a base install has an extra's package: {present}")
