@@ -26,8 +26,6 @@ class Judging(Handler):
         snapshot, tasks = chosen.scene.snapshot, targets(chosen)
         if all(snapshot.s.status(task) != REVIEW for task in tasks):
             raise Refusal(f"#{tasks[0].id} is not in review: {explain(snapshot.s, tasks[0]).text}")
-        if chosen.unseen and chosen.task in tasks:
-            raise Refusal(f"The evidence for #{selected(chosen).id} is not on screen yet")
 
         def seen(tx: Transaction, task_id: str) -> str:
             shown = next(one for one in tasks if snapshot.board.find(task_id) in (one, None))
@@ -41,6 +39,8 @@ class Judging(Handler):
 
     def do_approve(self, chosen: Selection) -> None:
         tasks, seen = self._to_judge(chosen)
+        if chosen.unseen and chosen.task in tasks:
+            raise Refusal(f"Not approved: the work of #{selected(chosen).id} was not on screen yet")
 
         def approve(tx: Transaction, task_id: str) -> VerbResult:
             return verdicts.approve(tx, task_id, seen=seen(tx, task_id))

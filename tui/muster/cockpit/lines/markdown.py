@@ -147,13 +147,12 @@ def _spelled_out(inline: list[Token]) -> Iterator[Token]:
 
 
 def draw(piece: Piece, room: int) -> list[Content]:
-    lines = _rendered(piece, room)
-    if lines is None:
-        lines = [row for text in piece.source.split("\n") for row in fold(line(text), room)]
-    return [*lines, BLANK] if piece.spaced else lines
+    typed = (row for text in piece.source.split("\n") for row in fold(line(text), room))
+    return rendered(piece, room) or [*typed, *[BLANK] * piece.spaced]
 
 
-def _rendered(piece: Piece, room: int) -> list[Content] | None:
+def rendered(piece: Piece, room: int) -> list[Content] | None:
+    """None if that would hide some of its text."""
     if not piece.tokens:
         return None
     document = _Markdown("")
@@ -172,7 +171,7 @@ def _rendered(piece: Piece, room: int) -> list[Content] | None:
         re.findall(r"\[[xX]\] ", piece.source)
     )
     whole = sum(_letters(text.plain) for text in lines) + unshown >= _letters(piece.source)
-    return lines if whole else None
+    return [*lines, *[BLANK] * piece.spaced] if whole else None
 
 
 def _ink_of(style: Style | None) -> str:

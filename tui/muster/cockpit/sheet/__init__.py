@@ -1,1 +1,1 @@
-"""A diff as rows that a cursor can rest on, and how each row looks."""
+"""A diff laid out for reading: its rows, and how each is drawn. No widget is in here."""

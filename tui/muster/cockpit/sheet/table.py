@@ -1,0 +1,79 @@
+"""CSV as a table. Where its columns cannot fit, each record names its fields instead."""
+
+import csv
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from muster.cockpit import ink
+from muster.cockpit.lines import words
+from muster.cockpit.lines.markdown import Piece
+from muster.cockpit.text import BLANK, joined, line, padded, prose, rule, wrap
+from muster.model.diff import lines_of
+
+_MEASURED = 500  # records, from each side; a wider cell further down is wrapped
+_NARROWEST = 8
+_BETWEEN = " │ "
+
+
+class Table:
+    def __init__(self, old: str, new: str) -> None:
+        """Raises `csv.Error` if either is no table."""
+        self._delimiter = max(",;\t", key=(new or old).partition("\n")[0].count)
+        self.old, self.new = self._pieces(old), self._pieces(new)
+        records = [self._cells(one) for one in (*self.new[:_MEASURED], *self.old[:_MEASURED])]
+        self._names = records[0] if records else []
+        columns = zip_longest(*records, fillvalue="")
+        self._widths = [max(1, *map(cell_len, column)) for column in columns]
+
+    def _pieces(self, text: str) -> list[Piece]:
+        lines = lines_of(text)
+        reader = csv.reader((f"{one}\n" for one in lines), delimiter=self._delimiter, strict=True)
+        found, first = [], 1
+        for cells in reader:
+            last = reader.line_num
+            if cells:
+                found.append(Piece(first, last, "\n".join(lines[first - 1 : last]), []))
+            first = last + 1
+        return found
+
+    def _cells(self, piece: Piece) -> list[str]:
+        return next(csv.reader([piece.source], delimiter=self._delimiter))
+
+    def draw(self, piece: Piece, room: int) -> list[Content]:
+        return self._record(piece, map(prose, self._cells(piece)), room)
+
+    def draw_change(self, old: Piece, new: Piece, room: int) -> list[Content] | None:
+        pairs = list(zip_longest(self._cells(old), self._cells(new), fillvalue=""))
+        if len(pairs) > 1 and all(before != after for before, after in pairs):
+            return None
+        return self._record(new, (words.merged(*pair) for pair in pairs), room)
+
+    def _record(self, piece: Piece, texts: Iterable[Content], room: int) -> list[Content]:
+        cells, widths = list(texts), self._fitted(room)
+        if header := piece.first == 1:
+            cells = [cell.stylize_before(ink.STRONG) for cell in cells]
+        if len(cells) > len(widths):
+            names = [] if header else self._names[: len(cells)]
+            named = (
+                line((f"{name}: " if name else "", ink.MUTED), cell)
+                for name, cell in zip_longest(names, cells)
+            )
+            return [*wrap(joined(named, " · "), room), BLANK]
+        columns = [wrap(cell, width) for cell, width in zip(cells, widths, strict=False)]
+        between = line((_BETWEEN, ink.LINE))
+        rows = [
+            between.join(map(padded, row, widths)) for row in zip_longest(*columns, fillvalue=BLANK)
+        ]
+        return [*rows, rule(rows[0].cell_length)] if header else rows
+
+    def _fitted(self, room: int) -> list[int]:
+        """The widest columns give way. Empty if even that is not enough."""
+        widths, room = self._widths, room - len(_BETWEEN) * (len(self._widths) - 1)
+        caps = range(room, _NARROWEST - 1, -1)
+        cap = next((cap for cap in caps if sum(min(cap, one) for one in widths) <= room), 0)
+        # What is spare leaves room for a struck-out value beside the new one.
+        spare = min(6, (room - sum(min(cap, one) for one in widths)) // (len(widths) or 1))
+        return [max(2, min(cap, one) + spare) for one in widths] if cap else []
