@@ -215,7 +215,8 @@ def _merged(old: list[Token], new: list[Token], *, whole: bool) -> list[Token] |
     if steps is None and not whole:
         return None
     merged = []
-    for same, removed, added in steps or [(False, range(len(before)), range(len(after)))]:
+    replaced = [(False, range(len(before)), range(len(after)))]
+    for same, removed, added in replaced if steps is None else steps:
         if not same:
             merged.append(_styled("del", "".join(before[n].content for n in removed)))
         for atom in (after[n] for n in added):
