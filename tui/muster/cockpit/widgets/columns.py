@@ -1,10 +1,13 @@
 """The board's columns, and the cursor that moves through them."""
 
 from collections.abc import Collection
+from functools import cache
+from operator import is_
 from typing import NamedTuple
 
 from textual import events
 from textual.content import Content
+from textual.geometry import Size
 from textual.style import Style
 
 from muster.cockpit import ink
@@ -18,6 +21,9 @@ from muster.model.task import BACKLOG, CLOSED, Task
 
 _NARROWEST = 19
 _ONE_AT_A_TIME = 58
+_MOST_KEPT = 1000
+_CURSOR = "▌"
+_THUMB = line(("┃", ink.LIT))
 _LEGEND = line(
     ("▲", ink.WARN), (" it waits on  ", ink.MUTED), ("▼", ink.ACCENT), (" it holds up", ink.MUTED)
 )
@@ -27,6 +33,14 @@ class Lane(NamedTuple):
     column: Column
     tasks: list[Task]  # those that pass the filter
     total: int
+
+
+class _Look(NamedTuple):
+    """What the cursor and the marks add to a card."""
+
+    gutter: tuple[str, str]
+    bright: bool
+    marked: bool
 
 
 class Columns(Pane, can_focus=True):
@@ -42,7 +56,11 @@ class Columns(Pane, can_focus=True):
         self.wanted: Task | None = None
         self._window = range(0)  # the lanes on screen
         self._tops: dict[str, int] = {}
-        self._cards: dict[tuple[str, int, int], Card] = {}
+        self._area = Size(0, 0)  # `size` is looked up afresh each time, which is slow
+        # So that a move of the cursor builds only the lines that it changes.
+        self._cards: dict[tuple[str, int], Card] = {}
+        self._dressed: dict[tuple[str, int, _Look], list[Content]] = {}
+        self._joined: dict[int, tuple[tuple[Content, ...], Content]] = {}
 
     @property
     def selected(self) -> Task | None:
@@ -52,7 +70,7 @@ class Columns(Pane, can_focus=True):
     def show(self, snapshot: Snapshot, lanes: list[Lane], marks: Collection[str]) -> None:
         first, stand_in = not self.lanes, self.selected
         if snapshot is not self.snapshot:
-            self._cards = {}
+            self._forget_cards()
         self.snapshot, self.lanes, self.marks = snapshot, lanes, marks
         if not (self._place(self.wanted) or self._place(stand_in)):
             filled = [n for n, lane in enumerate(lanes) if lane.tasks]
@@ -91,7 +109,7 @@ class Columns(Pane, can_focus=True):
 
     def turn_page(self, step: int) -> None:
         if self.across in self._window:
-            self.move(step * max(1, self._whole(self.across)))
+            self.move(step * max(1, self._whole(self._placed(self.across))))
 
     def move_across(self, step: int) -> None:
         """To the card at the same height in the next column that has any."""
@@ -126,15 +144,15 @@ class Columns(Pane, can_focus=True):
 
     @property
     def _gap(self) -> int:
-        return int(self.size.height > 26)
+        return int(self._area.height > 26)
 
     @property
     def _rows(self) -> int:
-        return max(0, self.size.height - 2 - self._gap)
+        return max(0, self._area.height - 2 - self._gap)
 
     def _edge(self, across: int) -> int:
         """Where the divider or border to the left of a lane is."""
-        return (self.size.width - 1) * (across - self._window.start) // len(self._window)
+        return (self._area.width - 1) * (across - self._window.start) // len(self._window)
 
     def _width(self, across: int) -> int:
         return max(0, self._edge(across + 1) - self._edge(across) - 1)
@@ -147,12 +165,13 @@ class Columns(Pane, can_focus=True):
 
     def _card(self, across: int, row: int) -> Card:
         task = self.lanes[across].tasks[row]
-        key = (task.path, self._width(across) - 2, 2 if self._rows > 7 else 1)
+        key = (task.path, self._width(across) - 2)
         if key not in self._cards:
-            if len(self._cards) > 1000:
-                self._cards.clear()
-            self._cards[key] = card(self.snapshot, task, *key[1:])
+            self._cards[key] = card(self.snapshot, task, key[1], 2 if self._rows > 7 else 1)
         return self._cards[key]
+
+    def _forget_cards(self) -> None:
+        self._cards, self._dressed = {}, {}
 
     def _placed(self, across: int) -> list[tuple[int, int, Card]]:
         """Each card on screen, with its place in the lane and its height there."""
@@ -164,8 +183,8 @@ class Columns(Pane, can_focus=True):
             y += found[-1][2].height + 1
         return found
 
-    def _whole(self, across: int) -> int:
-        return sum(y + one.height <= self._rows for _, y, one in self._placed(across))
+    def _whole(self, placed: list[tuple[int, int, Card]]) -> int:
+        return sum(y + one.height <= self._rows for _, y, one in placed)
 
     def _back_from(self, across: int, last: int, rows: int) -> int:
         """The first card from which those up to `last` fit in so many rows."""
@@ -179,7 +198,10 @@ class Columns(Pane, can_focus=True):
 
     def _settle(self) -> None:
         """Scroll so that the cursor is in view, and paint."""
-        lanes, width, rows = self.lanes, self.size.width, self._rows
+        if self.size != self._area or len(self._cards) > _MOST_KEPT:
+            self._area = self.size
+            self._forget_cards()
+        lanes, width, rows = self.lanes, self._area.width, self._rows
         if not (lanes and width):
             return
         count = 1 if width < _ONE_AT_A_TIME else min(len(lanes), (width - 1) // _NARROWEST)
@@ -205,13 +227,20 @@ class Columns(Pane, can_focus=True):
             return []
         border, shown = self.border_ink, self._window
         heads = line(("┬", border)).join(map(self._heading, shown))
-        left = [line(("│", border))] * (self._gap + self._rows)
-        body = zip(left, *map(self._lane, shown), strict=True)
+        left = [_stroke("│", border)] * (self._gap + self._rows)
+        body = zip(left, *(strip for n in shown for strip in self._lane(n)), strict=True)
         return [
             line(("╭", border), heads, ("╮", border)),
-            *(Content.assemble(*parts, strip_control_codes=False) for parts in body),
+            *(self._join(y, parts) for y, parts in enumerate(body)),
             line(("╰", border), self._foot(width - 2), ("╯", border)),
         ]
+
+    def _join(self, y: int, parts: tuple[Content, ...]) -> Content:
+        before = self._joined[y][0] if y in self._joined else ()
+        # By identity, as Content's own equality ignores styles.
+        if len(before) != len(parts) or not all(map(is_, before, parts)):
+            self._joined[y] = parts, Content.assemble(*parts, strip_control_codes=False)
+        return self._joined[y][1]
 
     def _heading(self, across: int) -> Content:
         (column, tasks, total), room = self.lanes[across], self._width(across)
@@ -245,33 +274,43 @@ class Columns(Pane, can_focus=True):
         between = edge[left.cell_length : max(0, room - right.cell_length)]
         return line(left, (between, self.border_ink), right).truncate(max(0, room))
 
-    def _lane(self, across: int) -> list[Content]:
-        """Its rows, each ending in the divider or the border."""
+    def _lane(self, across: int) -> tuple[list[Content], list[Content]]:
+        """Its rows, and those of the divider or border to its right."""
         tasks, room, rows = self.lanes[across].tasks, self._width(across), self._rows
-        lines = [] if tasks else [line((" nothing here", ink.MUTED))]
-        for row, _, one in self._placed(across):
-            lines += [*self._card_lines(tasks[row], one, room), BLANK]
-        lines = [*[BLANK] * self._gap, *lines, *[BLANK] * rows][: self._gap + rows]
-        edge = ("│", self.border_ink if across == self._window[-1] else ink.LINE)
-        bar = thumb(rows, self._top(across), self._whole(across), len(tasks))
-        return [
-            line(text.truncate(room, pad=True), ("┃", ink.LIT) if y in bar else edge)
-            for y, text in enumerate(lines, -self._gap)
-        ]
+        placed, blank = self._placed(across), _stroke(" " * room, "")
+        lines = [] if tasks else [_stroke(" nothing here".ljust(room)[:room], ink.MUTED)]
+        for row, _, one in placed:
+            key = (tasks[row].path, room, self._look(tasks[row]))
+            if key not in self._dressed:
+                self._dressed[key] = _dress(one, *key[1:])
+            lines += [*self._dressed[key], blank]
+        lines = [*[blank] * self._gap, *lines, *[blank] * rows][: self._gap + rows]
+        edge = _stroke("│", self.border_ink if across == self._window[-1] else ink.LINE)
+        bar = thumb(rows, self._top(across), self._whole(placed), len(tasks))
+        return lines, [_THUMB if y in bar else edge for y in range(-self._gap, rows)]
 
-    def _card_lines(self, task: Task, one: Card, room: int) -> list[Content]:
-        chosen, parents, title = self.selected, self.snapshot.graph.parents, one.title
-        gutter = [(" ", "")] * one.height
+    def _look(self, task: Task) -> _Look:
+        chosen, parents, gutter = self.selected, self.snapshot.graph.parents, (" ", "")
         if task is chosen:
-            gutter = [("▌", ink.ACCENT if self.lit else ink.LINE)] * one.height
-            if self.lit:
-                bright = (padded(text.stylize(ink.STRONG), room - 1) for text in title)
-                title = [text.stylize(ink.CHOSEN) for text in bright]
+            gutter = (_CURSOR, ink.ACCENT if self.lit else ink.LINE)
         elif chosen and task.key in parents.get(chosen.key, ()):
-            gutter[0] = ("▲", ink.WARN)
+            gutter = ("▲", ink.WARN)
         elif chosen and chosen.key in parents.get(task.key, ()):
-            gutter[0] = ("▼", ink.ACCENT)
-        lines = list(map(line, gutter, title + one.details))
-        if task.key in self.marks:
-            lines[0] = line(lines[0].truncate(max(0, room - 1), pad=True), ("◆", ink.NEED))
-        return lines
+            gutter = ("▼", ink.ACCENT)
+        return _Look(gutter, task is chosen and self.lit, task.key in self.marks)
+
+
+@cache
+def _stroke(text: str, colour: str) -> Content:
+    return line((text, colour))
+
+
+def _dress(one: Card, room: int, look: _Look) -> list[Content]:
+    title = one.title
+    if look.bright:
+        title = [padded(text.stylize(ink.STRONG), room - 1).stylize(ink.CHOSEN) for text in title]
+    below = look.gutter if look.gutter[0] == _CURSOR else " "
+    lines = [line(below if y else look.gutter, text) for y, text in enumerate(title + one.details)]
+    if look.marked:
+        lines[0] = line(lines[0].truncate(max(0, room - 1), pad=True), ("◆", ink.NEED))
+    return [text.truncate(room, pad=True) for text in lines]
