@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from textual.app import ComposeResult
+from textual.geometry import Size
 from textual.widget import Widget
 
 from muster.cockpit.filtering import matching
@@ -33,6 +34,10 @@ class BoardView(View):
 
     def rebuild(self) -> None:
         snapshot, (width, height) = self.snapshot, self.app.size
+        height -= 1 + len(self.header.lines(width, height)) + (5 if self.scene.absence else 0)
+        rows = rows_under_board(len(snapshot.members), width, height)
+        self.columns.expected = Size(width, max(0, height - rows))
+        self.agents.expected = Size(width, rows)
         lanes = [
             Lane(column, matching(snapshot.s, tasks, self.searched), len(tasks))
             for column, tasks in snapshot.columns
@@ -46,8 +51,6 @@ class BoardView(View):
             advice = f"{'Run' if self.scene.read_only else first} `muster add TITLE`."
             self.nothing.empty = ("No tasks yet", advice)
             self.nothing.caption("Board")
-        height -= 1 + len(self.header.lines(width, height)) + (5 if self.scene.absence else 0)
-        rows = rows_under_board(len(snapshot.members), width, height)
         self.agents.display, self.agents.styles.height = bool(rows), rows
         self.agents.show(snapshot, snapshot.members)
 

@@ -7,6 +7,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Grid
 from textual.content import Content
+from textual.geometry import Size
 from textual.widget import Widget
 
 from muster.cockpit import ink
@@ -71,6 +72,7 @@ class AgentGrid(Widget, can_focus=True, inherit_bindings=False):
         self.lookups = Lookups(self)
         self.roster = RowList[Member](self._roster_line, lambda member: member.agent.name)
         self.roster.can_focus = self.roster.trace = self.roster.display = False
+        self.expected = Size(0, 0)  # its size until it is laid out, which saves a second layout
         self._grid = Grid()
         self._panes: list[AgentPane] = []
         self._across = self._down = 1
@@ -144,8 +146,8 @@ class AgentGrid(Widget, can_focus=True, inherit_bindings=False):
 
     def arrange_panes(self) -> None:
         """Lay out for the size and the cursor, and read what those on screen need."""
-        (width, height), members = self.size, self.roster.items
-        if not (width and height):
+        (width, height), members = self.size or self.expected, self.roster.items
+        if not (width and height and self._grid.is_attached):
             return
         cramped = not self.roomy and (height <= _SHORTEST or width < 2 * _NARROWEST)
         self.roster.display = cramped or not members
