@@ -49,7 +49,9 @@ def brief(
     if snapshot.s.status(task) != REVIEW or task not in snapshot.s.awaiting_person:
         rows.append(line(standing(snapshot, task)))
     if handed.returned:
-        rows.append(line((f"↩ {one_line(handed.returned.splitlines()[0], 400)}", ink.WARN)))
+        why = one_line(handed.returned.partition("\n")[0], 400)
+        why = why if len(why) + 2 <= room else re.sub(r"\S+::", "", why)  # a test's file
+        rows += wrap((why, ink.WARN), room, ("↩ ", ink.WARN), most=1 if room > 70 else 2)
     if changes.judged:
         since = f"Since your verdict on revision {changes.since}"
         shown = (since, f"Since revision {changes.since}") if changes.since else ("The whole diff",)
@@ -84,7 +86,9 @@ def _gate(snapshot: Snapshot, handed: HandIn, room: int) -> list[Content]:
     if not (gate := handed.gate):
         return [line(("Not run yet" if snapshot.board.settings.gate else "None is set", ink.MUTED))]
     if gate.ok:
-        return [gate_line(gate, room)]
+        return [
+            fit(line(("✓ passed  ", ink.GOOD), (gate_output.summary(gate.output), ink.MUTED)), room)
+        ]
     failing = gate_output.failing_tests(gate.output)[:_MOST_NAMED] or ["failed"]
     output = gate.output.strip().splitlines()[-_GATE_LINES:]
     return [

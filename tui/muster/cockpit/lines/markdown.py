@@ -219,6 +219,8 @@ def _merged(old: list[Token], new: list[Token], *, whole: bool) -> list[Token] |
     for same, removed, added in replaced if steps is None else steps:
         if not same:
             merged.append(_styled("del", "".join(before[n].content for n in removed)))
+            if merged[-1].content and any(after[n].content for n in added):
+                merged.append(_styled("address", words.BECAME))
         for atom in (after[n] for n in added):
             merged.append(atom if same or not atom.content else _styled("ins", atom.content))
     return merged

@@ -11,7 +11,10 @@ from muster.cockpit.text import line
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|\w+(?:[.,]\d+)*|\s+|.", re.S)
 _MOST_WORDS = 1500  # comparing takes the square of this
+_FEW_WORDS = 12  # with their spaces; so few are told apart at a glance
 _LEAST_ALIKE = 0.4  # below it, marks would cover nearly everything
+
+BECAME = "→"  # or 12 replaced by 11 would read as 1211 where nothing is struck through
 
 Edit = tuple[bool, range, range]  # whether it is unchanged, and its words on each side
 
@@ -36,7 +39,8 @@ def edits(old: list[str], new: list[str]) -> list[Edit] | None:
             start, new_start = before.start, after.start
         found.append((same, range(start, stop), range(new_start, new_stop)))
     shorter = min(len("".join(side).strip()) for side in (old, new))
-    return found if kept >= _LEAST_ALIKE * shorter else None
+    brief = kept and len(old) + len(new) <= _FEW_WORDS
+    return found if brief or kept >= _LEAST_ALIKE * shorter else None
 
 
 def marked(old: Content, new: Content) -> tuple[Content, Content]:
@@ -62,5 +66,6 @@ def merged(old: str, new: str) -> Content:
     for same, removed, added in edits(before, after) or whole:
         if not same:
             parts.append(("".join(before[n] for n in removed), ink.STRUCK))
+            parts += [(BECAME, ink.MUTED)] if removed and added else []
         parts.append(("".join(after[n] for n in added), "" if same else ink.INSERTED))
     return line(*parts)

@@ -110,7 +110,8 @@ class Desk(View):
         )
 
     async def ready_for(self, action: Action) -> None:
-        if self.diff.sheet is None and action.id not in (*TABS, "back", "next_need"):
+        sheet = self.diff.sheet  # live work is read again and again, and no key waits for that
+        if not (sheet and sheet.changes.live) and action.id not in (*TABS, "next_need"):
             await self.lookups.answered("changes")
 
     # Reading the work

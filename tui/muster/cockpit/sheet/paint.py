@@ -1,4 +1,4 @@
-"""How each kind of row looks. Long lines are folded, never cut, so that nothing is hidden."""
+"""How each kind of row looks. Long lines are wrapped, never cut, so that nothing is hidden."""
 
 from itertools import zip_longest
 
@@ -13,7 +13,6 @@ from muster.model.diff import DiffLine, FileDiff, FileState
 from muster.model.settings import OPERATOR
 from muster.model.text import count
 
-_WRITTEN = (".md", ".markdown", ".txt", ".rst", ".adoc", ".tex")  # wrapped between words
 _SIGN_INKS = {"+": ink.GOOD, "-": ink.BAD, "~": ink.WARN, " ": ink.MUTED}
 _GROUNDS = {"+": ink.ADDED, "-": ink.REMOVED}
 _QUOTED = 3
@@ -108,21 +107,19 @@ def _grounded(rows: list[Content], sign: str, room: int) -> list[Content]:
 
 
 def _code(sheet: Sheet, row: Code, room: int) -> list[Content]:
-    file, margin = sheet.files[row.file], gutter(sheet, row.file)
-    texts = _texts(sheet, row)
+    margin, texts = gutter(sheet, row.file), _texts(sheet, row)
 
     def column(old_side: bool, width: int) -> list[Content]:
         if (one := row.old if old_side else row.new) is None:
             return []
-        broken = wrap if file.path.lower().endswith(_WRITTEN) else fold
-        rows = broken(texts[not old_side], width - margin)
+        rows = wrap(texts[not old_side], width - margin)
         number = one.old if old_side else one.new
         return _grounded(_beside(number, one.sign, rows, margin), one.sign, width)
 
     if not sheet.is_split(row.file):
         return column(row.new is None, room)
     left = half(room)
-    pairs = zip_longest(column(True, left), column(False, room - left - 1), fillvalue=BLANK)
+    pairs = zip_longest(column(True, left), column(False, left), fillvalue=BLANK)
     return [line(padded(old, left), ("│", ink.LINE), new) for old, new in pairs]
 
 

@@ -14,7 +14,7 @@ from muster.cockpit.text import BLANK, joined, line, padded, prose, rule, wrap
 from muster.model.diff import lines_of
 
 _MEASURED = 500  # records, from each side; a wider cell further down is wrapped
-_NARROWEST = 8
+_NARROWEST = 6
 _BETWEEN = " │ "
 
 
@@ -26,7 +26,7 @@ class Table:
         records = [self._cells(one) for one in (*self.new[:_MEASURED], *self.old[:_MEASURED])]
         self._names = records[0] if records else []
         columns = zip_longest(*records, fillvalue="")
-        self._widths = [max(1, *map(cell_len, column)) for column in columns]
+        self._widths = [max(2, *map(cell_len, column)) for column in columns]
 
     def _pieces(self, text: str) -> list[Piece]:
         lines = lines_of(text)
@@ -76,4 +76,4 @@ class Table:
         cap = next((cap for cap in caps if sum(min(cap, one) for one in widths) <= room), 0)
         # What is spare leaves room for a struck-out value beside the new one.
         spare = min(6, (room - sum(min(cap, one) for one in widths)) // (len(widths) or 1))
-        return [max(2, min(cap, one) + spare) for one in widths] if cap else []
+        return [min(cap, one) + spare for one in widths] if cap else []

@@ -43,11 +43,16 @@ class DiffPane(RowList[Row]):
 
     def take(self, sheet: Sheet | None) -> None:
         before, self.sheet = self.sheet, sheet
-        if not (before and sheet and before.reading is sheet.reading):
+        if fresh := not (before and sheet and before.reading is sheet.reading):
             if before:
                 before.reading.cursor = self.wanted
             self.index, self.top, self.wanted = 0, (0, 0), sheet and sheet.reading.cursor
         self._update()
+        if fresh and sheet and not (self.index or sheet.changes.remarks):
+            # On a small screen, the context alone could fill the pane.
+            first = next((at for at, row in enumerate(self.items) if is_change(row)), 0)
+            if (first, 0) > self._step(self.top, self.page - 2) and not self.items[first].file:
+                self._jump(first, 1)
 
     def _update(self) -> None:
         """The sheet's rows have changed."""
@@ -114,22 +119,17 @@ class DiffPane(RowList[Row]):
             raise Refusal(f"There is no {'later' if step > 0 else 'earlier'} file")
         self.go_to_file(number)
 
+    def _is_stop(self, at: int) -> bool:
+        row, sheet = self.items[at], self._on_file()[0]
+        if isinstance(row, Head):  # of a file that has no changed line to stop at
+            return sheet.is_folded(row.file) or not sheet.files[row.file].hunks
+        return isinstance(row, Note) or (is_change(row) and not is_change(self.items[at - 1]))
+
     def next_change(self, step: int) -> None:
-        rows = self._on_file()[0].rows
-
-        def is_stop(at: int) -> bool:
-            row = rows[at]
-            if isinstance(row, Head):  # one that has no changed line to stop at
-                return bool(self.sheet and (self.sheet.is_folded(row.file) or self._bare(row.file)))
-            return isinstance(row, Note) or (is_change(row) and not is_change(rows[at - 1]))
-
-        ahead = range(self.index + step, len(rows) if step > 0 else -1, step)
-        if (found := next(filter(is_stop, ahead), None)) is None:
+        ahead = range(self.index + step, len(self.items) if step > 0 else -1, step)
+        if (found := next(filter(self._is_stop, ahead), None)) is None:
             raise Refusal(f"There is no {'later' if step > 0 else 'earlier'} change")
         self._jump(found)
-
-    def _bare(self, number: int) -> bool:
-        return bool(self.sheet and not self.sheet.files[number].hunks)
 
     def search(self, query: str) -> None:
         self.searched = query
