@@ -1,15 +1,19 @@
 """Driving the cockpit with Pilot, and reading its screen."""
 
 import asyncio
+import os
 import time
 from contextlib import asynccontextmanager
 
-from scripts.frame_picture import Frame
 from textual.events import Key
 
 from muster.cockpit.app import Cockpit
+from muster.cockpit.driver import look_up
+from muster.cockpit.key_stream import KeyStream
 from muster.cockpit.live import lookups
+from scripts.frame_picture import Frame
 
+_PATIENCE = float(os.environ.get("PATIENCE", 30))  # seconds
 _NAMES = {" ": "space", "\r": "enter", "\t": "tab", "\x1b": "escape"}
 
 
@@ -34,15 +38,15 @@ class Driver:
     def selected(self):
         return self.view.selected and self.view.selected.id
 
-    async def until(self, condition):
-        deadline = time.monotonic() + 30
+    async def until(self, condition, pause=0.002):
+        deadline = time.monotonic() + _PATIENCE
         while not (value := condition()):
             assert time.monotonic() < deadline and self.app.is_running, f"gave up at\n{self.screen}"
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(pause)
         return value
 
     async def sees(self, *texts):
-        await self.until(lambda: all(map(self.screen.__contains__, texts)))
+        await self.until(lambda: all(map(self.screen.__contains__, texts)), pause=0.02)
 
     async def settle(self):
         """Until every key has been handled, and all that it set going is on screen."""
@@ -60,13 +64,21 @@ class Driver:
 
     async def press(self, *keys):
         for key in keys:
-            self.app.post_message(Key(key, key if len(key) == 1 else " " * (key == "space") or None))
+            character = key if len(key) == 1 else " " if key == "space" else None
+            self.app.post_message(Key(key, character))
             await self.settle()
 
     async def type(self, text):
         """In one burst, as a slow link delivers it."""
         for character in text:
             self.app.post_message(Key(_NAMES.get(character, character), character))
+        await self.settle()
+
+    async def send(self, sent):
+        """As the bytes of one read from a terminal."""
+        stream = KeyStream(look_up)
+        for event in (*stream.feed(sent.encode(), 0), *stream.expire()):
+            self.app.post_message(event)
         await self.settle()
 
     async def click(self, text, times=1):
@@ -86,7 +98,7 @@ class Driver:
 async def cockpit(project, size=(160, 45), *, decline=True, **options):
     """With `decline`, says no if it offers to start a worker."""
     app = Cockpit(project.store(), **options)
-    async with app.run_test(size=size) as pilot:
+    async with app.run_test(size=size, tooltips=True, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.settle()
         if decline and "Accept these" in driver.screen:

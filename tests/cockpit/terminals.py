@@ -15,6 +15,7 @@ import pyte
 
 from support import MUSTER, wait_for
 
+PATIENCE = float(os.environ.get("PATIENCE", 30))  # seconds
 ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "NO_COLOR": "", "VISUAL": ""}
 
 
@@ -83,7 +84,7 @@ class Terminal:
 
     def sees(self, *texts):
         try:
-            wait_for(lambda: all(text in self.text for text in texts), 30)
+            wait_for(lambda: all(text in self.text for text in texts), PATIENCE)
         except AssertionError:
             raise AssertionError(f"never saw {texts} in\n{self.text}") from None
 
@@ -138,7 +139,7 @@ class Tmux:
 
     def sees(self, *texts):
         try:
-            wait_for(lambda: all(text in self.text for text in texts), 30)
+            wait_for(lambda: all(text in self.text for text in texts), PATIENCE)
         except AssertionError:
             raise AssertionError(f"never saw {texts} in\n{self.text}") from None
 

@@ -9,6 +9,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from muster.cockpit.modals.dialog import Dialog
+from muster.cockpit.modals.prompt import LineBox
 
 
 class FilterBar(Dialog[None]):
@@ -27,8 +28,7 @@ class FilterBar(Dialog[None]):
     ) -> None:
         super().__init__()
         self._text, self._search, self._move = text, search, move
-        self._input = Input(text, placeholder, select_on_focus=False, compact=True)
-        self._input.cursor_blink = False
+        self._input = LineBox(text, placeholder)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(Label("/"), self._input)

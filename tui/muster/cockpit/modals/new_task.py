@@ -13,7 +13,7 @@ from textual.widgets import Input, Label, OptionList
 from muster.cockpit import ink
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.modals.dialog import Dialog, framed
-from muster.cockpit.modals.prompt import TextBox
+from muster.cockpit.modals.prompt import LineBox, TextBox
 from muster.cockpit.text import line
 from muster.model.task import CLOSED, TODO
 
@@ -45,12 +45,8 @@ def _options(snapshot: Snapshot) -> dict[str, list[Option]]:
     }
 
 
-def _field(name: str, text: str) -> Input | TextBox:
-    if name in _SEVERAL_LINES:
-        return TextBox(text, FIELDS[name])
-    field = Input(text, FIELDS[name], select_on_focus=False, compact=True)
-    field.cursor_blink = False
-    return field
+def _field(name: str, text: str) -> LineBox | TextBox:
+    return (TextBox if name in _SEVERAL_LINES else LineBox)(text, FIELDS[name])
 
 
 class NewTask(Dialog[dict[str, str]]):

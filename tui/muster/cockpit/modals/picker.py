@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from textual.binding import BindingType
 from textual.command import CommandInput, CommandPalette, Hit, Hits, Provider, SearchIcon
+from textual.containers import Vertical
 from textual.content import Content
 from textual.fuzzy import FuzzySearch
 
@@ -83,6 +84,6 @@ class Picker(CommandPalette):
 
     def on_mount(self) -> None:
         hints = (("enter", "choose"), ("↑↓", "move"), ("esc", "cancel"))
-        framed(self.children[0], self._title, *hints)
+        framed(self.query_one(Vertical), self._title, *hints)
         self.query_one(SearchIcon).icon = "›"
         self.query_one(CommandInput).cursor_blink = False

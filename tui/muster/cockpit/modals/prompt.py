@@ -7,11 +7,40 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Label, TextArea
+from textual.widgets import Input, Label, TextArea
 
 from muster.cockpit.modals.dialog import Dialog, framed
 from muster.cockpit.text import rule
 from muster.cockpit.widgets.rows import Page
+
+
+class LineBox(Input):
+    """With undo, which Textual's lacks: a word, a deletion or a paste at a time."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("ctrl+z", "undo"),
+        ("alt+delete", "delete_right_word"),
+    ]
+
+    def __init__(self, text: str, placeholder: str) -> None:
+        self._earlier: list[str] = []
+        self._kept, self._in_word = text, False
+        super().__init__(text, placeholder, select_on_focus=False, compact=True)
+        self.cursor_blink = False
+
+    def watch_value(self, text: str) -> None:
+        if text != self._kept:
+            in_word = text[:-1] == self._kept and text[-1:].isalnum()
+            if not (in_word and self._in_word):
+                self._earlier.append(self._kept)
+            self._kept, self._in_word = text, in_word
+
+    def action_undo(self) -> None:
+        if self._earlier:
+            after_cursor = len(self.value) - self.cursor_position
+            self._kept, self._in_word = self._earlier.pop(), False
+            self.value = self._kept
+            self.cursor_position = max(0, len(self.value) - after_cursor)
 
 
 class TextBox(TextArea):
