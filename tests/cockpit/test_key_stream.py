@@ -167,6 +167,7 @@ def test_an_unambiguous_alt_is_an_ordinary_key_that_types_nothing():
 def test_letters_before_an_accent_are_keys_but_not_those_in_a_phrase():
     assert names("ccafé\r") == ["c", "c", "a", "f", "é", "enter"]
     assert names("add登录") == ["<add登录>"]
+    assert names("/add登录") == ["slash", "<add登录>"]
     assert names("привет add") == ["<привет add>"]
 
 

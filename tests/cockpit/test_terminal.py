@@ -124,6 +124,57 @@ def test_a_hang_up_in_the_editor_keeps_the_text(project, terminal, sighup):
     assert project.task(1)["body"] == "Hard work\n"
 
 
+def test_a_hang_up_keeps_what_was_typed_in_a_box(project, terminal):
+    project.write(1)
+    screen = terminal()
+    screen.send("cHard work")
+    screen.sees("Hard work")
+    screen.hang_up()
+    assert screen.exit_status() == 0
+    terminal_again = terminal()
+    terminal_again.send("c\r")
+    terminal_again.sees("Noted on 1")
+    assert project.task(1)["body"].endswith("operator: Hard work\n")
+
+
+def test_a_shell_opens_in_the_tasks_worktree_and_gives_the_terminal_back(project, terminal):
+    agents = {"rex": {"command": "echo its own work > made.txt"}}
+    project.settings(agents=agents, workspace="worktree")
+    project.write(1)
+    project.git_init()
+    project.work()
+    screen = terminal(SHELL="/bin/sh", PS1="ready> ")
+    for number, leave in enumerate(("exit", "kill -9 $$")):
+        screen.send("S")
+        screen.sees("its worktree", "ready>")
+        screen.send("cat made.txt; echo task $MUSTER_TASK\n")
+        screen.sees("its own work", "task 1")
+        screen.screen.reset()  # the emulator has no second screen
+        screen.send(f"{leave}\ndd")  # what the shell leaves unread is not for the cockpit
+        screen.sees("3 Review")
+        screen.send("+")
+        screen.sees(f"priority {('high', 'critical')[number]}")
+    assert project.status(1) == "review"
+    screen.send("S")
+    screen.sees("ready>")
+    screen.hang_up()
+    assert screen.exit_status() == 0
+
+
+def test_keys_sent_before_the_first_frame_act_in_order(project):
+    project.write(1)
+    screen = Terminal(cockpit_command(project), (80, 24))
+    try:
+        wait_for(lambda: screen.read(0.01))
+        screen.send("nadd a draft\rcadd\x1b\rdad\x1b]11;rgb:dddd/aaaa/dddd\x07\r:raise\rq")
+        assert screen.exit_status() == 0
+    finally:
+        screen.close()
+    task = project.task(2)
+    assert (task["title"], task["status"], task["priority"]) == ("add a draft", "todo", "high")
+    assert task["body"].endswith("operator: add\n  > dad\n")
+
+
 def test_sigterm_restores_the_terminal(project, terminal):
     screen = terminal()
     screen.quiet()
@@ -143,8 +194,8 @@ def test_a_byte_that_is_not_utf8_is_ignored(project, terminal):
 def test_escape_and_a_key_in_one_packet_are_two_keys(project, terminal):
     project.write(1)
     screen = terminal()
-    screen.send("c")
-    screen.sees("Comment")
+    screen.send("m\x03?")  # not in a text box, where they are Alt with that key
+    screen.sees("Keys: board")
     screen.send("\x1b4")
     screen.sees("No task waits on another")
 
@@ -184,7 +235,7 @@ def test_the_bell_rings_once_for_each_new_need(project, terminal):
 
 def test_escape_codes_in_text_never_reach_the_terminal(project, terminal):
     evil = "\\e[2J\\e]0;owned\\a\\e]8;;http://x\\e\\\\"
-    body = "\x1b]52;c;b3duZWQ=\x07 &#27;[2J [link](http://example.com) \x9b2J"
+    body = "\x1b]52;c;b3duZWQ=\x07 &#27;[2J \x9b2J\n\n[link](http://example.com)"
     project.write(1, f'title: "fix [/api] route {evil}"\nassignee: "{evil}kim"', body)
     screen = terminal()
     for keys, shown in (

@@ -29,6 +29,11 @@ class Action(NamedTuple):
         """Most terminals send Alt with a key as escape and that key, so it may not be meant."""
         return self.id != "quit" and (self.asks or not self.writes)
 
+    @property
+    def takes_text(self) -> bool:
+        """What is typed next may be meant for the box that it opens."""
+        return self.asks or self.id in ("block", "filter")
+
 
 def shown(key: str) -> str:
     return _SHOWN.get(key, key)

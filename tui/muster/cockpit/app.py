@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -18,6 +17,7 @@ from textual.timer import Timer
 from muster.cockpit import ink, themes
 from muster.cockpit.actions import BY_ID, TABS, Action
 from muster.cockpit.driver import Terminal, redraw
+from muster.cockpit.foreground import in_foreground
 from muster.cockpit.keyboard import KeysInTurn
 from muster.cockpit.live.absence import absence, last_looked, remember_looking
 from muster.cockpit.live.feed import Feed
@@ -102,6 +102,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
 
     def _hang_up(self) -> NoReturn:
         """Leave at once: an orderly exit would block on writing to nobody."""
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a second would cut the saving short
         self.close()
         os._exit(0)
 
@@ -159,14 +160,9 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         self, command: list[str], folder: str | None = None, env: Mapping[str, str] | None = None
     ) -> int:
         """This holds up the UI loop, which has no terminal to draw on meanwhile."""
-        before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is the program's to handle
         with nullcontext() if self.is_headless else self.suspend():
-            try:
-                status = subprocess.call(command, cwd=folder, env=env)
-            except OSError:
-                status = 127
+            status = in_foreground(command, folder, env)
             self.drop_typed_ahead()
-        signal.signal(signal.SIGINT, before)
         return status
 
     # Input
@@ -188,7 +184,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         if not isinstance(view, View):
             return False
         if action and after_escape and not action.safe_after_escape:
-            self.say(f"Alt+{key} does nothing; {key} alone is: {action.label}", ink.WARN)
+            self._refuse(action, f"Alt+{key} does nothing; {key} alone is: {action.label}")
         elif action:
             with suppress(TimeoutError):
                 async with asyncio.timeout(0 if action.group == "Cockpit" else _PATIENCE):
@@ -224,10 +220,15 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             else:
                 self._method_for(action)(chosen or view.selection(time.monotonic()))
         except Refusal as refusal:
-            self.say(str(refusal), ink.WARN)
+            self._refuse(action, str(refusal))
         except (MusterError, OSError) as error:
-            self.say(describe(error), ink.BAD)
+            self._refuse(action, describe(error), ink.BAD)
         view.update_footer()
+
+    def _refuse(self, action: Action, why: str, colour: str = ink.WARN) -> None:
+        self.say(why, colour)
+        if action.takes_text:  # words for a box that never opened must not act as keys
+            self.drop_typed_ahead()
 
     def _method_for(self, action: Action) -> Callable[[Selection], None]:
         if action.id in TABS:

@@ -118,8 +118,9 @@ class KeyStream:
     def _typed(self, text: str) -> list[Message | None]:
         """Commands are ASCII, and may be typed ahead of anything but an input method's phrase."""
         start = next((at for at, one in enumerate(text) if not one.isascii()), len(text))
-        keys, phrase = ("", text) if _has_wide(text) else (text[:start], text[start:])
-        return [*map(self._look_up, keys), self._phrase(phrase)]
+        if _has_wide(text):  # a search may still be opened for it, as that changes nothing
+            start = 1 if text[0] in ":/" else 0
+        return [*map(self._look_up, text[:start]), self._phrase(text[start:])]
 
     def _phrase(self, text: str) -> Message | None:
         return Paste(text) if len(text) > 1 else self._look_up(text)

@@ -60,7 +60,7 @@ class KeysInTurn(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def drop_typed_ahead(self) -> None:
-        """Ignore the keys that have already arrived, since they were meant for another program."""
+        """Ignore the keys that have already arrived, since they were meant for something else."""
         self._deaf_until = monotonic()
 
     @property

@@ -67,8 +67,11 @@ class Outside(Handler):
             draft.keep(text, text)
 
         def save(tx: Transaction, base: bytes, text: bytes) -> VerbResult:
-            repairing = task.broken or task.key in tx.board.clashes
-            return rewrite(tx, task if repairing else tx.board.get_shown(task), base, text)
+            # In the same file a new title is for the merge to judge, as any other change is.
+            there = tx.board.tasks.get(task.path)
+            same_file = there and (there.key, there.created) == (task.key, task.created)
+            by_path = same_file or task.broken or task.key in tx.board.clashes
+            return rewrite(tx, task if by_path else tx.board.get_shown(task), base, text)
 
         self._edit(chosen, task, draft, save)
 
