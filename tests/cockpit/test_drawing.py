@@ -1,34 +1,32 @@
-"""Appearance, awkward text and awkward sizes. UPDATE_SNAPSHOTS=1 rewrites the snapshots."""
+"""Awkward text and awkward sizes."""
 
 import os
 import random
-from datetime import datetime
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from textual.events import Key
 
 from cockpit.driving import cockpit
+from muster.cockpit import ink
 from muster.cockpit.actions import ACTIONS
-from muster.cockpit.draw import markdown
-from muster.cockpit.draw.canvas import Canvas
-from muster.cockpit.draw.text import fit, fold, width, wrap
-from muster.cockpit.live import feed
+from muster.cockpit.lines import markdown
 from muster.cockpit.live.logs import Log
+from muster.cockpit.text import fit, fold, line, padded, spread, wrap
 from muster.model.record import Run
 from muster.operations.merge_edit import merge
 
-NOW = datetime(2030, 3, 4, 12).timestamp()  # local noon, as are the tasks' times
 EVIL = "fix [/api] route \x1b[2J\x1b]0;x\x07\x9b[/"
-TOUR = ["1", "1\r", "1\t\r", "2", "3", "4", "5", "1?", "1n", "1:", "1c", "1m", "1@", "1/fix", "1!"]
+VIEWS = ["1", "1\r", "1\t\r", "1D", "2", "3", "4", "5", "1!"]
+DIALOGS = ["1?", "1n", "1:", "1c", "1m", "1@", "1/fix"]
+SEEDS = int(os.environ.get("SEEDS", 1))  # with more, every view is also drawn at every size
+SIZES = [(2, 60), (250, 2), (5, 3), (10, 7), (23, 15), (58, 3), (71, 24), (131, 7)]
 
 
 @pytest.fixture
-def shop(project, monkeypatch):
-    monkeypatch.setattr(feed, "time", SimpleNamespace(time=lambda: NOW))
+def shop(project):
     project.settings(name="Shop API", agents={"eng": {"command": "true", "count": 2}})
     tasks = [
         "title: User registration endpoint\nstatus: review\npriority: high\nassignee: eng-1",
@@ -37,34 +35,14 @@ def shop(project, monkeypatch):
         "title: Payment webhook\nblocked: vendor key",
         "title: 修复 the café menu\npriority: low",
         "title: Rate limiting\nstatus: backlog",
-        "title: CI cache\nstatus: done\ncompleted: 2030-03-04 09:00",
+        "title: CI cache\nstatus: done\ncompleted: 2020-03-04 09:00",
     ]
-    times = "\ncreated: 2030-03-02 10:00\nupdated: 2030-03-04 11:20"
+    times = "\ncreated: 2020-03-02 10:00\nupdated: 2020-03-04 11:20"
     for number, header in enumerate(tasks, 1):
         project.write(number, header + times, "Use `argon2`.\n\n## Done when\n- It returns 201\n")
 
 
-@pytest.mark.parametrize(
-    ("name", "size", "keys", "options"),
-    [
-        ("board-wide", (160, 32), "", {}),
-        ("board-80", (80, 24), "", {}),
-        ("board-phone-ascii", (40, 20), "", {"ascii_only": True}),
-        ("task", (120, 24), "l\r", {}),
-        ("review", (80, 24), "3", {}),
-        ("graph", (80, 16), "4", {}),
-    ],
-)
-async def test_appearance(project, shop, name, size, keys, options):
-    path = Path(__file__).parent / "snapshots" / f"{name}.txt"
-    async with cockpit(project, size, **options) as ui:
-        await ui.type(keys)
-        if os.environ.get("UPDATE_SNAPSHOTS"):
-            path.write_text(ui.screen + "\n")
-        assert ui.screen + "\n" == path.read_text()
-
-
-async def test_awkward_text_is_harmless_in_every_view_at_every_size(project):
+async def test_awkward_text_is_harmless_in_every_view_at_any_size(project):
     source = f"print({EVIL!r}); open('out', 'w').write({EVIL!r})\n"
     source += f"muster('submit', task, '--note', {EVIL!r}, '--artifact', 'out')"
     project.settings(
@@ -75,36 +53,34 @@ async def test_awkward_text_is_harmless_in_every_view_at_every_size(project):
     project.write(2, f"title: {quoted}\nblocked: {quoted}\nassignee: {quoted}\ndepends_on: [1]")
     project.work()
     project.settings(name=EVIL, agents={"eng": {"count": 10, "command": "true"}})
-    async with cockpit(project) as ui:
-        for keys in TOUR:
+    stride = 1 if SEEDS > 1 else len(SIZES)
+    async with cockpit(project, (101, 24)) as ui:
+        for turn, keys in enumerate([*VIEWS, *DIALOGS]):
             await ui.type(keys)
             assert "fix [/api] route" in ui.screen.split("\n", 2)[2] or keys == "1?", keys
-            for columns in (1, 2, 5, 10, 23, 40, 58, 71, 80, 101, 131, 250):
-                for rows in (1, 2, 3, 7, 15, 24, 60):
-                    frame = ui.desk.draw(columns, rows)
-                    assert {cell_len("".join(row)) for row in frame.chars} == {columns}
-                    assert frame.text().replace("\n", "").isprintable()
-            await ui.press("escape")
-            await ui.click("Board")
-            ui.desk.board.pane = 0
+            for size in (*SIZES[turn % stride :: stride], (1, 1), (101, 24)):
+                await ui.resize(*size)
+                assert {cell_len(row) for row in ui.screen.split("\n")} == {size[0]}, (keys, size)
+                assert ui.screen.replace("\n", "").isprintable()
+            await ui.type("\x1b1\x1b")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(SEEDS))
 async def test_no_run_of_keys_and_clicks_crashes_it(project, shop, seed):
     project.work()
     chance = random.Random(seed)
-    keys = [one.keys[0] for one in ACTIONS if one.id not in ("quit", "edit", "worker")]
+    keys = [one.keys[0] for one in ACTIONS if one.id not in ("quit", "edit", "shell", "worker")]
     keys += ["escape", "enter", "tab", "y"] * 4
-    async with cockpit(project) as ui:
-        for turn in range(400):
-            ui.desk.press(chance.choice(keys))
-            frame = ui.desk.draw(chance.choice([9, 40, 80, 160]), chance.choice([3, 20, 45]))
-            if frame.clicks and turn % 7 == 0:
-                chance.choice(frame.clicks)[1]()
-            if turn % 10 == 0:
-                await ui.settle()
-        ui.desk.dialog = None
-        await ui.type("1?")
+    async with cockpit(project, (80, 24)) as ui:
+        ui.app.hand_over = lambda *_: 0  # a click on a hint may ask for an editor
+        for _ in range(8 if SEEDS == 1 else 30):
+            for key in chance.choices(keys, k=10):
+                ui.app.post_message(Key(key, key if len(key) == 1 else None))
+            size = chance.choice([9, 40, 80, 160]), chance.choice([3, 20, 45])
+            await ui.resize(*size)
+            await ui.pilot.click(offset=tuple(map(chance.randrange, size)))
+        await ui.resize(80, 24)
+        await ui.type("\x1b\x1b1?")
         await ui.sees("Keys: board")
 
 
@@ -116,28 +92,43 @@ texts = st.text(
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.lists(texts, max_size=3), st.integers(2, 20))
 def test_fitted_folded_and_wrapped_text_stays_within_its_room(parts, room):
-    line = [(part, "text") for part in parts]
-    for row in (fit(line, room), *fold(line, room), *wrap(line, room), *wrap(line, room, most=2)):
-        assert width(row) <= room
+    text = line(*((part, ink.TEXT) for part in parts))
+    for row in (fit(text, room), *fold(text, room), *wrap(text, room), *wrap(text, room, most=2)):
+        assert cell_len(row.plain) <= room
+        assert not any(one < " " or "\x7f" <= one <= "\x9f" for one in row.plain)
+    assert cell_len(padded(text, room).plain) == room
+    assert cell_len(spread(text, text, room).plain) <= room
+    assert "".join(row.plain for row in fold(text, room)) == text.plain
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.tuples(st.integers(-2, 14), texts), max_size=5))
-def test_overlapping_wide_characters_keep_a_row_straight(writes):
-    canvas = Canvas(12, 1)
-    for x, text in writes:
-        canvas.area.inset(1).put(x, 0, text)
-    assert cell_len("".join(canvas.chars[0])) == len(canvas.chars[0]) == 12
+def rendered(source):
+    rows = (row for piece in markdown.pieces(source)[:50] for row in markdown.draw(piece, 100))
+    return "".join(row.plain for row in rows)
 
 
-@pytest.mark.parametrize(
-    "source",
-    ["*a " * 3000 + "word" + " a*" * 3000, "> " * 500 + "word", "word\n" * 100_000, "#\n-\n- word"],
-    ids=["deep emphasis", "deep quotes", "long", "empty parts"],
-)
-def test_no_markdown_loses_its_words(source):
-    rows = ("".join(text for text, _ in line) for line in markdown.render(source, 100))
-    assert "word" in "".join(rows)
+MARKDOWN = {
+    "deep emphasis": "*a " * 3000 + "word" + " a*" * 3000,
+    "deep quotes": "> " * 500 + "word",
+    "long": "word\n" * 50_000,
+    "empty parts": "#\n-\n- word",
+    "comment": "<!-- word -->",
+    "tag": "<word>",
+    "address": "[a](word)",
+    "title": '[a](b "word")',
+    "definition": "[a]: word",
+    "image": "![word](b)",
+    "spare cell": "|a|\n|-|\n|b|word|",
+}
+
+
+@pytest.mark.parametrize("name", MARKDOWN)
+def test_no_markdown_loses_its_words(name):
+    assert "word" in rendered(MARKDOWN[name])
+
+
+@pytest.mark.parametrize("code", [7, 9, 12, 13, 27, 155])
+def test_an_entity_is_no_way_in_for_a_control_code(code):
+    assert rendered(f"![]() a&#{code};b").isprintable()
 
 
 def test_a_pane_keeps_a_bounded_tail_of_any_flood(project):

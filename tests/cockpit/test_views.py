@@ -1,8 +1,11 @@
 """Review, Agents, Graph and Stats."""
 
+import time
+
 import pytest
 
 from cockpit.driving import cockpit
+from muster.cockpit.live.absence import remember_looking
 
 DONE_WHEN = "## Done when\n- It has fifty rows\n"
 
@@ -14,6 +17,11 @@ def hand_in(project, task_id, text="one,two\n"):
     project.ok("submit", task_id, "--as", "aria", "--note", "All there", "--artifact", artifact)
 
 
+async def looked_at(ui):
+    """Work that comes up unasked takes no verdict until there has been time to notice it."""
+    await ui.until(lambda: not ui.view.selection(time.monotonic()).unseen)
+
+
 async def test_review_shows_the_evidence_and_approving_moves_on(project):
     project.write(1, body=DONE_WHEN)
     project.write(2)
@@ -22,9 +30,10 @@ async def test_review_shows_the_evidence_and_approving_moves_on(project):
     hand_in(project, 2, "second file\n")
     async with cockpit(project) as ui:
         await ui.press("!")
-        await ui.sees("It has fifty rows", "All there", "1.csv", "one,two", "#3 Task 3")
+        await ui.sees("It has fifty rows", "All there", "1.csv", "│ two", "#3 Task 3")
         await ui.press("a")
         await ui.sees("second file")
+        await looked_at(ui)
         await ui.type("rToo few rows\r")
         await ui.sees("Nothing waits for review")
         hand_in(project, 2)
@@ -40,16 +49,18 @@ async def test_a_verdict_on_work_that_changed_is_refused_and_the_view_refreshes(
         (project.root / "1.csv").write_text("swapped\n")
         await ui.press("a")
         await ui.sees(
-            "has changed since it was handed in", "Changed since this was handed in", "one,two"
+            "has changed since it was handed in", "Changed since this was handed in", "│ two"
         )
         assert project.status(1) == "review"
         project.ok("submit", 1)
         await ui.sees("swapped")
+        await looked_at(ui)
         await ui.type("rMy reason")
         (project.root / "1.csv").write_text("swapped again\n")
         project.ok("submit", 1)
         await ui.press("enter")
         await ui.sees("has changed since it was shown", "swapped again")
+        await looked_at(ui)
         await ui.press("r")
         await ui.sees("My reason")
         await ui.press("escape", "a")
@@ -74,11 +85,9 @@ async def test_review_shows_a_branch_as_a_coloured_diff_with_its_gate(project):
     project.work()
     async with cockpit(project, read_only=True) as ui:
         await ui.press("3")
-        await ui.sees("app.py  +1 -1", "--- old", "2 +++ new", "✓ passed", "12 ok")
-        frame, lines = ui.app.surface.frame, ui.screen.splitlines()
-        for text, colour in (("--- old", "bad"), ("+++ new", "good")):
-            y = lines.index(ui.line_with(text))
-            assert frame.inks[y][lines[y].index(text)] == colour
+        await ui.sees("app.py", "+1 -1", "2- -- old", "2+ ++ new", "Gate passed", "12 ok")
+        styles = [ui.frame.style_of(text) for text in ("keep", "-- old", "++ new")]
+        assert len({(style.color, style.bgcolor) for style in styles}) == 3
 
 
 @pytest.fixture
@@ -103,7 +112,7 @@ async def test_a_zoomed_agent_scrolls_follows_and_searches(project, talker):
         await ui.sees("attempt 1", "not following")
         await ui.type("/line 10\r")
         await ui.sees("line 109", "11 of 11 matching")
-        await ui.press("full_stop")
+        await ui.press(".")
         await ui.sees("line 10 ", "1 of 11 matching")
         project.signal("more")
         await ui.press("f")
@@ -128,6 +137,72 @@ async def test_pause_stop_retry_and_earlier_runs(project, talker):
         await ui.sees("run 1 of 2", "attempt 1", "stopped")
         await ui.press("p")
         await ui.sees("worker paused")
+
+
+async def test_an_idle_pane_drops_what_was_promised_for_the_end_of_the_run(project):
+    source = "muster('submit', task); print('bye', flush=True); wait_until('end')"
+    project.settings(agents={"rex": {"command": project.script("agent", source)}})
+    project.write(1)
+    project.start_worker()
+    async with cockpit(project) as ui:
+        await ui.sees("● working", "will be handed in", "bye")
+        project.signal("end")
+        await ui.sees("○ idle", "bye")
+        assert "will be handed in" not in ui.screen
+
+
+async def test_a_task_that_conflicted_and_merged_is_finished_and_lists_its_deliverables(project):
+    source = """
+        if traced():
+            subprocess.run(["git", "merge", "-q", "main"])
+        trace("ran")
+        open("app.py", "w").write("theirs\\nmine\\n")
+        open("notes.md", "w").write("Notes\\n")
+        subprocess.run("git add -A; git -c user.name=a -c user.email=a@b commit -qm x", shell=True)
+        """
+    (project.root / "app.py").write_text("old\n")
+    agents = {"rex": {"command": project.script("agent", source)}}
+    project.settings(agents=agents, workspace="worktree")
+    project.write(1)
+    project.git_init()
+    remember_looking(project.store().root, time.time() - 1)
+    project.work()
+    (project.root / "app.py").write_text("theirs\n")
+    project.git("commit", "-qm", "Clash", "app.py")
+    for _ in range(2):
+        project.run("approve", 1)
+        project.work()
+    runs = project.store().load().records["1"].runs
+    assert project.status(1) == "done" and "failed" in [run.outcome for run in runs]
+    async with cockpit(project, (80, 24), read_only=True) as ui:
+        assert "#1 Task 1" in ui.line_with("1 finished")
+        assert "#1" not in ui.line_with("0 failed")
+        await ui.press("enter")
+        await ui.sees("Deliverables", "app.py  +1 -0", "notes.md  +1 -0")
+
+
+async def test_a_finished_tasks_page_lists_its_artifacts(project):
+    project.write(1)
+    hand_in(project, 1)
+    async with cockpit(project, (80, 24)) as ui:
+        await ui.press("enter")
+        assert "Deliverables" not in ui.screen
+        project.ok("approve", 1)
+        await ui.sees("Deliverables", "1.csv")
+
+
+async def test_the_palette_is_fuzzy_and_calls_a_held_task_held(project):
+    project.write(1, "title: Payment webhook\nblocked: vendor key")
+    project.write(2, "title: Password reset", "The details")
+    project.write(3, f"title: {'a' * 150}")
+    async with cockpit(project, (80, 24)) as ui:
+        await ui.type(":pymwbh")
+        await ui.sees("#1 Payment webhook")
+        assert "held" in ui.line_with("#1 Payment webhook")
+        await ui.type("\x1b:a a a a a a a a a ab\x1b:pswrst\r")
+        await ui.sees("The details")
+        await ui.type(":rse prty\r")
+    assert project.task(2)["priority"] == "high"
 
 
 async def test_a_pulling_agent_shows_its_heartbeat_and_notes(project):
