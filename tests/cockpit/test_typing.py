@@ -109,12 +109,23 @@ async def test_several_lines_are_edited_in_a_note_and_in_the_form(project):
     assert project.task(2)["body"].endswith("\none!\ntwo\n\n## Done when\n- first\n- second\n")
 
 
+@pytest.mark.parametrize("opener", "cn")
+async def test_a_click_beside_a_box_leaves_the_keys_in_it(project, opener):
+    project.write(1)
+    async with cockpit(project, SMALL) as ui:
+        await ui.type(opener)
+        await ui.click("project")
+        await ui.click("enter ")
+        await ui.type("dad")
+        await ui.sees("dad")
+    assert project.status(1) == "todo"
+
+
 async def test_a_closed_box_keeps_its_draft_for_that_task_until_it_is_saved(project):
     project.write(1)
     project.write(2)
     async with cockpit(project, SMALL) as ui:
-        await ui.type("cone\x1bjcother\rkc two")
-        await ui.click("project")  # outside the box
+        await ui.type("cone\x1bjcother\rkc two\x1b")
         await ui.send(f"bunrelated{CLOSE}c three")
     async with cockpit(project, SMALL) as ui:
         await ui.type("c four\rc")

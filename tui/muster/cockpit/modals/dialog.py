@@ -28,6 +28,8 @@ def framed(box: Widget, title: str, *hints: tuple[str, str]) -> Widget:
 class Dialog(ModalScreen[T | None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "cancel")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
+    # A click may only be raising the window. Closing on it would turn the next words into keys.
+    TAKES_TEXT: ClassVar[bool] = False
 
     def close(self, answer: T | None = None) -> None:
         if self.is_active:
@@ -37,7 +39,7 @@ class Dialog(ModalScreen[T | None], inherit_bindings=False):
         self.close()
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
+        if event.widget is self and not self.TAKES_TEXT:
             self.close()
 
 

@@ -58,6 +58,7 @@ class NewTask(Dialog[dict[str, str]]):
         Binding("up", "step(-1)", priority=True),
     ]
     AUTO_FOCUS = ""
+    TAKES_TEXT = True
 
     def __init__(
         self,

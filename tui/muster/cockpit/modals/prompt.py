@@ -64,6 +64,7 @@ class TextBox(TextArea):
 class Prompt(Dialog[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "save", priority=True)]
     AUTO_FOCUS = "TextBox"
+    TAKES_TEXT = True
 
     def __init__(
         self,

@@ -116,7 +116,8 @@ class Footer(Bar):
         key_for = self.scene.key_for
         last = clickable(hint(key_for("help"), "help"), "help")
         text = self.state
-        for name, word in [("back", "clear"), *self.hints] if text else self.hints:
+        others = (one for one in self.hints if one[0] != "back")
+        for name, word in [("back", "clear"), *others] if text else self.hints:
             key = key_for(name) + (f"/{key_for('lower')}" if name == "raise" else "")
             longer = joined([text, clickable(hint(key, word or BY_ID[name].hint), name)])
             if longer.cell_length + last.cell_length + 2 <= room:
