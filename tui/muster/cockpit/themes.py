@@ -99,6 +99,14 @@ def theme(name: str, depth: str | None) -> Theme:
     variables = {f"ink-{meaning}": colour for meaning, colour in colours.items()}
     variables |= {f"ground-{meaning}": style for meaning, style in grounds.items()}
     variables |= dict.fromkeys(("ansi-background", "ansi-foreground"), "ansi_default")
+    variables |= {
+        "veil": "transparent" if ansi else f"{colours['page']} 45%",  # over what is behind a dialog
+        "chosen-style": "reverse" if ansi else "none",
+        # The chosen row in one of Textual's lists, which cannot show it in reverse.
+        "option-ink": "ansi_black" if name == "terminal" else colours["strong"],
+        "option-ground": "ansi_cyan" if name == "terminal" else colours["chosen"],
+        "option-style": "bold underline" if name == "mono" else "none",
+    }
     return Theme(
         name,
         primary=colours["accent"],
@@ -108,7 +116,7 @@ def theme(name: str, depth: str | None) -> Theme:
         panel=colours["raised"],
         dark=name != "light",
         ansi=ansi,
-        variables=variables | {"chosen-style": "reverse" if ansi else "none"},
+        variables=variables,
     )
 
 
