@@ -9,13 +9,14 @@ from pathlib import Path
 import click
 
 import muster
-from bench import commands, handoff, idle, report, response, shapes, startup
+from bench import commands, diffs, handoff, idle, report, response, shapes, startup
 from bench.lab import Lab, find_backlog
 
 GROUPS = {
     "commands": commands,
     "startup": startup,
     "response": response,
+    "diffs": diffs,
     "handoff": handoff,
     "idle": idle,
     "shapes": shapes,
@@ -44,7 +45,7 @@ def main(
     Exits 1 if something measured did not really happen. A missed target is only reported.
     """
     backlog = find_backlog()
-    if backlog is None and set(only) != {"shapes"}:
+    if backlog is None and not (only and set(only) <= {"diffs", "shapes"}):
         raise click.ClickException("Backlog.md is not in .tools; `make bench` installs it")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are ended
     compileall.compile_dir(Path(muster.__file__).parent, quiet=1)  # as an install would

@@ -32,7 +32,7 @@ class Ran(NamedTuple):
 class Lab:
     scratch: Path
     boards_folder: Path
-    backlog: Path | None  # the shapes need no peer
+    backlog: Path | None  # diffs and shapes need no peer
     sizes: list[int]
     repeats: int
     idle_seconds: int

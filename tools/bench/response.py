@@ -15,10 +15,11 @@ from bench.terminal import Terminal
 METHOD = """\
 A cursor move is `j` or `k` among the cards on screen; moves that scroll are counted apart. A file
 edit changes a title on screen and is saved by rename. "The same" time on a larger board is taken to
-mean within a quarter."""
+mean within a quarter. The dialogs are the form for a new task, a comment, the palette and the
+help, each over the full board; the target is for the largest."""
 
 _BASE_SIZE, _LARGE_SIZE = 1_000, 10_000
-_THE_SAME = 1.25
+_DIALOGS = {b"n": "New task", b"c": "alt+enter", b":": "Palette", b"?": "Keys: board"}
 
 
 class Responses(NamedTuple):
@@ -39,10 +40,13 @@ def measure(lab: Lab) -> Iterator[Row]:
             Responses(Figure("ms"), Figure("bytes"), Figure("bytes"), Figure("ms"))
             for _ in range(2)
         )
+        opening, dialogs = Figure("ms"), Figure("kB")
         project = lab.muster_project("response", tasks)
-        with sampling(*ours), worker.running(lab, project, worker.IDLE_TEAM):
+        with sampling(*ours, opening, dialogs), worker.running(lab, project, worker.IDLE_TEAM):
             path = boards.muster_path(project, task)
             _drive(lab, screens.cockpit(project, tasks), path, task, ours, size)
+            with sampling(opening, dialogs):
+                _open_dialogs(lab, screens.cockpit(project, tasks), opening, dialogs)
         project = lab.backlog_project("response", tasks)
         with sampling(*theirs):
             program = screens.backlog_board(lab, project, tasks)
@@ -53,6 +57,8 @@ def measure(lab: Lab) -> Iterator[Row]:
         yield Row("sent for a cursor move", size, ours.sent, None, peer, theirs.sent, most=400)
         if size >= _BASE_SIZE:
             yield Row("sent for a scroll", size, ours.scroll_sent, None, peer, theirs.scroll_sent)
+        yield Row("sent for a dialog", size, dialogs, most=25, of_worst=True)
+        yield Row("key to dialog", size, opening)
         target = 1 if size in (_BASE_SIZE, _LARGE_SIZE) else None
         yield Row("key to paint", size, ours.paint, None, peer, theirs.paint, target)
         half = 0.5 if size == _BASE_SIZE else None
@@ -61,8 +67,10 @@ def measure(lab: Lab) -> Iterator[Row]:
             base = ours
         elif size == _LARGE_SIZE and base:
             peer = "itself at 1,000"
-            yield Row("key to paint", size, ours.paint, None, peer, base.paint, _THE_SAME)
-            yield Row("file edit to screen", size, ours.edit, None, peer, base.edit, _THE_SAME)
+            yield Row("key to paint", size, ours.paint, None, peer, base.paint, screens.THE_SAME)
+            yield Row(
+                "file edit to screen", size, ours.edit, None, peer, base.edit, screens.THE_SAME
+            )
 
 
 def _drive(
@@ -80,6 +88,16 @@ def _drive(
         if size >= _BASE_SIZE:  # a smaller board's columns fit on Backlog.md's screen
             with sampling(into.scroll_sent):
                 into.scroll_sent.samples.extend(itertools.islice(_scrolls(term), lab.repeats))
+
+
+def _open_dialogs(lab: Lab, program: screens.Program, opening: Figure, sent: Figure) -> None:
+    with screens.showing(lab, program) as (term, _):
+        for key, text in _DIALOGS.items():
+            wait_until_calm(term.process)
+            ms, size = screens.repaint(term, key, text)
+            opening.samples.append(ms)
+            sent.samples.append(size / 1000)
+            screens.repaint(term, b"\x1b", program.mark)
 
 
 def _edits(term: Terminal, path: Path, task: boards.Task) -> Iterator[float]:

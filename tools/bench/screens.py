@@ -15,6 +15,7 @@ from bench.figures import verify
 from bench.lab import MUSTER, Command, Lab
 from bench.terminal import Terminal
 
+THE_SAME = 1.25  # a time counts as the same as another within this ratio
 _TITLE = re.compile(rf"{TITLE_MARK}(\d+)")
 
 
@@ -22,20 +23,23 @@ class Program(NamedTuple):
     command: Command
     folder: Path
     mark: str  # a frame is whole when it holds as many of these as it ever will
-    heading: str  # proves that the whole board was read
+    rest: tuple[str, ...] = ()  # and all of these, which prove that the whole board was read
 
 
 def cockpit(project: Path, tasks: list[Task]) -> Program:
-    return Program([MUSTER], project, TITLE_MARK, f"Done {_done(tasks)} ")
+    """With the idle team: the header, the last agent's pane and the footer must be there too."""
+    return Program(
+        [MUSTER], project, TITLE_MARK, (f"Done {_done(tasks)} ", "Stats", "eng-3", "help")
+    )
 
 
 def backlog_board(lab: Lab, project: Path, tasks: list[Task]) -> Program:
-    return Program([lab.backlog, "board"], project, TITLE_MARK, f"Done ({_done(tasks)})")
+    return Program([lab.backlog, "board"], project, TITLE_MARK, (f"Done ({_done(tasks)})",))
 
 
 def bare_app(lab: Lab) -> Program:
     script = Path(__file__).with_name("bare_app.py")
-    return Program([sys.executable, "-P", script], lab.scratch, "Nothing else", "Nothing else")
+    return Program([sys.executable, "-P", script], lab.scratch, "Nothing else")
 
 
 def _done(tasks: list[Task]) -> int:
@@ -48,11 +52,11 @@ def showing(lab: Lab, program: Program) -> Iterator[tuple[Terminal, float]]:
 
     def look(screen: pyte.Screen) -> tuple[int, bool]:
         text = terminal.text(screen)
-        return text.count(program.mark), program.heading in text
+        return text.count(program.mark), all(one in text for one in program.rest)
 
     with terminal.opened(lab, program.command, program.folder) as term:
-        (marks, headed), at = term.replay(term.record(until=program.mark), look)
-        verify(marks and headed, f"the first frame lacks {program.heading.strip()}")
+        (marks, whole), at = term.replay(term.record(until=program.mark, quiet=0.3), look)
+        verify(marks and whole, f"the first frame lacks one of {program.rest}")
         yield term, (at - term.started) * 1000
 
 
@@ -63,6 +67,17 @@ def selected(screen: pyte.Screen) -> int | None:
             if line[title.start() - 1] == "▌" or screen.buffer[y][title.start()].reverse:
                 return int(title[1])
     return None
+
+
+def repaint(term: Terminal, key: bytes, until: str = "") -> tuple[float, int]:
+    """Milliseconds until the key's last change to the text, and all the bytes that were sent."""
+    term.drain()
+    before = terminal.text(term.screen)
+    pressed = term.press(key)
+    chunks = term.record(quiet=0.5 if until else 0.15)
+    after, at = term.replay(chunks, terminal.text)
+    verify(after != before and until in after, f"{key!r} did not show {until or 'anything'}")
+    return (at - pressed) * 1000, sum(len(chunk.data) for chunk in chunks)
 
 
 def move_cursor(term: Terminal, key: bytes) -> tuple[float, int]:

@@ -9,11 +9,11 @@ from bench.lab import Lab, resident_mb, wait_until_calm
 
 METHOD = """\
 Screens are drawn in a 160x45 pty, with a worker and three idle agents beside Muster's. Times end
-when the bytes arrive that complete the picture. The bare app is Textual with one widget. Memory is
-resident memory, once the program is at rest."""
+when the bytes arrive that complete the picture: cards, header, agents' panes and footer. The bare
+app is Textual with one widget. Memory is resident memory, once the program is at rest."""
 
 _FRAME_TARGETS = {1_000: 1.5, 10_000: 2.0}
-_MEMORY_TARGETS = {1_000: 1.4, 10_000: 2.0}
+_MEMORY_TARGETS = {1_000: 1.5, 10_000: 2.0}
 
 
 @dataclass

@@ -22,7 +22,9 @@ _WARM_UP = 0.3  # the share of the time in which views are first drawn and cache
 _ALLOWED_GROWTH = 0.03
 _KEY_EVERY = 0.7
 _ESCAPE = "\x1b"
-_TOUR = [*"1jjl", "\r", _ESCAPE, *"ljh\t", "\r", _ESCAPE, *"\t2jjjkkk3j4j5?", _ESCAPE, *"2lh1hg"]
+# Every view, and dialogs: each of these is a screen that is made and thrown away.
+_VISITS = ("1jjl\r", "D", "n", ":ta", "ljh\t\r", "\t2jjjkkk3j4j5?", "2lh1hg")
+_TOUR = [key for visit in _VISITS for key in (*visit, _ESCAPE)]
 
 
 def growth(series: list[float]) -> float:
