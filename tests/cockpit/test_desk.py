@@ -25,8 +25,8 @@ def no_worker(monkeypatch):
 
 
 def cursor(ui):
-    mark = ui.view.diff.region.x
-    return [line for line in ui.screen.splitlines() if "│▌" in line[mark:]][-1]
+    left, top, _, _ = ui.view.diff.region
+    return next(line for line in ui.screen.splitlines()[top:] if "▌" in line[left:])
 
 
 async def readable(ui):
@@ -221,3 +221,15 @@ async def test_any_task_shows_its_changes(project):
         assert "1+ late" in ui.screen
         await ui.type("\x1b")
         assert ui.view.VIEW == "board"
+
+
+async def test_a_document_far_down_the_diff_is_rendered_when_it_is_reached(project):
+    script = 'for n in 1 2 3; do seq -f "**bold** $n-%g" 40 | sed G > $n.md; done'
+    handed_in(project, script, {})
+    async with cockpit(project, SMALL) as ui:
+        await ui.type("3\tG")
+        assert "79+ bold 3-40" in cursor(ui)
+        await ui.type("/2-17\r")
+        assert "33+ bold 2-17" in cursor(ui)
+        await ui.type("M")
+        assert "33+ **bold** 2-17" in cursor(ui)

@@ -80,6 +80,8 @@ def changes_of(
     own_paths = store.paths_in(top) if top else []
     files, patch = _compare(Reader(top), work, earlier, replayed, own_paths, limit, remarks)
 
+    if earlier and judged:  # older comments were dealt with by that verdict
+        verdicts = [one for one in verdicts if one.revision >= judged]
     pending = review.pending_comments(record, actor)
     comments = [*(one for verdict in verdicts for one in verdict.comments), *pending]
     placed = [PlacedComment(one, one.path, 0, False, False, False) for one in comments]

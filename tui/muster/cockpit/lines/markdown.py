@@ -21,7 +21,7 @@ from muster.cockpit.lines import words
 from muster.cockpit.text import BLANK, clean, fold, line
 from muster.model.diff import lines_of
 
-_LONGEST = 200_000
+LONGEST = 200_000
 _WIDEST = 100
 _FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.S)
 _BOXES = {"[ ] ": "○ ", "[x] ": "✓ ", "[X] ": "✓ "}
@@ -94,7 +94,7 @@ def pieces(text: str) -> list[Piece]:
     lines = [clean(one) for one in lines_of(text)]
     header = _FRONTMATTER.match(text)
     skipped = header[0].count("\n") if header else 0
-    parsed = "" if len(text) > _LONGEST else "\n" * skipped + "\n".join(lines[skipped:])
+    parsed = "" if len(text) > LONGEST else "\n" * skipped + "\n".join(lines[skipped:])
     blocks = {start: (end, tokens) for start, end, tokens in _blocks(_PARSER.parse(parsed))}
     found, at = [], 0
     while at < len(lines):

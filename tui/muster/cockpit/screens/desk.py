@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from math import inf
 from time import monotonic
-from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -14,32 +13,22 @@ from textual.widget import Widget
 from muster.cockpit import ink
 from muster.cockpit.actions import TABS, Action
 from muster.cockpit.lines import case
-from muster.cockpit.live.memory import Memory, name_of
+from muster.cockpit.live.memory import name_of
 from muster.cockpit.scene import Act, Refusal, Say, Scene, Selection
 from muster.cockpit.screens.view import Hint, View
 from muster.cockpit.sheet.paint import file_line, tally
 from muster.cockpit.sheet.rows import Gap, Head, Note
-from muster.cockpit.sheet.sheet import Reading, Sheet
+from muster.cockpit.sheet.sheet import Sheet
+from muster.cockpit.sheet.work import Reviewer, Work
 from muster.cockpit.text import joined, line
 from muster.cockpit.widgets.diff_view import DiffPane
 from muster.cockpit.widgets.rows import Page, RowList
-from muster.model.diff import FileDiff
-from muster.model.settings import OPERATOR
-from muster.model.task import Task
-from muster.operations.changes import changes_of
-from muster.store.body import done_when
 from muster.store.store import Store
 
 _WIDE = 130
 _LIVE_SECONDS = 5
 _TIME_TO_NOTICE = 0.5  # that other work has come under the cursor unasked
 _NO_DIFF = "No diff and no files. Outside git, an author names them with `submit --artifact`."
-
-
-class _Work(NamedTuple):
-    name: str  # of its task
-    sheet: Sheet
-    done_when: list[str]
 
 
 class Desk(View):
@@ -54,10 +43,9 @@ class Desk(View):
         self.side: list[Widget] = [self.files, self.case]
         self.home: Widget = self.diff  # where the keys start
         self.asked = True  # the operator chose the work that comes up next
-        self._work: _Work | None = None
+        self._work: Work | None = None
         self._readable_from = inf
-        self._readings: dict[tuple[str, int], Reading] = {}
-        self._viewed = Memory(store.root, "viewed", most=5000)
+        self._reviewer = Reviewer(store)
         self._looks = self._listed = 0
 
     def body(self) -> ComposeResult:
@@ -116,12 +104,6 @@ class Desk(View):
 
     # Reading the work
 
-    def _reading(self, task: Task) -> Reading:
-        handed = self.snapshot.board.record(task).hand_in
-        return self._readings.setdefault(
-            (name_of(task), handed.revision if handed else 0), Reading()
-        )
-
     def _look_again(self) -> None:
         """Nothing tells the cockpit of an edit in a task's folder."""
         if self.is_current and self.diff.sheet and self.diff.sheet.changes.live:
@@ -134,26 +116,20 @@ class Desk(View):
         if self._work and (task is None or name_of(task) != self._work.name):
             self._show(None)
         if task:
-            reading = self._reading(task)
+            reading = self._reviewer.reading(board, task)
             subject = (name_of(task), task.stamp, board.record(task), reading.whole)
-            read = partial(self._read, task, reading, self.diff.split)
+            read = partial(self._reviewer.read, board, task, self.diff.split)
             self.lookups.ask("changes", (subject, self.scene.doubts, self._looks), read, self._keep)
         self._show_case()
         self.diff.settle()
 
-    def _read(self, task: Task, reading: Reading, split: bool) -> _Work:
-        board, name = self.snapshot.board, name_of(task)
-        changes = changes_of(self.store, board, task, OPERATOR, since_review=not reading.whole)
-        sheet = Sheet(changes, reading, partial(self._is_viewed, name), split)
-        return _Work(name, sheet, [] if task.broken else done_when(self.store.body(task)))
-
-    def _keep(self, work: _Work) -> None:
+    def _keep(self, work: Work) -> None:
         if self.selected and name_of(self.selected) == work.name:
             if self.diff.sheet and self.diff.sheet.changes == work.sheet.changes:
                 work = work._replace(sheet=self.diff.sheet)
             self._show(work)
 
-    def _show(self, work: _Work | None) -> None:
+    def _show(self, work: Work | None) -> None:
         before, sheet, self._work = self.diff.sheet, work.sheet if work else None, work
         if sheet is None:
             self._readable_from, self._looks = inf, self._looks + 1
@@ -172,9 +148,6 @@ class Desk(View):
             whole = f"{self.scene.key_for('whole')} shows the whole diff."
             return "Nothing has changed since your verdict", whole
         return ("No changes yet", "") if sheet.changes.live else ("Nothing to show", _NO_DIFF)
-
-    def _is_viewed(self, name: str, file: FileDiff) -> bool:
-        return self._viewed.get(f"{name} {file.path}") == file.digest != ""
 
     # The panes
 
@@ -348,8 +321,7 @@ class Desk(View):
         if not (self._work and (files := (sheet := self._work.sheet).files)):
             raise Refusal("There are no changes here")
         file, viewed = files[number], not sheet.is_viewed(files[number])
-        self._viewed.set(f"{self._work.name} {file.path}", file.digest if viewed else "")
-        self._viewed.save()
+        self._reviewer.mark_viewed(self._work, file, viewed)
         diff.fold(number, viewed)
         self._show_files()
         ahead = [*range(number, len(files)), *range(number)]

@@ -41,7 +41,10 @@ class Markdown:
 
 def could_be_document(file: FileDiff) -> bool:
     known = file.old_text is not None and file.new_text is not None
-    return known and file.path.lower().endswith(MARKDOWN + TABLES)
+    name, size = file.path.lower(), max(len(file.old_text or ""), len(file.new_text or ""))
+    return known and (
+        name.endswith(TABLES) or (name.endswith(MARKDOWN) and size <= markdown.LONGEST)
+    )
 
 
 def compared(number: int, file: FileDiff) -> tuple[Document, list[Prose]] | None:
@@ -92,7 +95,7 @@ def document_rows(blocks: list[Prose], revealed: set[int]) -> list[Row]:
     for visible, group in groupby(range(len(blocks)), shown):
         run = [blocks[at] for at in group]
         pieces = [block.new for block in run if block.new]
-        if visible or len(run) == 1:
+        if visible or pieces[-1].last - pieces[0].first < 1:
             rows += run
         else:
             headings = [one.source for one in pieces if one.tokens and one.source[0] == "#"]

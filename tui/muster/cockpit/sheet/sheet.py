@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from muster.cockpit.scene import Spot
 from muster.cockpit.sheet import documents
@@ -13,9 +14,16 @@ from muster.cockpit.sheet.syntax import Source, lexer_for
 from muster.model.diff import FileDiff, PlacedComment
 from muster.operations.changes import Changes
 
-_MOST_MARKDOWN = 200_000  # characters parsed unasked; files past that open as source
 _MORE = 10  # lines of context at a time
 _AROUND_COMMENT = 2
+
+
+class Bookmark(NamedTuple):
+    """A row, in words that hold in the next sheet and in another layout."""
+
+    path: str
+    line: int = 0  # below 0 for a removed line
+    comment_at: float = 0
 
 
 @dataclass
@@ -26,7 +34,7 @@ class Reading:
     folded: dict[str, bool] = field(default_factory=dict)
     rendered: dict[str, bool] = field(default_factory=dict)
     revealed: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    cursor: object = None
+    cursor: object = None  # a `Bookmark`
 
 
 class Sheet:
@@ -45,18 +53,15 @@ class Sheet:
             self.comments[placed.path].append(placed)
         self._documents: dict[int, tuple[documents.Document, list[Prose]] | None] = {}
         self._bodies: dict[int, list[Row]] = {}
-        self._unasked, room = set[int](), _MOST_MARKDOWN
-        for number, file in enumerate(self.files):
-            if file.path.lower().endswith(documents.MARKDOWN):
-                room -= len(file.old_text or "") + len(file.new_text or "")
-                self._unasked.update([number] if room < 0 else [])
+        self._unparsed = {n for n, one in enumerate(self.files) if documents.could_be_document(one)}
+        self._unparsed.discard(0)
         for file in self.files[:3]:
             lexer_for(file.path)  # loading one would hold up the first frame
         self.lay_out()
 
-    def lay_out(self, changed: int | None = None) -> None:
-        if changed is not None:
-            self._bodies.pop(changed, None)
+    def lay_out(self, *changed: int) -> None:
+        for number in changed:
+            self._bodies.pop(number, None)
         self.rows: list[Row] = [Remark(-1, text) for text in self.changes.remarks]
         self.starts: list[int] = []
         for number in range(len(self.files)):
@@ -87,13 +92,21 @@ class Sheet:
 
     def document(self, number: int) -> documents.Document | None:
         file = self.files[number]
-        wanted = self.reading.rendered.get(file.path, number not in self._unasked)
+        wanted = self.reading.rendered.get(file.path, True) and number not in self._unparsed
         if not (wanted and documents.could_be_document(file)):
             return None
         if number not in self._documents:
             self._documents[number] = documents.compared(number, file)
         found = self._documents[number]
         return found[0] if found else None
+
+    def parse(self, numbers: Iterable[int]) -> bool:
+        """Documents are slow to read, so each waits until it is near. False if none was waiting."""
+        waiting = self._unparsed.intersection(numbers)
+        self._unparsed -= waiting
+        if waiting:
+            self.lay_out(*waiting)
+        return bool(waiting)
 
     def render(self, number: int, rendered: bool) -> None:
         self.reading.rendered[self.files[number].path] = rendered
@@ -123,17 +136,29 @@ class Sheet:
 
     # Finding things
 
-    def identify(self, row: Row) -> object:
-        """The same for this row in the next sheet, and mostly in another layout."""
+    def bookmark(self, row: Row) -> Bookmark | None:
         if isinstance(row, Remark):
-            return row
+            return None
         path = self.files[row.file].path
-        if isinstance(row, Head):
-            return path
         if isinstance(row, Note):
-            return path, row.placed.comment.at, row.placed.comment.location
+            return Bookmark(path, row.placed.line, row.placed.comment.at)
         new = row.lines if isinstance(row, Gap) else numbers(row, old_side=False)
-        return path, new.start or -numbers(row, old_side=True).start
+        return Bookmark(path, new.start or -numbers(row, old_side=True).start)
+
+    def find(self, wanted: Bookmark) -> int | None:
+        """That row, or else the one that now holds its line. None if its file is gone."""
+        number = next((n for n, one in enumerate(self.files) if one.path == wanted.path), None)
+        if number is None:
+            return None
+        start, old_side = self.starts[number], wanted.line < 0
+        best = start
+        for at, row in enumerate([] if self.is_folded(number) else self.body(number), start + 1):
+            lines = row.lines if isinstance(row, Gap) else numbers(row, old_side=old_side)
+            if isinstance(row, Note) and row.placed.comment.at == wanted.comment_at:
+                return at
+            if lines and lines.start <= abs(wanted.line):
+                best = at
+        return best
 
     def matches(self, query: str) -> list[tuple[int, int]]:
         """Each as a file and how far it is from that file's head. Folded files count."""

@@ -9,7 +9,7 @@ from muster.cockpit.scene import Refusal, Spot
 from muster.cockpit.sheet import documents
 from muster.cockpit.sheet.paint import gutter, half, paint, short_path, tally
 from muster.cockpit.sheet.rows import Code, Gap, Head, Note, Row, is_change
-from muster.cockpit.sheet.sheet import Sheet
+from muster.cockpit.sheet.sheet import Bookmark, Sheet
 from muster.cockpit.text import BLANK, highlighted, line
 from muster.cockpit.widgets.rows import Place, RowList
 
@@ -23,6 +23,7 @@ class DiffPane(RowList[Row]):
     selected_from: int | None = None
     old_side = False  # the cursor's, where a removed line is beside its replacement
     _wants_split: bool | None = None
+    _opening = False
 
     def __init__(self) -> None:
         super().__init__(self._paint, self._identify_row, id="diff")
@@ -34,7 +35,11 @@ class DiffPane(RowList[Row]):
         return [highlighted(text, self.searched) for text in rows]
 
     def _identify_row(self, row: Row) -> object:
-        return self.sheet and self.sheet.identify(row)
+        return self.sheet and self.sheet.bookmark(row)
+
+    def _find(self, wanted: object) -> int:
+        found = self.sheet.find(wanted) if self.sheet and isinstance(wanted, Bookmark) else None
+        return self.index if found is None else found
 
     @property
     def split(self) -> bool:
@@ -43,13 +48,20 @@ class DiffPane(RowList[Row]):
 
     def take(self, sheet: Sheet | None) -> None:
         before, self.sheet = self.sheet, sheet
-        if fresh := not (before and sheet and before.reading is sheet.reading):
+        if not (before and sheet and before.reading is sheet.reading):
             if before:
                 before.reading.cursor = self.wanted
             self.index, self.top, self.wanted = 0, (0, 0), sheet and sheet.reading.cursor
+            self._opening = bool(sheet and not (self.wanted or sheet.changes.remarks))
         self._update()
-        if fresh and sheet and not (self.index or sheet.changes.remarks):
-            # On a small screen, the context alone could fill the pane.
+
+    def settle(self) -> None:
+        super().settle()
+        near = {row.file for row in self.items[self.top[0] : self.top[0] + self.page]}
+        if self.sheet and self.selected_from is None and self.sheet.parse(near):
+            self._update()
+        if self._opening and self.items and self.size.width:
+            self._opening = False  # on a small screen, the context alone could fill the pane
             first = next((at for at, row in enumerate(self.items) if is_change(row)), 0)
             if (first, 0) > self._step(self.top, self.page - 2) and not self.items[first].file:
                 self._jump(first, 1)
@@ -58,6 +70,8 @@ class DiffPane(RowList[Row]):
         """The sheet's rows have changed."""
         if self.sheet:
             self.sheet.use_split(self.split)
+            path = self.wanted.path if isinstance(self.wanted, Bookmark) else None
+            self.sheet.parse(n for n, file in enumerate(self.sheet.files) if file.path == path)
         self.selected_from = None
         self._matches = self.sheet.matches(self.searched) if self.sheet else []
         self.show(self.sheet.rows if self.sheet else [])
@@ -150,13 +164,16 @@ class DiffPane(RowList[Row]):
             raise Refusal("Nothing in these changes matches")
         beyond = (bisect_right if step > 0 else bisect_left)(self._matches, self._position)
         number, offset = self._matches[(beyond - (step < 0)) % len(self._matches)]
+        if self.sheet.parse([number]):
+            self._update()
+            return self.next_match(step)
         if offset and self.sheet.is_folded(number):
             self.fold(number, False)
-        self._jump(self.sheet.starts[number] + offset)
+        return self._jump(self.sheet.starts[number] + offset)
 
     def fold(self, number: int, folded: bool) -> None:
         sheet, _ = self._on_file()
-        self.wanted = sheet.identify(Head(number))
+        self.wanted = sheet.bookmark(Head(number))
         sheet.fold(number, folded)
         self._update()
 
@@ -195,7 +212,7 @@ class DiffPane(RowList[Row]):
     def toggle_source(self) -> None:
         sheet, number = self._on_file()
         if not documents.could_be_document(sheet.files[number]):
-            raise Refusal("Only markdown and CSV read as documents")
+            raise Refusal("Only CSV, and markdown of up to 200,000 characters, read as documents")
         rendered = not sheet.document(number)
         sheet.render(number, rendered)
         self._update()
