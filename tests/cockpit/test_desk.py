@@ -212,6 +212,8 @@ async def test_any_task_shows_its_changes(project):
         assert "As it stands" in ui.screen and "1+ early" in ui.screen
         await ui.type("jclook here\r")
         assert "On one:1 `early`: look here" in project.path(1).read_text()
+        await ui.type("v")
+        await ui.sees("▸ one")
         sh(workdir, "echo late > one")
         await ui.press("ctrl+l")
         await ui.sees("1+ late")

@@ -31,7 +31,7 @@ class Reading:
     """The reader's choices, by path. They outlast a sheet, which any comment replaces."""
 
     whole: bool = False
-    folded: dict[str, bool] = field(default_factory=dict)
+    folded: dict[tuple[str, str], bool] = field(default_factory=dict)  # while it has that digest
     rendered: dict[str, bool] = field(default_factory=dict)
     revealed: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     cursor: object = None  # a `Bookmark`
@@ -80,10 +80,11 @@ class Sheet:
         file = self.files[number]
         spoken_of = any(not one.pending for one in self.comments[file.path])
         by_itself = (file.generated or self.is_viewed(file)) and not spoken_of
-        return self.reading.folded.get(file.path, by_itself)
+        return self.reading.folded.get((file.path, file.digest), by_itself)
 
     def fold(self, number: int, folded: bool) -> None:
-        self.reading.folded[self.files[number].path] = folded
+        file = self.files[number]
+        self.reading.folded[file.path, file.digest] = folded
         self.lay_out()
 
     def is_split(self, number: int) -> bool:
