@@ -1,18 +1,18 @@
 """The palette: any action of the view, or any task."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from heapq import nsmallest
 
 from muster.cockpit.actions import ACTIONS, Action, shown
 from muster.cockpit.filtering import matching
 from muster.cockpit.lines.cards import task_name
-from muster.cockpit.modals.picker import Choice, Picker, holding, resembling
+from muster.cockpit.modals.picker import Choice, Picker, holding, places, resembling
 from muster.cockpit.scene import Scene
 from muster.cockpit.text import line
 from muster.model.task import CLOSED, Task
 
-_MOST_RESEMBLED = 2000
+_MOST_RESEMBLED = 30
 
 
 def palette(
@@ -37,8 +37,19 @@ def palette(
         yield from holding(actions, query)
         found = matching(s, tasks, query)
         yield from (choice(task) for task in found if task is not named)
-        known, letters = {task.path for task in found}, set(query.casefold()) - {" "}
-        others = (t for t in tasks if t.path not in known and letters <= set(t.title.casefold()))
-        yield from resembling([*actions, *map(choice, islice(others, _MOST_RESEMBLED))], query)
+        known = {task.path for task in found}
+        others = _closest((task for task in tasks if task.path not in known), query)
+        yield from resembling([*actions, *map(choice, others)], query)
 
     return Picker("Palette", "an action, or a task", offer)
+
+
+def _closest(tasks: Iterable[Task], query: str) -> list[Task]:
+    """Those with its letters nearest together. Scoring every task would hold up each key."""
+    letters = "".join(query.casefold().split())
+    spans = [
+        (found[-1] - found[0], task)
+        for task in tasks
+        if (found := places(letters, task.title.casefold()))
+    ]
+    return [task for _, task in nsmallest(_MOST_RESEMBLED, spans, key=lambda pair: pair[0])]

@@ -1,7 +1,6 @@
 """Textual's command palette, as a list of choices that narrows as you type."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import ClassVar, NamedTuple
@@ -9,7 +8,7 @@ from typing import ClassVar, NamedTuple
 from textual.binding import BindingType
 from textual.command import CommandInput, CommandPalette, Hit, Hits, Provider, SearchIcon
 from textual.containers import Vertical
-from textual.content import Content
+from textual.content import Content, Span
 from textual.fuzzy import FuzzySearch
 
 from muster.cockpit import ink
@@ -18,7 +17,7 @@ from muster.cockpit.text import line, spread
 
 _MOST = 60
 _WIDEST = 72
-_MOST_WAYS = 20_000  # Textual's search tries every way to place the letters
+_MOST_WAYS = 2000  # Textual's search tries every way to place the letters
 
 
 class Choice(NamedTuple):
@@ -44,19 +43,26 @@ def resembling(choices: Iterable[Choice], query: str) -> list[Choice]:
         if not all(word in text for word in words):
             score, offsets = _match(search, "".join(words), text)
             if score:
-                lit = one.text
-                for offset in offsets:
-                    lit = lit.stylize(ink.HEADING, offset, offset + 1)
+                lit = one.text.add_spans([Span(at, at + 1, ink.HEADING) for at in offsets])
                 found.append((score, one._replace(text=lit)))
     return [one for _, one in sorted(found, key=lambda pair: -pair[0])]
 
 
+def places(letters: str, text: str) -> list[int]:
+    """Where each letter first comes after the one before; nothing unless they all do."""
+    found, at = [], -1
+    for letter in letters:
+        if (at := text.find(letter, at + 1)) < 0:
+            return []
+        found.append(at)
+    return found
+
+
 def _match(search: FuzzySearch, letters: str, text: str) -> tuple[float, Iterable[int]]:
-    rest, counts = iter(text), Counter(text)
-    if not all(letter in rest for letter in letters):
+    if not (first := places(letters, text)):
         return 0, ()
-    if math.prod(counts[letter] for letter in letters) > _MOST_WAYS:
-        return 0.1, ()
+    if math.prod(map(text.count, letters)) > _MOST_WAYS:
+        return len(first) / (1 + first[-1] - first[0]), first
     return search.match(letters, text)
 
 
