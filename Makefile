@@ -3,7 +3,7 @@ BIN := .venv/bin
 CODEX := @openai/codex@0.177.3
 BACKLOG := backlog.md@1.50.1
 
-.PHONY: demo test lint e2e bench soak docs screenshots check-install clean
+.PHONY: demo test lint e2e bench soak docs screenshots snapshots check-install clean
 
 demo: .venv/base
 	$(BIN)/muster demo $(ARGS)
@@ -34,6 +34,9 @@ docs: .venv/dev
 # Needs rsvg-convert (librsvg).
 screenshots: .venv/dev
 	$(BIN)/python tools/scripts/screenshots.py
+
+snapshots: .venv/dev
+	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/cockpit/test_looks.py
 
 check-install: .venv/dev
 	$(BIN)/python tools/scripts/check_install.py

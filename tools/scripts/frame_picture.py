@@ -71,8 +71,9 @@ def _glyph(glyph, x, y, style, colour):
         return _rectangle(x + left, y + top, width, height, colour)
     looks = f'font-weight="{"bold" if style.bold else "normal"}"'
     looks += ' font-style="italic"' if style.italic else ""
-    struck = _rectangle(x, y + 11, WIDE, 1, colour) if style.strike else ""
-    return f'<text x="{x}" y="{y + 16}" fill="{paint}" {looks}>{escape(glyph)}</text>{struck}'
+    rules = [11] * bool(style.strike) + [18] * bool(style.underline)
+    ruled = "".join(_rectangle(x, y + down, WIDE, 1, colour) for down in rules)
+    return f'<text x="{x}" y="{y + 16}" fill="{paint}" {looks}>{escape(glyph)}</text>{ruled}'
 
 
 def save_picture(frame, path):
