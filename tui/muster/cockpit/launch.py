@@ -13,22 +13,24 @@ def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = Fa
         raise UsageError("no_terminal", "the cockpit draws on stderr, so do not redirect that")
     for name in ("COLUMNS", "LINES"):  # if exported, Textual would keep to them after a resize
         os.environ.pop(name, None)
-    # What is loaded here lives until exit, so collecting it would only cost time.
+    # What the first frame needs lives until exit, so collecting it would only cost time.
     gc.disable()
-    try:
-        # Textual reads this once, as it loads. At its own 60 a key would wait 8 ms to be painted.
-        os.environ["TEXTUAL_FPS"] = "1000"
-        from muster.cockpit.app import Cockpit
+    # Textual reads this once, as it loads. At its own 60 a key would wait 8 ms to be painted.
+    os.environ["TEXTUAL_FPS"] = "1000"
+    from muster.cockpit.app import Cockpit
 
-        del os.environ["TEXTUAL_FPS"]
+    del os.environ["TEXTUAL_FPS"]
 
-        app = Cockpit(store, read_only=read_only, ascii_only=ascii_only)
-        gc.freeze()
-    finally:
-        gc.enable()
+    app = Cockpit(store, read_only=read_only, ascii_only=ascii_only)
+    app.call_after_refresh(_start_collecting)
     try:
         app.run()
     finally:
         app.close()
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _start_collecting() -> None:
+    gc.freeze()
+    gc.enable()
