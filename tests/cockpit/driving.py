@@ -5,7 +5,9 @@ import os
 import time
 from contextlib import asynccontextmanager
 
+from textual.color import TRANSPARENT
 from textual.events import Key
+from textual.renderables.background_screen import BackgroundScreen
 
 from muster.cockpit.app import Cockpit
 from muster.cockpit.driver import look_up
@@ -28,7 +30,11 @@ class Driver:
 
     @property
     def screen(self):
-        return self.frame.text()
+        """As `frame.text()`, without the cost of splitting it into cells."""
+        screen, console = self.app.screen, self.app.console
+        options = console.options.update_dimensions(*screen.size)
+        rows = console.render_lines(BackgroundScreen(screen, TRANSPARENT), options)
+        return "\n".join("".join(segment.text for segment in row) for row in rows)
 
     @property
     def view(self):

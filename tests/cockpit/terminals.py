@@ -83,10 +83,11 @@ class Terminal:
         return "\n".join("".join(row[x].data for x in cells).rstrip() for row in rows)
 
     def sees(self, *texts):
-        try:
-            wait_for(lambda: all(text in self.text for text in texts), PATIENCE)
-        except AssertionError:
-            raise AssertionError(f"never saw {texts} in\n{self.text}") from None
+        deadline = time.monotonic() + PATIENCE
+        while not all(map((shown := self.text).__contains__, texts)):
+            assert time.monotonic() < deadline, f"never saw {texts} in\n{shown}"
+            if not self.read(0.5):
+                assert self.process.poll() is None, f"it ended before showing {texts}\n{shown}"
 
     def send(self, keys):
         os.write(self.master, keys if isinstance(keys, bytes) else keys.encode())

@@ -2,7 +2,6 @@
 
 import shutil
 
-import pytest
 import watchfiles
 
 from cockpit.driving import cockpit
@@ -113,20 +112,19 @@ async def test_a_broken_file_is_a_card_that_needs_a_person(project):
         await ui.sees("1 needs you", "002-bad.md:3", "not UTF-8")
 
 
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [
-        ("LOGIN page", [1]),
-        ("@re", [2]),
-        ("#003", [3]),
-        ("tag:api", [1, 3]),
-        ("priority:hi tag:api", [3]),
-        ("status:rev", [2]),
-        ("tag:", [1, 2, 3]),
-        ("[/", []),
-    ],
-)
-async def test_the_filter_narrows_as_you_type(project, query, expected):
+FILTERS = {
+    "LOGIN page": [1],
+    "@re": [2],
+    "#003": [3],
+    "tag:api": [1, 3],
+    "priority:hi tag:api": [3],
+    "status:rev": [2],
+    "tag:": [1, 2, 3],
+    "[/": [],
+}
+
+
+async def test_the_filter_narrows_as_you_type(project):
     project.write(1, "title: The login page\ntags: [api]")
     project.write(2, "assignee: rex\nstatus: review")
     project.write(3, "priority: high\ntags: [API]")
@@ -136,13 +134,14 @@ async def test_the_filter_narrows_as_you_type(project, query, expected):
             cards = "\n".join(ui.screen.splitlines()[2:-1])
             return [number for number in (1, 2, 3) if f"#{number} " in cards]
 
-        await ui.type(f"/{query}")
-        assert shown() == expected
-        await ui.press("enter")
-        found = ui.selected
-        await ui.press("escape")
-        assert shown() == [1, 2, 3]
-        assert found in (None, ui.selected)
+        for query, expected in FILTERS.items():
+            await ui.type(f"/{query}")
+            assert shown() == expected, query
+            await ui.press("enter")
+            found = ui.selected
+            await ui.press("escape")
+            assert shown() == [1, 2, 3]
+            assert found in (None, ui.selected)
 
 
 async def test_archived_tasks_show_only_on_request(project):

@@ -20,7 +20,7 @@ from muster.operations.merge_edit import merge
 
 EVIL = "fix [/api] route \x1b[2J\x1b]0;x\x07\x9b[/"
 VIEWS = ["1", "1\r", "1\t\r", "1D", "2", "3", "4", "5", "1!"]
-DIALOGS = ["1?", "1n", "1:", "1c", "1m", "1@", "1/fix"]
+DIALOGS = ["1?", "1n\t\t\t", "1:fix", "1c", "1m", "1@", "1/fix"]
 SEEDS = int(os.environ.get("SEEDS", 1))  # with more, every view is also drawn at every size
 SIZES = [(2, 60), (250, 2), (5, 3), (10, 7), (23, 15), (58, 3), (71, 24), (131, 7)]
 
@@ -57,7 +57,8 @@ async def test_awkward_text_is_harmless_in_every_view_at_any_size(project):
     async with cockpit(project, (101, 24)) as ui:
         for turn, keys in enumerate([*VIEWS, *DIALOGS]):
             await ui.type(keys)
-            assert "fix [/api] route" in ui.screen.split("\n", 2)[2] or keys == "1?", keys
+            below_header = ui.screen.split("\n", 1 if keys in DIALOGS else 2)[-1]
+            assert "fix [/api] route" in below_header or keys == "1?", keys
             for size in (*SIZES[turn % stride :: stride], (1, 1), (101, 24)):
                 await ui.resize(*size)
                 assert {cell_len(row) for row in ui.screen.split("\n")} == {size[0]}, (keys, size)

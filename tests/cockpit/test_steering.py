@@ -2,12 +2,15 @@
 
 import shlex
 import sys
+from functools import partial
 
 import pytest
 
-from cockpit.driving import cockpit
+from cockpit import driving
 from muster.cockpit.actions import ACTIONS
 from support import MUSTER
+
+cockpit = partial(driving.cockpit, size=(160, 20))  # a message fits on one line, and few are drawn
 
 
 async def test_reprioritising_keeps_a_note_that_was_added_meanwhile(project):

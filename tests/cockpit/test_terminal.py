@@ -143,7 +143,10 @@ def test_a_shell_opens_in_the_tasks_worktree_and_gives_the_terminal_back(project
     project.write(1)
     project.git_init()
     project.work()
-    screen = terminal(SHELL="/bin/sh", PS1="ready> ")
+    project.settings(agents=agents, workspace="worktree", name="Changed")  # so no worker starts
+    screen = terminal(size=(100, 16), SHELL="/bin/sh", PS1="ready> ")
+    screen.sees("Accept these")
+    screen.send("n")
     for number, leave in enumerate(("exit", "kill -9 $$")):
         screen.send("S")
         screen.sees("its worktree", "ready>")

@@ -1,5 +1,6 @@
 """Input that was not meant as a command never acts as one, and what was acts in order."""
 
+import itertools
 import string
 
 import pytest
@@ -17,13 +18,12 @@ def notes(project, task_id=1):
     return project.task(task_id)["body"].partition("operator: ")[2].replace("\n  > ", "\n").strip()
 
 
-@pytest.mark.parametrize("new_line", [f"{ALT}\r", "\x1b[13;3u", "\x1b[13;2u", "\n"], ids=ascii)
-async def test_alt_enter_in_a_rejection_is_a_new_line(project, new_line):
+async def test_alt_enter_in_a_rejection_is_a_new_line(project):
     project.write(1, "status: review")
     async with cockpit(project, SMALL) as ui:
-        await ui.send(f"rNot yet{new_line}add tests")
+        await ui.send(f"rNot yet{ALT}\ra\x1b[13;3ua\x1b[13;2ua\nadd tests")
         assert project.status(1) == "review"
-        assert ui.app.focused.text == "Not yet\nadd tests"
+        assert ui.app.focused.text == "Not yet\na\na\na\nadd tests"
         await ui.send("\r")
     assert project.status(1) == "todo"
     assert "add tests" in project.task(1)["body"]
@@ -157,22 +157,26 @@ DIALOGS = {
 }
 
 
-@pytest.mark.parametrize("name", DIALOGS)
-async def test_a_dialog_never_acts_on_another_task_that_took_the_id(project, name):
-    opening, answer = DIALOGS[name]
-    status = "status: todo" if name == "force" else "status: review"
-    project.write(1, f"{status}\ncreated: 2020-01-01 10:00")
+async def test_a_dialog_never_acts_on_another_task_that_took_the_id(project):
+    async def arrives(title, status):
+        path = project.write(1, f"title: {title}\nstatus: {status}\ncreated: 2020-01-{next(days)}")
+        await ui.until(lambda: ui.view.selected and ui.view.selected.title == title)
+        return path
+
+    days = itertools.count(10)
     async with cockpit(project, SMALL) as ui:
-        await ui.type(opening)
-        assert ui.app.screen is not ui.view
-        path = project.write(1, f"title: Newcomer\n{status}\ncreated: 2020-01-02 10:00")
-        before = path.read_bytes()
-        await ui.until(lambda: ui.view.selected and ui.view.selected.title == "Newcomer")
-        await ui.type(answer)
-        await ui.sees("nothing was done to 'Task 1'")
-        await ui.type(opening[0])
-        assert "Words" not in ui.screen
-    assert path.read_bytes() == before
+        for name, (opening, answer) in DIALOGS.items():
+            status = "todo" if name == "force" else "review"
+            await arrives(name, status)
+            await ui.type(opening)
+            assert ui.app.screen is not ui.view, name
+            path = await arrives("Newcomer", status)
+            before = path.read_bytes()
+            await ui.type(answer)
+            await ui.sees(f"nothing was done to '{name}'")
+            assert path.read_bytes() == before, name
+        await ui.press("c")
+        assert "Words" not in ui.screen  # nor does a draft pass to it
 
 
 async def test_it_follows_its_task_to_a_new_id(project):
