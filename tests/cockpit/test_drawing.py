@@ -127,9 +127,14 @@ def test_no_markdown_loses_its_words(name):
     assert "word" in rendered(MARKDOWN[name])
 
 
-@pytest.mark.parametrize("code", [7, 9, 12, 13, 27, 155])
+@pytest.mark.parametrize("code", [7, 9, 12, 13, 27, 155, 0x202E])
 def test_an_entity_is_no_way_in_for_a_control_code(code):
     assert rendered(f"![]() a&#{code};b").isprintable()
+
+
+def test_an_entity_is_rendered_and_the_words_after_a_fences_language_are_not_hidden():
+    assert rendered("**Q&amp;A**") == "Q&A"
+    assert "secret" in rendered("```py secret\nx\n```")
 
 
 def test_a_pane_keeps_a_bounded_tail_of_any_flood(project):

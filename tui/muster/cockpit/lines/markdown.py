@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from typing import ClassVar, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -160,17 +161,17 @@ def rendered(piece: Piece, room: int) -> list[Content] | None:
     options = _CONSOLE.options.update(width=max(8, min(room, _WIDEST)))
     lines = []
     for segments in _CONSOLE.render_lines(document, options, pad=False):
-        parts = (Content(one.text).stylize(_ink_of(one.style)) for one in segments)
+        parts = (Content(clean(one.text)).stylize(_ink_of(one.style)) for one in segments)
         text = line(*parts).rstrip()
         ticked = re.match(r" *(• )[○✓] ", text.plain)
         lines.append(line(text[: ticked.start(1)], text[ticked.end(1) :]) if ticked else text)
     while lines and not lines[0]:
         del lines[0]
     # Markdown drops some things without a word, such as a table's spare cells.
-    unshown = sum(_letters(one.info) for one in piece.tokens) + len(
-        re.findall(r"\[[xX]\] ", piece.source)
-    )
-    whole = sum(_letters(text.plain) for text in lines) + unshown >= _letters(piece.source)
+    markers = [one.info.strip().partition(" ")[0] for one in piece.tokens]  # a fence's language
+    ticks = len(re.findall(r"\[[xX]\] ", piece.source))
+    shown = sum(map(_letters, [*markers, *(text.plain for text in lines)])) + ticks
+    whole = shown >= _letters(unescape(piece.source))
     return [*lines, *[BLANK] * piece.spaced] if whole else None
 
 
