@@ -25,6 +25,8 @@ class BoardView(View):
         self.columns, self.nothing = Columns(scene.snapshot), Page()
         self.agents = AgentGrid(store, scene.snapshot, roomy=False)
         self.archived = False
+        self.columns.add_class("-lit")  # it starts with the keys, so the first frame need not wait
+        self._built: object = None
 
     def body(self) -> ComposeResult:
         yield from (self.columns, self.nothing, self.agents)
@@ -33,6 +35,13 @@ class BoardView(View):
         return [one for one in (self.columns, self.nothing, self.agents) if one.display]
 
     def rebuild(self) -> None:
+        """Textual reports one size several times as it starts, which should not cost a rebuild."""
+        wanted = (self.scene, self.app.size, self.searched, self.archived, self.columns.is_attached)
+        if wanted != self._built:
+            self._built = wanted
+            self._build()
+
+    def _build(self) -> None:
         snapshot, (width, height) = self.snapshot, self.app.size
         height -= 1 + len(self.header.lines(width, height)) + (5 if self.scene.absence else 0)
         rows = rows_under_board(len(snapshot.members), width, height)
