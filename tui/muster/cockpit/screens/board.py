@@ -45,7 +45,6 @@ class BoardView(View):
         snapshot, (width, height) = self.snapshot, self.app.size
         height -= 1 + len(self.header.lines(width, height)) + (5 if self.scene.absence else 0)
         rows = rows_under_board(len(snapshot.members), width, height)
-        self.columns.expected = Size(width, max(0, height - rows))
         self.agents.expected = Size(width, rows)
         lanes = [
             Lane(column, matching(snapshot.s, tasks, self.searched), len(tasks))

@@ -56,7 +56,6 @@ class Columns(Pane, can_focus=True):
         self.wanted: Task | None = None
         self._window = range(0)  # the lanes on screen
         self._tops: dict[str, int] = {}
-        self.expected = Size(0, 0)  # its size until it is laid out
         self._area = Size(0, 0)  # `size` is looked up afresh each time, which is slow
         # So that a move of the cursor builds only the lines that it changes.
         self._cards: dict[tuple[str, int], Card] = {}
@@ -194,14 +193,17 @@ class Columns(Pane, can_focus=True):
             first -= 1
         return first
 
+    def watch_virtual_size(self) -> None:
+        """Set during layout. A resize comes only after a frame, which would be empty."""
+        self._settle()
+
     def on_resize(self) -> None:
         self._settle()
 
     def _settle(self) -> None:
         """Scroll so that the cursor is in view, and paint."""
-        area = self.size or self.expected
-        if area != self._area or len(self._cards) > _MOST_KEPT:
-            self._area = area
+        if self.size != self._area or len(self._cards) > _MOST_KEPT:
+            self._area = self.size
             self._forget_cards()
         lanes, width, rows = self.lanes, self._area.width, self._rows
         if not (lanes and width):
@@ -223,12 +225,6 @@ class Columns(Pane, can_focus=True):
         self.repaint()
 
     # Painting
-
-    def repaint(self) -> None:
-        if self.size:
-            super().repaint()
-        else:  # so that the first frame is not an empty one
-            self.painted = tuple(self.lines(*self._area))
 
     def lines(self, width: int, height: int) -> list[Content]:
         if not (self._window and self._window.stop <= len(self.lanes)):
