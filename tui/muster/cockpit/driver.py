@@ -13,6 +13,7 @@ from typing import Any
 
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._keyboard_protocol import FUNCTIONAL_KEYS
+from textual._styles_cache import StylesCache
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
@@ -80,6 +81,8 @@ class Terminal(LinuxDriver):
 
     def write(self, data: str) -> None:
         if is_frame(data):
+            # This would keep the lines of a thousand closed widgets, some 40 MB.
+            StylesCache.get_inner_outer.cache_clear()
             data = self._shown.patch(data)
             if self._synchronized and len(data) > _ONE_PACKET:
                 data = _SYNC_START + data + _SYNC_END
