@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import os
+import re
 import select
 import struct
 import termios
@@ -21,6 +22,7 @@ _SAMPLES = 60
 _WARM_UP = 0.3  # the share of the time in which views are first drawn and caches fill
 _ALLOWED_GROWTH = 0.03
 _KEY_EVERY = 0.7
+_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x09\x0b-\x1f]")
 _ESCAPE = "\x1b"
 # Every view, and dialogs: each of these is a screen that is made and thrown away.
 _VISITS = ("1jjl\r", "D", "n", ":ta", "ljh\t\r", "\t2jjjkkk3j4j5?", "2lh1hg")
@@ -56,7 +58,8 @@ def watch_cockpit(site: Site, tasks: int, minutes: float) -> bool:
     for sample in range(1, _SAMPLES + 1):
         drawn = _drive(master, keys, interval)
         if cockpit.poll() is not None or worker.poll() is not None:
-            print(f"FAILED  the cockpit or the worker ended:\n{drawn[-3000:]!r}")
+            last = _CODES.sub("", drawn.decode(errors="replace"))[-3000:]
+            print(f"FAILED  the cockpit or the worker ended:\n{last}")
             return False
         series.append(psutil.Process(cockpit.pid).memory_info().rss / 2**20)
         idle += not drawn
