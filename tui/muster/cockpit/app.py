@@ -75,6 +75,13 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         """None of Textual's, as each theme already suits the terminal."""
         return self._line_filters
 
+    def refresh_css(self, animate: bool = True) -> None:
+        """The first theme is set before any screen, and would have the styles parsed twice."""
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:
+            self.stylesheet.set_variables(self.get_css_variables())
+
     # Opening and closing
 
     def on_ready(self) -> None:

@@ -136,6 +136,11 @@ class KeysInTurn(App[None], inherit_bindings=False):
 
 async def _drained(node: MessagePump) -> None:
     reached = asyncio.get_running_loop().create_future()
-    if node.call_later(reached.set_result, None):
-        with suppress(AssertionError):  # it has no task: it has yet to start, or is gone
-            await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)
+    # A lambda, as Textual reads each callback's signature, and a builtin's takes long to read.
+    if not node.call_later(lambda: None if reached.done() else reached.set_result(None)):
+        return
+    if isinstance(node, App):  # which has no task of its own
+        await reached
+        return
+    with suppress(AssertionError):  # it has no task: it has yet to start, or is gone
+        await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)

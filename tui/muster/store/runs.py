@@ -94,12 +94,14 @@ class Output:
         try:
             with open(self.path, "rb") as file:
                 info = os.fstat(file.fileno())
-                start = self._position[1] if self._position[0] == info.st_ino else 0
+                inode, start = self._position
+                if inode != info.st_ino or start > info.st_size:  # an inode may be used again
+                    start = 0
                 if limit is not None and info.st_size - start > limit:
                     file.seek(info.st_size - limit)
                     start = file.tell() + len(file.readline())
                 file.seek(start)
-                data = file.read(info.st_size - start)
+                data = file.read(max(0, info.st_size - start))  # the skipped line may have grown
         except FileNotFoundError:
             return []
         data = data[: data.rfind(b"\n") + 1]

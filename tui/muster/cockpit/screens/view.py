@@ -125,14 +125,16 @@ class View(Screen[None], inherit_bindings=False):
         self.update_footer()
 
     def update_footer(self) -> None:
-        scene, query = self.scene, self.shown_search
+        scene, query, footer = self.scene, self.shown_search, self.footer
+        before = (footer.scene, footer.hints, footer.state)
         marks = f"{len(scene.marked)} marked" if scene.marked else ""
         self.footer.state = joined(
             [line((marks, ink.NEED)), line((query and f"/{query}", ink.WARN))]
         )
         pairs = ((one, "") if isinstance(one, str) else one for one in self.hints())
         self.footer.hints = [one for one in pairs if scene.allows(BY_ID[one[0]], self.VIEW)]
-        self.footer.show(scene)
+        if (scene, footer.hints, footer.state) != before:  # as this follows every key
+            footer.show(scene)
 
     @property
     def shown_search(self) -> str:

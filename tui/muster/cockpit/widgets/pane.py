@@ -33,6 +33,10 @@ class Lines(Widget, inherit_bindings=False):
     def on_resize(self) -> None:
         self.repaint()
 
+    def watch_virtual_size(self) -> None:
+        """Set during layout. A resize comes only after a frame, which would be empty."""
+        self.repaint()
+
     def render_line(self, y: int) -> Strip:
         text, style = self.painted[y] if y < len(self.painted) else BLANK, self.visual_style
         strip = Strip(text.render_segments(style))
@@ -72,6 +76,10 @@ class Pane(Lines):
 
     def on_resize(self) -> None:
         self._set_title()
+
+    def watch_virtual_size(self) -> None:
+        self._set_title()
+        super().watch_virtual_size()
 
     def caption(self, title: Part, note: Part = "") -> None:
         """Set into the top border. The note, on the right, gives way."""
