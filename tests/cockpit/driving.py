@@ -9,10 +9,10 @@ from textual.color import TRANSPARENT
 from textual.events import Key
 from textual.renderables.background_screen import BackgroundScreen
 
+from muster.cockpit import lookups
 from muster.cockpit.app import Cockpit
 from muster.cockpit.driver import look_up
 from muster.cockpit.key_stream import KeyStream
-from muster.cockpit.live import lookups
 from scripts.frame_picture import Frame
 
 _PATIENCE = float(os.environ.get("PATIENCE", 30))  # seconds

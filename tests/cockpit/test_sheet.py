@@ -121,3 +121,13 @@ def test_colour_far_into_a_file_is_the_same_as_from_its_start():
     for number in (2601, 704, 1502, 1504, 6):
         assert jumped.line(number, lines[number - 1]).is_same(all_lines[number - 1])
     assert all_lines[2600].is_same(all_lines[3]) and all_lines[3].spans
+
+
+def test_only_the_indent_that_was_added_is_marked():
+    sheet = sheet_of("a.txt", "    if x:\n", "        if x:\n")
+    marks = [
+        [text.plain[one.start : one.end] for one in text.spans if "word" in one.style]
+        for row in sheet.rows[1:]
+        for text in paint(sheet, row, 80)
+    ]
+    assert [*map("".join, marks)] == ["", "    "]

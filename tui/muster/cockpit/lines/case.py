@@ -71,15 +71,26 @@ def in_full(
     if handed:
         note = (handed.note[:4000], ink.TEXT) if handed.note else ("None", ink.MUTED)
         rows += section("Author's note", wrap(note, room))
-        back = wrap((handed.returned[:2000], ink.SOFT), room) if handed.returned else []
-        rows += section("Why it is back", back) + section("Gate", _gate(snapshot, handed, room))
+        rows += section("Why it is back", _why_back(snapshot, task, handed, room))
+        rows += section("Gate", _gate(snapshot, handed, room))
     rows += section("Earlier verdicts", _verdicts(snapshot, task, handed, room))
     return rows + section("Approval unblocks", _unblocks(snapshot, task, room))
 
 
 def _checked(item: str, room: int) -> list[Content]:
     box = ("✓ ", ink.GOOD) if item[:4] in ("[x] ", "[X] ") else ("○ ", ink.MUTED)
-    return wrap(re.sub(r"^\[[ xX]\] ", "", item), room, box)
+    parts = re.split(r"`([^`]+)`", re.sub(r"^\[[ xX]\] ", "", item))
+    return wrap(line(*((one, ink.CODE * (n % 2)) for n, one in enumerate(parts))), room, box)
+
+
+def _why_back(snapshot: Snapshot, task: Task, handed: HandIn, room: int) -> list[Content]:
+    """A rejection is told among the verdicts."""
+    first, _, rest = handed.returned.partition("\n")
+    verdicts = snapshot.board.record(task).verdicts
+    if not first or any(first.startswith(f"{one.by} rejected ") for one in verdicts):
+        return []
+    whole = rest if rest.startswith(first[:-1]) else handed.returned  # the first may be cut short
+    return wrap((whole[:2000], ink.SOFT), room)
 
 
 def _gate(snapshot: Snapshot, handed: HandIn, room: int) -> list[Content]:

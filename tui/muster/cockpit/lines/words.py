@@ -48,14 +48,16 @@ def marked(old: Content, new: Content) -> tuple[Content, Content]:
     before, after = split(old.plain), split(new.plain)
     for same, removed, added in edits(before, after) or ():
         if not same:
-            old = _mark(old, before, removed, ink.REMOVED_WORD)
-            new = _mark(new, after, added, ink.ADDED_WORD)
+            gone, come = "".join(before[n] for n in removed), "".join(after[n] for n in added)
+            indent = min(len(one) - len(one.lstrip(" ")) for one in (gone, come))  # that both have
+            old = _mark(old, before, removed, indent, ink.REMOVED_WORD)
+            new = _mark(new, after, added, indent, ink.ADDED_WORD)
     return old, new
 
 
-def _mark(text: Content, words: list[str], some: range, style: str) -> Content:
+def _mark(text: Content, words: list[str], some: range, skip: int, style: str) -> Content:
     start, stop = (len("".join(words[:end])) for end in (some.start, some.stop))
-    return text.stylize(style, start, stop)
+    return text.stylize(style, start + skip, stop)
 
 
 def merged(old: str, new: str) -> Content:

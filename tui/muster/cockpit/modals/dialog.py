@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from muster.cockpit.text import hint, joined, line
+from muster.cockpit.text import first_that_fits, hint, joined, line
 from muster.cockpit.widgets.pane import clickable
 from muster.cockpit.widgets.rows import Block, Page
 
@@ -21,7 +21,8 @@ SCROLL = {"down": 1, "j": 1, "up": -1, "k": -1, "pagedown": 10, "pageup": -10, "
 def framed(box: Widget, title: str, *hints: tuple[str, str]) -> Widget:
     box.add_class("box")
     box.border_title = line(title)
-    box.border_subtitle = joined(clickable(hint(*one), one[0]) for one in hints)
+    shown, room = [clickable(hint(*one), one[0]) for one in hints], box.app.size.width - 6
+    box.border_subtitle = first_that_fits(room, joined(shown), joined(shown[:2]))
     return box
 
 

@@ -78,7 +78,7 @@ class NewTask(Dialog[dict[str, str]]):
     def compose(self) -> ComposeResult:
         error = [Label(line(self._error), id="complaint")] if self._error else []
         rows = [Horizontal(Label(name), field) for name, field in self._fields.items()]
-        hints = (("enter", "add"), ("tab", "complete, next"), ("esc", "put aside"))
+        hints = (("enter", "add"), ("esc", "put aside"), ("tab", "complete, next"))
         yield framed(Vertical(*error, *rows, self._list), "New task", *hints)
 
     def on_mount(self) -> None:

@@ -1,12 +1,13 @@
 """Asking for a piece of text: a reason, a note or a comment."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.dom import DOMNode
 from textual.widgets import Input, Label, TextArea
 
 from muster.cockpit.modals.dialog import Dialog, framed
@@ -54,6 +55,11 @@ class TextBox(TextArea):
         )
         self.cursor_blink = self.match_cursor_bracket = False
 
+    def watch(self, obj: DOMNode, *arguments: Any, **options: Any) -> None:
+        """Not the app's theme, which is fixed while a box is open, and would keep it for good."""
+        if obj is not self.app:
+            super().watch(obj, *arguments, **options)
+
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
 
@@ -85,7 +91,7 @@ class Prompt(Dialog[str]):
         self._complaint = Label(id="complaint")
 
     def compose(self) -> ComposeResult:
-        hints = (("enter", "save"), ("alt+enter", "new line"), ("esc", "put aside"))
+        hints = (("enter", "save"), ("esc", "put aside"), ("alt+enter", "new line"))
         yield framed(Vertical(self._about, self._text, self._complaint), self._title, *hints)
 
     def on_text_area_changed(self) -> None:

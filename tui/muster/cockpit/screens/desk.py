@@ -118,7 +118,7 @@ class Desk(View):
         if task:
             reading = self._reviewer.reading(board, task)
             subject = (name_of(task), task.stamp, board.record(task), reading.whole)
-            read = partial(self._reviewer.read, board, task, self.diff.split)
+            read = partial(self._reviewer.read, board, task, lambda: self.diff.split)
             self.lookups.ask("changes", (subject, self.scene.doubts, self._looks), read, self._keep)
         self._show_case()
         self.diff.settle()

@@ -11,8 +11,8 @@ from textual.widget import Widget
 from muster.cockpit import ink
 from muster.cockpit.actions import BY_ID, Action
 from muster.cockpit.filtering import SYNTAX
-from muster.cockpit.live.lookups import Lookups
 from muster.cockpit.live.snapshot import Member, Snapshot
+from muster.cockpit.lookups import Lookups
 from muster.cockpit.scene import OpenOutput, OpenTask, Refusal, Scene, Selection
 from muster.cockpit.text import joined, line
 from muster.cockpit.widgets.chrome import Away, Footer, Header

@@ -13,7 +13,8 @@ def code_rows(number: int, file: FileDiff, revealed: Collection[int], *, split: 
 
     def unchanged(stretch: range, shift: int, heading: str = "") -> Iterator[Row]:
         start = stretch.start
-        for at in wanted[bisect_left(wanted, start) : bisect_left(wanted, stretch.stop)]:
+        asked = wanted[bisect_left(wanted, start) : bisect_left(wanted, stretch.stop)]
+        for at in stretch if len(stretch) == 1 else asked:  # a gap would take as much room
             if at <= len(lines):
                 yield from [Gap(number, range(start, at))] * (at > start)
                 line, start = DiffLine(" ", at + shift, at, lines[at - 1]), at + 1

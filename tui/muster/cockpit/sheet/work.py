@@ -1,5 +1,6 @@
 """Reading a task's work for the desk, with what the reader has already done to it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -33,11 +34,11 @@ class Reviewer:
         key = (name_of(task), handed.revision if handed else 0)
         return self._readings.setdefault(key, Reading())
 
-    def read(self, board: Board, task: Task, split: bool) -> Work:
-        """Runs git: keep it off the UI loop."""
+    def read(self, board: Board, task: Task, split: Callable[[], bool]) -> Work:
+        """Runs git: keep it off the UI loop. The pane may get its width meanwhile."""
         store, name, reading = self._store, name_of(task), self.reading(board, task)
         changes = changes_of(store, board, task, OPERATOR, since_review=not reading.whole)
-        sheet = Sheet(changes, reading, partial(self._is_viewed, name), split)
+        sheet = Sheet(changes, reading, partial(self._is_viewed, name), split())
         return Work(name, sheet, [] if task.broken else done_when(store.body(task)))
 
     def _is_viewed(self, name: str, file: FileDiff) -> bool:

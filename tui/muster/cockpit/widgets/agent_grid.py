@@ -13,9 +13,9 @@ from textual.widget import Widget
 from muster.cockpit import ink
 from muster.cockpit.lines.agents import Portrait
 from muster.cockpit.live.logs import Logs
-from muster.cockpit.live.lookups import Lookups
 from muster.cockpit.live.snapshot import Member, Snapshot
 from muster.cockpit.live.team import Outlook, outlook
+from muster.cockpit.lookups import Lookups
 from muster.cockpit.scene import Act
 from muster.cockpit.text import BLANK, fit, joined, line
 from muster.cockpit.widgets.pane import Pane

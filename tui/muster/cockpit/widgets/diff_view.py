@@ -23,7 +23,7 @@ class DiffPane(RowList[Row]):
     selected_from: int | None = None
     old_side = False  # the cursor's, where a removed line is beside its replacement
     _wants_split: bool | None = None
-    _opening = False
+    _wide = _opening = False
 
     def __init__(self) -> None:
         super().__init__(self._paint, self._identify_row, id="diff")
@@ -43,8 +43,7 @@ class DiffPane(RowList[Row]):
 
     @property
     def split(self) -> bool:
-        wide = self.size.width - 2 >= _SIDE_BY_SIDE
-        return wide if self._wants_split is None else self._wants_split
+        return self._wide if self._wants_split is None else self._wants_split
 
     def take(self, sheet: Sheet | None) -> None:
         before, self.sheet = self.sheet, sheet
@@ -77,6 +76,7 @@ class DiffPane(RowList[Row]):
         self.show(self.sheet.rows if self.sheet else [])
 
     def on_resize(self) -> None:
+        self._wide = self.size.width - 2 >= _SIDE_BY_SIDE
         if self.sheet and self.sheet.split != self.split:
             self._update()
 
