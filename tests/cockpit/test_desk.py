@@ -37,7 +37,7 @@ async def test_comments_go_with_the_verdict_and_come_back_beside_what_changed(pr
     workdir = handed_in(project, "sed -i 's/^line [12]0$/& edited/' a.txt; echo x > other.txt")
     async with cockpit(project, (100, 40)) as ui:
         await ui.type("3}jVjcnot both\r}}jcleave this\r")
-        assert "goes with your verdict" in ui.line_with("you on line 10-11")
+        assert "goes with your verdict" in ui.line_with("you on lines 10-11")
         saved = [(one.comment.location, one.comment.code) for one in changes(project).comments]
         assert saved == [
             ("a.txt:10-11", "line 10 edited\nline 11"),
@@ -51,7 +51,8 @@ async def test_comments_go_with_the_verdict_and_come_back_beside_what_changed(pr
         sh(project.root, "echo theirs > theirs.txt; git add theirs.txt; git commit -qm theirs")
         pull(project, "git merge -q main; sed -i 's/^line 10 edited/line ten/' a.txt")
         await ui.sees("Since your verdict on revision 1", "↩ ", "line ten", "file 1/1")
-        assert "changed since" in ui.line_with("line 10-11 of revision 1")
+        assert "changed since" in ui.line_with("lines 10-11 of revision 1")
+        assert "was  line 10 edited" in ui.screen and "was  line 11" not in ui.screen
         assert "not changed" in ui.line_with("line 20 of revision 1")
         assert "theirs" not in ui.screen and "other.txt" not in ui.screen
         await ui.type("W")
@@ -60,6 +61,9 @@ async def test_comments_go_with_the_verdict_and_come_back_beside_what_changed(pr
         await ui.type("a")
     project.work()
     assert "other.txt" in landed(project) and not workdir.exists()
+    async with cockpit(project, (100, 40)) as ui:
+        await ui.type("D")
+        assert ui.screen.index("line ten") < ui.screen.index("┃ not both")
 
 
 async def test_a_comment_is_amended_withdrawn_or_put_on_a_removed_line_or_a_file(project):
@@ -106,7 +110,9 @@ async def test_jumps_search_and_context(project):
         assert "file 3/3 uv.lock" in ui.screen and "no later file" in ui.screen
         await ui.type("g/499\r")
         assert "499+ 499" in cursor(ui) and "1 of 1 matching" in ui.screen
-        await ui.type("\x1b/EDITED\r")
+        await ui.type("/nowhere\r")
+        assert "0 matching" in ui.screen
+        await ui.type("/EDITED\r")
         assert "line 10 edited" in cursor(ui)
         await ui.type(",")
         assert "line 30 edited" in cursor(ui) and "2 of 2 matching" in ui.screen
@@ -152,6 +158,8 @@ async def test_a_fix_in_the_editor_is_the_next_revision(project, monkeypatch):
     async with cockpit(project, SMALL) as ui:
         await ui.type("3}e")
         await ui.sees("revision 2", "max(prices)", "own fix")
+        assert "revision 2 · you" in ui.screen
+    assert "Handed in as revision 2: The operator's own fix to b.py" in project.path(1).read_text()
     assert "max" in (workdir / "b.py").read_text() and project.status(1) == "review"
 
 

@@ -90,11 +90,13 @@ def test_a_line_is_paired_with_the_one_that_it_became():
         ("a.py", "a = 1\n", "a = 1\r\n", r"a = 1\r"),
         ("a.py", "\ta = 1\n", "    a = 1\n", "→   a = 1"),
         ("a.md", "a\n\nb\n", "a\n\n\nb\n", "3+"),
-        ("a.md", "a *b*\n", "a **b**\n", "1~"),
+        ("a.md", "It costs **20k** a year\n", "It costs 20k a month\n", "**20k"),
+        ("a.md", "```\na\nb = 1\nc\n```\n", "```\na\nb = 2\nc\n```\n", "3+   b = 2"),
+        ("a.md", "- [ ] Draft\n", "- [x] Draft\n", "1~  ○→✓ Draft"),
         ("a.csv", "a,b\n", 'a,b\n"open,1\n', '"open,1'),
         ("a.js", "", "x" * 30_000, "and 10,000 more"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_change_that_would_not_show_is_spelled_out(path, old, new, sign):
     assert sign in shown(sheet_of(path, old, new))
@@ -131,3 +133,10 @@ def test_only_the_indent_that_was_added_is_marked():
         for text in paint(sheet, row, 80)
     ]
     assert [*map("".join, marks)] == ["", "    "]
+
+
+@pytest.mark.parametrize("room", range(30, 80, 7))
+def test_a_table_breaks_no_word_or_changed_number(room):
+    old = "item,price,where,note\nlamp,15.99,Netherlands,a long note of several short words\n"
+    text = shown(sheet_of("a.csv", old, old.replace("15.99", "159.9")), room)
+    assert "15.99→159.9" in text and "Netherlands" in text

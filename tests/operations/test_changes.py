@@ -212,3 +212,14 @@ def test_a_finished_task_keeps_its_diff_and_its_shell_opens_in_the_project(proje
     assert deliverables(*look(project)) == [("a", "+3 -0"), ("b", "renamed from shared.txt")]
     out, err = shell()
     assert (out[0], "worktree is gone" in err) == (str(project.root), True)
+
+
+def test_a_conflict_with_the_target_is_named_before_anyone_approves(project):
+    (project.root / "a").write_text(LINES)
+    for_pulling(project)
+    pull(project, "sed -i 5s/line/mine/ a")
+    sh(project.root, "sed -i 30s/line/theirs/ a; git commit -qm apart a")
+    assert changes(project).remarks == []
+    sh(project.root, "sed -i 5s/line/theirs/ a; git commit -qm clash a")
+    (remark,) = changes(project).remarks
+    assert remark.startswith("It conflicts with the target in a,")

@@ -179,11 +179,12 @@ def test_a_launched_reviewer_comments_and_is_shown_what_became_of_it(project):
     assert "\n-2\n+two\n" in prompt.partition("since your verdict on hand-in 1")[2]
 
 
-def test_what_changed_since_a_verdict_has_only_the_comments_from_then_on(project, document):
+def test_since_a_verdict_an_older_comment_shows_only_if_it_was_ignored(project, document):
+    project.ok("comment", 1, "a.py:20", "ignored")
     for text in ("first", "second"):
         project.ok("comment", 1, "a.py:9", text)
         project.ok("reject", 1)
-        pull(project, "echo more >> a.py", "--artifact", "a.py")
-    for since, expected in ((True, ["second"]), (False, ["first", "second"])):
+        pull(project, "sed -i '9s/$/!/' a.py", "--artifact", "a.py")
+    for since, expected in ((True, ["ignored", "second"]), (False, ["ignored", "first", "second"])):
         shown = changes(project, since_review=since)
         assert [one.comment.text for one in shown.comments] == expected

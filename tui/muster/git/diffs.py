@@ -64,8 +64,8 @@ def compare(top: str, old: str, new: str, but: Collection[str], limit: int) -> C
 
 
 def counted(top: str, old: str, new: str, but: Collection[str]) -> list[ChangedFile]:
-    """How many lines changed in each file, with no patch. Only an exact copy is a rename."""
-    return _listed(top, old, new, but, "--find-renames=100%", "--numstat")
+    """How many lines changed in each file, with no patch."""
+    return _listed(top, old, new, but, *_RENAMES, "--numstat")
 
 
 def renames(top: str, old: str, new: str) -> dict[str, str]:

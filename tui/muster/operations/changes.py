@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from muster.git import blobs, diffs
 from muster.git.replay import Replayed, replay
+from muster.git.repository import changed_between, tip_of
+from muster.git.workspace import workspace_for
 from muster.model.board import Board
-from muster.model.diff import FileDiff, PlacedComment
+from muster.model.diff import Comment, FileDiff, PlacedComment
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn
 from muster.model.task import Task
@@ -65,6 +67,9 @@ def changes_of(
         if shown and not record.run and (paths := seals.mismatch(store, board, task, record)):
             changed = f"Changed since this was handed in, so it cannot ship: {some_paths(paths)}"
             remarks.insert(0, changed)
+        if seen and shown and not shown.landed and (paths := _clashes(store, board, task, work)):
+            way = "so it will go back to its author"
+            remarks.append(f"It conflicts with the target in {some_paths(paths)}, {way}")
 
     revision = shown.revision if shown else review.next_revision(record)
     seals_kept = review.sealed_revisions(record, revision)
@@ -80,8 +85,6 @@ def changes_of(
     own_paths = store.paths_in(top) if top else []
     files, patch = _compare(Reader(top), work, earlier, replayed, own_paths, limit, remarks)
 
-    if earlier and judged:  # older comments were dealt with by that verdict
-        verdicts = [one for one in verdicts if one.revision >= judged]
     pending = review.pending_comments(record, actor)
     comments = [*(one for verdict in verdicts for one in verdict.comments), *pending]
     placed = [PlacedComment(one, one.path, 0, False, False, False) for one in comments]
@@ -89,11 +92,30 @@ def changes_of(
         with _remarking(remarks, "The comments' lines could not be found"):
             revisions = {n: sealed(store, board, one) for n, one in seals_kept.items()}
             placed, more = comment_places.place(top, work, files, comments, revisions)
-            files += more
+            if earlier and judged:  # an older one that was acted on has been seen to
+                placed = [c for c in placed if not _is_settled(c, judged, pending)]
+            files += [one for one in more if any(c.path == one.path for c in placed)]
     placed = [one._replace(pending=one.comment in pending) for one in placed]
     since = judged if earlier else None
     artifacts = tuple(work.artifacts.values())
     return Changes(files, remarks, shown, not shown, since, judged, placed, seen, patch, artifacts)
+
+
+def _is_settled(placed: PlacedComment, judged: int, pending: list[Comment]) -> bool:
+    return placed.changed and placed.comment.revision < judged and placed.comment not in pending
+
+
+def _clashes(store: Store, board: Board, task: Task, work: Work) -> list[str]:
+    """The files in which it would conflict with the target as that is now."""
+    record = board.record(task)
+    if not (record.branch and work.base and work.content):
+        return []
+    space = workspace_for(store, board.settings, task, record)
+    top, tip = space.repository, tip_of(space.repository, space.target)
+    if tip is None or tip == work.base:
+        return []
+    theirs, ours = (set(changed_between(top, work.base, one)) for one in (tip, work.content))
+    return replay(top, work.base, work.content, tip).conflicts if theirs & ours else []
 
 
 @contextmanager

@@ -142,7 +142,7 @@ def _from_seal(
     if old_side and side is None and (was := _renamed_from(reader, work, path)):
         side = reader.files(work._replace(content=work.base, artifacts={}), [was]).get(was)
     if side is None:
-        cause = "is new, so leave --removed out" if old_side else "is deleted, so say --removed"
+        cause = "is new, so leave --removed out" if old_side else "is gone, so say --removed"
         raise UsageError("bad_line", f"{path} {cause}")
     if side.text is None:
         advice = "leave the line out, to comment on the whole file"

@@ -66,6 +66,7 @@ def hand_in(
         adopted=bool(record.in_review and before and before.adopted),
         wrote_done=task.status == DONE,
         returned=record.returned,
+        by_operator=actor == OPERATOR,
     )
     record = replace(
         places.found_again(tx, task, record),
@@ -80,9 +81,13 @@ def hand_in(
         feedback=None,
         returned="",
     )
-    record = _sealed(tx, task, record, handed, by_operator=actor == OPERATOR)
+    record = _sealed(tx, task, record, handed, by_operator=handed.by_operator)
     said = " ".join(filter(None, ["(no change)" if _is_empty(record) else "", note]))
-    return advance(tx, task, record, "submit", said, note and f"Handed in: {said}", actor or author)
+    written = note and f"Handed in: {said}"
+    if handed.by_operator:
+        why = note or handed.returned.rpartition("\n")[2]
+        written = f"Handed in as revision {handed.revision}: {why}"
+    return advance(tx, task, record, "submit", said, written, actor or author)
 
 
 def _is_empty(record: Record) -> bool:

@@ -33,9 +33,7 @@ def gate_line(gate: GateResult, room: int) -> Content:
     return fit(first_that_fits(room, *(line((f"✗ {one}", ink.BAD)) for one in wordings)), room)
 
 
-def brief(
-    scene: Scene, task: Task, changes: Changes | None, room: int, *, with_note: bool
-) -> list[Content]:
+def brief(scene: Scene, task: Task, changes: Changes | None, room: int) -> list[Content]:
     """Each fact takes one line, so that the change itself is on the first screen."""
     snapshot, handed = scene.snapshot, changes and changes.hand_in
     title = line((f"#{task.id} ", ink.MUTED), (task.title, ink.STRONG))
@@ -43,7 +41,11 @@ def brief(
         live = [fit(line(("As it stands · ", ink.SOFT), standing(snapshot, task)), room)]
         return [fit(title, room), *(live if changes else [])]
     revision = f"revision {handed.revision}" if handed.revision > 1 else ""
-    facts = [revision, handed.author or "", ago(snapshot.now - handed.at)]
+    facts = [
+        revision,
+        "you" if handed.by_operator else handed.author or "",
+        ago(snapshot.now - handed.at),
+    ]
     wordings = (line((" · ".join(filter(None, facts[:n])), ink.MUTED)) for n in (3, 1))
     rows = [spread(title, first_that_fits(room - title.cell_length - 2, *wordings), room, 2)]
     if snapshot.s.status(task) != REVIEW or task not in snapshot.s.awaiting_person:
@@ -58,9 +60,11 @@ def brief(
         other = hint(scene.key_for("whole"), "whole" if changes.since else "since your verdict")
         rows.append(first_that_fits(room, *(joined([line((s, ink.NEED)), other]) for s in shown)))
     rows += [gate_line(handed.gate, room)] if handed.gate else []
-    if with_note and handed.note:
-        rows.append(line((f"“{one_line(handed.note, 400)}”", ink.SOFT)))
     return [fit(row, room) for row in rows]
+
+
+def note_line(handed: HandIn, room: int) -> list[Content]:
+    return [fit(line((f"“{one_line(handed.note, 400)}”", ink.SOFT)), room)] if handed.note else []
 
 
 def in_full(

@@ -54,6 +54,10 @@ class Piece(NamedTuple):
     tokens: list[Token]
     spaced: bool = False  # a blank line follows
 
+    @property
+    def is_heading(self) -> bool:
+        return bool(self.tokens) and self.tokens[0].type == "heading_open"
+
 
 class _Heading(rich.Heading):
     LEVEL_ALIGN: ClassVar = {}
@@ -104,10 +108,30 @@ def pieces(text: str) -> list[Piece]:
         if source:
             last = at + source.count("\n") + 1
             spaced = last < len(lines) and not lines[last].strip()
-            heading = tokens and tokens[0].type == "heading_open"
-            found.append(Piece(at + 1, last, source, tokens, spaced and not heading))
+            piece = Piece(at + 1, last, source, tokens)
+            found += _by_line(piece._replace(spaced=spaced and not piece.is_heading))
         at = max(end, at + 1)
     return found
+
+
+def _by_line(piece: Piece) -> list[Piece]:
+    """Fenced code is compared, and commented on, a line at a time. Each fence joins its line."""
+    fence = piece.tokens[0] if piece.tokens else None
+    code = lines_of(fence.content) if fence and fence.type == "fence" else []
+    if not (fence and code[1:]):
+        return [piece]
+    typed = piece.source.split("\n")
+    starts = [0, *range(2, min(len(code) + 1, len(typed)))]
+    return [
+        Piece(
+            piece.first + start,
+            piece.first + stop - 1,
+            "\n".join(typed[start:stop]),
+            [fence.copy(content=text, info="" if start else fence.info)],
+            piece.spaced and stop == len(typed),
+        )
+        for start, stop, text in zip(starts, [*starts[1:], len(typed)], code, strict=False)
+    ]
 
 
 def _blocks(tokens: list[Token]) -> Iterator[tuple[int, int, list[Token]]]:
@@ -163,9 +187,9 @@ def rendered(piece: Piece, room: int) -> list[Content] | None:
     for segments in _CONSOLE.render_lines(document, options, pad=False):
         parts = (Content(clean(one.text)).stylize(_ink_of(one.style)) for one in segments)
         text = line(*parts).rstrip()
-        ticked = re.match(r" *(• )[○✓] ", text.plain)
+        ticked = re.match(r" *(• )[○✓][ →]", text.plain)
         lines.append(line(text[: ticked.start(1)], text[ticked.end(1) :]) if ticked else text)
-    while lines and not lines[0]:
+    while lines[1:] and not lines[0]:
         del lines[0]
     # Markdown drops some things without a word, such as a table's spare cells.
     markers = [one.info.strip().partition(" ")[0] for one in piece.tokens]  # a fence's language
@@ -209,19 +233,27 @@ def _atoms(inline: list[Token]) -> Iterator[Token]:
             yield token
 
 
+def _as_typed(atom: Token) -> str:
+    """With its marks, so that a change of emphasis shows as one."""
+    if atom.nesting:
+        return atom.markup or ("[" if atom.nesting > 0 else "]")
+    return "↵" if atom.type == "hardbreak" else f"{atom.markup}{atom.content}{atom.markup}"
+
+
 def _merged(old: list[Token], new: list[Token], *, whole: bool) -> list[Token] | None:
     """With `whole`, as in a table's cell, text that has nothing in common is replaced in place."""
-    before, after = list(_atoms(old)), list(_atoms(new))
-    steps = words.edits(*([one.content or one.tag[:1] for one in side] for side in (before, after)))
+    after = list(_atoms(new))
+    was, now = list(map(_as_typed, _atoms(old))), list(map(_as_typed, after))
+    steps = words.edits(was, now)
     if steps is None and not whole:
         return None
     merged = []
-    replaced = [(False, range(len(before)), range(len(after)))]
+    replaced = [(False, range(len(was)), range(len(now)))]
     for same, removed, added in replaced if steps is None else steps:
         if not same:
-            merged.append(_styled("del", "".join(before[n].content for n in removed)))
-            if merged[-1].content and any(after[n].content for n in added):
-                merged.append(_styled("address", words.BECAME))
-        for atom in (after[n] for n in added):
-            merged.append(atom if same or not atom.content else _styled("ins", atom.content))
+            merged.append(_styled("del", "".join(was[n] for n in removed)))
+            merged += [_styled("address", words.BECAME)] if removed and added else []
+        for n in added:
+            merged += [] if same else [_styled("ins", now[n])]
+            merged += [after[n]] if same or not after[n].content else []
     return merged

@@ -1,20 +1,21 @@
 """The filter. It takes the footer's place, and the view follows each key."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
-from textual.widgets import Input, Label
+from textual.widgets import Label
 
+from muster.cockpit.keyboard import KeysInTurn
 from muster.cockpit.modals.dialog import Dialog
 from muster.cockpit.modals.prompt import LineBox
 
 
 class FilterBar(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        ("tab", "dismiss"),
+        ("tab", "keep"),
         ("up", "move(-1)"),
         ("down", "move(1)"),
     ]
@@ -33,17 +34,28 @@ class FilterBar(Dialog[None]):
     def compose(self) -> ComposeResult:
         yield Horizontal(Label("/"), self._input)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if event.value.strip() != self._text:
-            self._text = event.value.strip()
-            self._search(self._text)
+    def on_input_changed(self) -> None:
+        if cast(KeysInTurn, self.app).typed.empty():
+            self._follow()
+        else:  # a burst is searched for once
+            self.set_timer(0.2, self._follow)
+
+    def _follow(self) -> None:
+        if (text := self._input.value.strip()) != self._text and self.is_active:
+            self._text = text
+            self._search(text)
+
+    def action_keep(self) -> None:
+        self._follow()
+        self.close()
 
     def on_input_submitted(self) -> None:
-        self.close()
+        self.action_keep()
 
     def action_cancel(self) -> None:
         self._search("")
         self.close()
 
     def action_move(self, step: int) -> None:
+        self._follow()
         self._move(step)

@@ -17,7 +17,7 @@ from muster.cockpit.live.memory import name_of
 from muster.cockpit.scene import Act, Refusal, Say, Scene, Selection
 from muster.cockpit.screens.view import Hint, View
 from muster.cockpit.sheet.paint import file_line, tally
-from muster.cockpit.sheet.rows import Gap, Head, Note
+from muster.cockpit.sheet.rows import Gap, Head
 from muster.cockpit.sheet.sheet import Sheet
 from muster.cockpit.sheet.work import Reviewer, Work
 from muster.cockpit.text import joined, line
@@ -26,7 +26,8 @@ from muster.cockpit.widgets.rows import Page, RowList
 from muster.store.store import Store
 
 _WIDE = 130
-_LIVE_SECONDS = 5
+_ROOMY = 10  # rows; a shorter diff has only its title above it
+_LIVE_SECONDS, _SEALED_SECONDS = 5, 60
 _TIME_TO_NOTICE = 0.5  # that other work has come under the cursor unasked
 _NO_DIFF = "No diff and no files. Outside git, an author names them with `submit --artifact`."
 
@@ -44,7 +45,7 @@ class Desk(View):
         self.home: Widget = self.diff  # where the keys start
         self.asked = True  # the operator chose the work that comes up next
         self._work: Work | None = None
-        self._readable_from = inf
+        self._readable_from = self._read_at = inf
         self._reviewer = Reviewer(store)
         self._looks = self._listed = 0
 
@@ -105,8 +106,10 @@ class Desk(View):
     # Reading the work
 
     def _look_again(self) -> None:
-        """Nothing tells the cockpit of an edit in a task's folder."""
-        if self.is_current and self.diff.sheet and self.diff.sheet.changes.live:
+        """Nothing tells the cockpit of an edit in a task's folder, or of a commit."""
+        changes = self.diff.sheet and self.diff.sheet.changes
+        due = changes and changes.fingerprint and monotonic() - self._read_at > _SEALED_SECONDS
+        if self.is_current and changes and (changes.live or due):
             self._looks += 1
             self.rebuild()
 
@@ -124,6 +127,7 @@ class Desk(View):
         self.diff.settle()
 
     def _keep(self, work: Work) -> None:
+        self._read_at = monotonic()
         if self.selected and name_of(self.selected) == work.name:
             if self.diff.sheet and self.diff.sheet.changes == work.sheet.changes:
                 work = work._replace(sheet=self.diff.sheet)
@@ -172,8 +176,16 @@ class Desk(View):
         if self.selected is None:
             return []
         changes = self.diff.sheet.changes if self.diff.sheet else None
-        with_note = not self.case.display and self.diff.size.height >= 14
-        return case.brief(self.scene, self.selected, changes, room, with_note=with_note)
+        height = self.diff.size.height
+        rows = case.brief(self.scene, self.selected, changes, room)
+        if (
+            changes
+            and changes.hand_in
+            and not self.case.display
+            and len(rows) < min(4, height - 12)
+        ):
+            rows += case.note_line(changes.hand_in, room)
+        return rows if height >= _ROOMY else rows[:1]
 
     def _file_line(self, number: int, room: int) -> list[Content]:
         return [file_line(self.diff.sheet, number, room)] if self.diff.sheet else []
@@ -223,7 +235,8 @@ class Desk(View):
 
     @property
     def shown_search(self) -> str:
-        return self.diff.searched
+        query = self.diff.searched
+        return f"{query} (not found)" if query and not self.diff.matches else query
 
     def search(self, query: str) -> None:
         self.diff.search(query)
@@ -233,6 +246,7 @@ class Desk(View):
         self.placeholder = "text to find in the changes"
         if self.focused is not self.diff:
             self.focus_pane(self.diff)
+        self.search("")
         super().do_filter()
 
     def step_back(self) -> bool:
@@ -258,15 +272,14 @@ class Desk(View):
         super().do_zoom()
 
     def do_open(self) -> None:
-        row = self.diff.item
         if self.focused is self.files:
             self.focus_pane(self.diff)
             if self._on_folded_file():
                 self.diff.unfold()
-        elif self.focused is self.diff and isinstance(row, Note):
-            self.post_message(Act("comment"))
-        elif not (self.focused is self.diff and self.diff.unfold()):
+        elif self.focused is not self.diff:
             super().do_open()
+        elif not self.diff.unfold():
+            self.post_message(Act("comment"))
 
     def do_later(self) -> None:
         self._into_diff().next_file(1)

@@ -80,7 +80,7 @@ class ReviewView(Desk):
 
     @property
     def shown_search(self) -> str:
-        return self.searched if self.focused is self.queue else self.diff.searched
+        return self.searched if self.focused is self.queue else super().shown_search
 
     def search(self, query: str) -> None:
         self.asked |= self.focused is self.queue

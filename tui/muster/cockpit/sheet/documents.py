@@ -55,6 +55,8 @@ def compared(number: int, file: FileDiff) -> tuple[Document, list[Prose]] | None
     except csv.Error:
         return None
     blocks = [Prose(number, *pair) for pair in _side_by_side(file, document.old, document.new)]
+    if isinstance(document, Table):
+        document.make_room([(b.old, b.new) for b in blocks if b.old and b.new and is_change(b)])
     return (document, blocks) if any(map(is_change, blocks)) or not file.hunks else None
 
 
@@ -98,7 +100,7 @@ def document_rows(blocks: list[Prose], revealed: set[int]) -> list[Row]:
         if visible or pieces[-1].last - pieces[0].first < 1:
             rows += run
         else:
-            headings = [one.source for one in pieces if one.tokens and one.source[0] == "#"]
+            headings = [one.source for one in pieces if one.is_heading]
             hidden = range(pieces[0].first, pieces[-1].last + 1)
             rows.append(Gap(run[0].file, hidden, headings[-1] if headings else ""))
     return rows

@@ -162,13 +162,25 @@ def _prose(sheet: Sheet, row: Prose, room: int) -> list[Content]:
     return rows
 
 
+def _as_it_was(code: str, now: list[str], room: int) -> list[Content]:
+    """Of the lines that were commented on, those that the file no longer has."""
+    quoted, kept = [one.strip() for one in code.split("\n")], set(map(str.strip, now))
+    gone = [one for one in quoted if one not in kept] or quoted
+    rows = [line(("was  ", ink.MUTED), (one, ink.SOFT)) for one in gone[:_QUOTED]]
+    if more := gone[_QUOTED:]:
+        rows.append(line((f"     and {count(len(more), 'more line')}", ink.MUTED)))
+    return [fit(one, room) for one in rows]
+
+
 def _note(sheet: Sheet, row: Note, room: int) -> list[Content]:
     placed, comment, handed = row.placed, row.placed.comment, sheet.changes.hand_in
     margin = " " * min(gutter(sheet, row.file), room // 12)
     colour = ink.NEED if placed.pending else ink.ACCENT
     lead = line(margin, ("┃ ", colour))
     who = "you" if comment.by == OPERATOR else comment.by
-    where = comment.location.removeprefix(comment.path).replace(":", "line ", 1) or "this file"
+    lines = comment.location.removeprefix(f"{comment.path}:")
+    kind = f"{'removed ' * comment.old_side}line{'s' * (comment.last_line > comment.line)}"
+    where = f"{kind} {lines}" if comment.line else "this file"
     if placed.pending:
         state = ("goes with your verdict", ink.MUTED)
     elif handed and handed.revision == comment.revision:
@@ -179,7 +191,6 @@ def _note(sheet: Sheet, row: Note, room: int) -> list[Content]:
     room -= lead.cell_length
     rows = wrap(line((who, colour), (f" on {where} · ", ink.MUTED), state), room)
     if comment.line and (placed.changed or not placed.line):
-        quoted = comment.code.split("\n")[:_QUOTED]
-        rows += [fit(line(("was  ", ink.MUTED), (code.strip(), ink.SOFT)), room) for code in quoted]
+        rows += _as_it_was(comment.code, sheet.sources[row.file][1].lines, room)
     rows += wrap((comment.text, ink.TEXT), room)
     return [line(lead, padded(text, room).stylize_before(ink.RAISED)) for text in rows]

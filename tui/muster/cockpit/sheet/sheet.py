@@ -50,7 +50,10 @@ class Sheet:
         ]
         self.comments: defaultdict[str, list[PlacedComment]] = defaultdict(list)
         for placed in changes.comments:
-            self.comments[placed.path].append(placed)
+            # Once the earlier seals are gone, a changed line's old number is the best there is.
+            lost = placed.changed and not (placed.line or placed.comment.old_side)
+            line = placed.comment.last_line if lost else placed.line
+            self.comments[placed.path].append(placed._replace(line=line))
         self._documents: dict[int, tuple[documents.Document, list[Prose]] | None] = {}
         self._bodies: dict[int, list[Row]] = {}
         self._unparsed = {n for n, one in enumerate(self.files) if documents.could_be_document(one)}

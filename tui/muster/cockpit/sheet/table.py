@@ -14,7 +14,7 @@ from muster.cockpit.text import BLANK, joined, line, padded, prose, rule, wrap
 from muster.model.diff import lines_of
 
 _MEASURED = 500  # records, from each side; a wider cell further down is wrapped
-_NARROWEST = 6
+_LONGEST_WORD = 24
 _BETWEEN = " │ "
 
 
@@ -25,8 +25,25 @@ class Table:
         self.old, self.new = self._pieces(old), self._pieces(new)
         records = [self._cells(one) for one in (*self.new[:_MEASURED], *self.old[:_MEASURED])]
         self._names = records[0] if records else []
-        columns = zip_longest(*records, fillvalue="")
-        self._widths = [max(2, *map(cell_len, column)) for column in columns]
+        self._widths: list[int] = []
+        self._least: list[int] = []  # so that no word or number is broken
+        self._measure(records)
+
+    def _measure(self, records: list[list[str]]) -> None:
+        columns = list(zip_longest(*records, fillvalue=""))
+        widths = (max(2, *map(cell_len, column)) for column in columns)
+        longest = (max(map(cell_len, " ".join(column).split()), default=0) for column in columns)
+        least = (max(2, min(one, _LONGEST_WORD)) for one in longest)
+        self._widths = list(map(max, zip_longest(self._widths, widths, fillvalue=0)))
+        self._least = list(map(max, zip_longest(self._least, least, fillvalue=0)))
+
+    def make_room(self, changes: list[tuple[Piece, Piece]]) -> None:
+        """For each old value beside its new one."""
+        some = (self._pairs(*pair) for pair in changes[:_MEASURED])
+        self._measure([[a if a == b else a + words.BECAME + b for a, b in pairs] for pairs in some])
+
+    def _pairs(self, old: Piece, new: Piece) -> list[tuple[str, str]]:
+        return list(zip_longest(self._cells(old), self._cells(new), fillvalue=""))
 
     def _pieces(self, text: str) -> list[Piece]:
         lines = lines_of(text)
@@ -46,7 +63,7 @@ class Table:
         return self._record(piece, map(prose, self._cells(piece)), room)
 
     def draw_change(self, old: Piece, new: Piece, room: int) -> list[Content] | None:
-        pairs = list(zip_longest(self._cells(old), self._cells(new), fillvalue=""))
+        pairs = self._pairs(old, new)
         if len(pairs) > 1 and all(before != after for before, after in pairs):
             return None
         return self._record(new, (words.merged(*pair) for pair in pairs), room)
@@ -71,9 +88,8 @@ class Table:
 
     def _fitted(self, room: int) -> list[int]:
         """The widest columns give way. Empty if even that is not enough."""
-        widths, room = self._widths, room - len(_BETWEEN) * (len(self._widths) - 1)
-        caps = range(room, _NARROWEST - 1, -1)
-        cap = next((cap for cap in caps if sum(min(cap, one) for one in widths) <= room), 0)
-        # What is spare leaves room for a struck-out value beside the new one.
-        spare = min(6, (room - sum(min(cap, one) for one in widths)) // (len(widths) or 1))
-        return [min(cap, one) + spare for one in widths] if cap else []
+        room -= len(_BETWEEN) * (len(self._widths) - 1)
+        sizes = list(zip(self._least, self._widths, strict=True))
+        tries = ([max(least, min(cap, one)) for least, one in sizes] for cap in range(room, 0, -1))
+        fits = sum(self._least) <= room
+        return next((widths for widths in tries if sum(widths) <= room), []) if fits else []

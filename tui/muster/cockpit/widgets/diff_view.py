@@ -27,12 +27,11 @@ class DiffPane(RowList[Row]):
 
     def __init__(self) -> None:
         super().__init__(self._paint, self._identify_row, id="diff")
-        self._matches: list[tuple[int, int]] = []
+        self.matches: list[tuple[int, int]] = []
         self.trace = False
 
     def _paint(self, row: Row, room: int) -> list[Content]:
-        rows = paint(self.sheet, row, room) if self.sheet else []
-        return [highlighted(text, self.searched) for text in rows]
+        return paint(self.sheet, row, room) if self.sheet else []
 
     def _identify_row(self, row: Row) -> object:
         return self.sheet and self.sheet.bookmark(row)
@@ -72,7 +71,7 @@ class DiffPane(RowList[Row]):
             path = self.wanted.path if isinstance(self.wanted, Bookmark) else None
             self.sheet.parse(n for n, file in enumerate(self.sheet.files) if file.path == path)
         self.selected_from = None
-        self._matches = self.sheet.matches(self.searched) if self.sheet else []
+        self.matches = self.sheet.matches(self.searched) if self.sheet else []
         self.show(self.sheet.rows if self.sheet else [])
 
     def on_resize(self) -> None:
@@ -146,10 +145,10 @@ class DiffPane(RowList[Row]):
         self._jump(found)
 
     def search(self, query: str) -> None:
-        self.searched = query
-        self._update()
-        if self._matches:
+        self.searched, self.matches = query, self.sheet.matches(query) if self.sheet else []
+        if self.matches:
             self.next_match(0)
+        self.repaint()
 
     @property
     def _position(self) -> tuple[int, int]:
@@ -160,10 +159,10 @@ class DiffPane(RowList[Row]):
 
     def next_match(self, step: int) -> None:
         """A step of 0 stays on a match."""
-        if not (self.sheet and self._matches):
+        if not (self.sheet and self.matches):
             raise Refusal("Nothing in these changes matches")
-        beyond = (bisect_right if step > 0 else bisect_left)(self._matches, self._position)
-        number, offset = self._matches[(beyond - (step < 0)) % len(self._matches)]
+        beyond = (bisect_right if step > 0 else bisect_left)(self.matches, self._position)
+        number, offset = self.matches[(beyond - (step < 0)) % len(self.matches)]
         if self.sheet.parse([number]):
             self._update()
             return self.next_match(step)
@@ -239,15 +238,16 @@ class DiffPane(RowList[Row]):
         files, number = self.sheet.files, self.file_number or 0
         note = tally(files[number].added, files[number].removed)
         if self.searched:
-            at = bisect_left(self._matches, self._position)
-            place = f"{at + 1} of " if self._matches[at : at + 1] == [self._position] else ""
-            note = line((f"{place}{len(self._matches)} matching", ink.WARN))
+            at = bisect_left(self.matches, self._position)
+            place = f"{at + 1} of " if self.matches[at : at + 1] == [self._position] else ""
+            note = line((f"{place}{len(self.matches)} matching", ink.WARN))
         place = f"file {number + 1}/{len(files)} "
         room = self.size.width - 8 - len(place) - note.cell_length
         return line(place, (short_path(files[number].path, room), f"not bold {ink.TEXT}")), note
 
     def marked(self, place: Place, text: Content) -> Content:
         """Only the line number is shaded, which keeps the colours and costs few bytes."""
+        text = highlighted(text, self.searched)
         if not (self.sheet and self.lit and (place[0] == self.index or place[0] in self._chosen)):
             return text.pad_left(1)
         row, start = self.items[place[0]], 0
