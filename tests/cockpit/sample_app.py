@@ -7,6 +7,7 @@ import sys
 from typing import ClassVar
 
 from textual.app import App
+from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList, TextArea
 
@@ -32,11 +33,11 @@ class Sample(App):
         ("f2", "ask"),
         ("f4", "edit"),
         ("f5", "nothing"),
-        ("ctrl+l", "redraw"),
+        Binding("ctrl+l", "redraw", priority=True),
     ]
 
     def compose(self):
-        field, area = Input(), TextArea("first\n第二行\n")
+        field, area = Input(select_on_focus=False), TextArea("first\n第二行\n")
         field.cursor_blink = area.cursor_blink = False
         yield field
         yield OptionList(*(f"row {n} {'修复 x' * (n % 9)}" for n in range(100)))

@@ -154,11 +154,17 @@ async def test_documents_read_as_documents_with_a_word_diff(project):
 
 async def test_a_fix_in_the_editor_is_the_next_revision(project, monkeypatch):
     workdir = handed_in(project, "sed -i 's/sum/mux/' b.py")
-    monkeypatch.setenv("VISUAL", "sed -i s/mux/max/")
     async with cockpit(project, SMALL) as ui:
-        await ui.type("3}e")
+        await ui.type("3}")
+        aborting = "sh -c 'sed -i s/mux/mix/ $0; false'"
+        for editor, said in ((aborting, "Your text is kept"), ("true", "did not save")):
+            monkeypatch.setenv("VISUAL", editor)
+            await ui.type("e")
+            assert said in ui.screen and "revision 2" not in ui.screen
+        monkeypatch.setenv("VISUAL", "sed -i s/mix/max/")
+        await ui.type("e")
         await ui.sees("revision 2", "max(prices)", "own fix")
-        assert "revision 2 · you" in ui.screen
+        assert "revision 2 · you" in ui.screen and "2- " in cursor(ui)
     assert "Handed in as revision 2: The operator's own fix to b.py" in project.path(1).read_text()
     assert "max" in (workdir / "b.py").read_text() and project.status(1) == "review"
 
@@ -187,6 +193,9 @@ async def test_the_queue_puts_first_what_holds_up_most_and_moves_on_after_a_verd
         assert ui.selected == "2" and "was not on screen yet" in ui.screen
         await ui.type("aa")
         await ui.sees("file 1/1 one")
+        held_until = time.monotonic() + 1.5
+        while time.monotonic() < held_until:
+            await ui.type("a")
     project.work()
     assert [project.status(n) for n in (1, 2)] == ["review", "done"]
 
@@ -218,7 +227,11 @@ async def test_any_task_shows_its_changes(project):
     async with cockpit(project, SMALL) as ui:
         await ui.type("D")
         assert "As it stands" in ui.screen and "1+ early" in ui.screen
-        await ui.type("jclook here\r")
+        await ui.type("jV")
+        sh(workdir, "sed -i 1ifirst one")
+        await ui.press("ctrl+l")
+        await ui.type("clook here\r")
+        await ui.sees("1+ first")
         assert "On one:1 `early`: look here" in project.path(1).read_text()
         await ui.type("v")
         await ui.sees("▸ one")
@@ -243,3 +256,15 @@ async def test_a_document_far_down_the_diff_is_rendered_when_it_is_reached(proje
         assert "33+ bold 2-17" in cursor(ui)
         await ui.type("M")
         assert "33+ **bold** 2-17" in cursor(ui)
+
+
+async def test_a_refused_comments_draft_follows_its_code(project):
+    workdir = handed_in(project, "sed -i 's/^line 20/new/' a.txt")
+    async with cockpit(project, SMALL) as ui:
+        await ui.type("3}jcmy words")
+        sh(workdir, "sed -i '1i a\\nb' a.txt")
+        project.ok("submit", 1)
+        await ui.type("\r")
+        await ui.sees("revision 2", "✗ ")
+        await ui.type("}}jc")
+        assert "a.txt:22" in ui.screen and "my words" in ui.screen

@@ -141,12 +141,20 @@ def scribble(terminal):
 def test_an_app_looks_the_same_through_dialogs_resizes_and_suspends(sample):
     both = stock, ours = sample("stock"), sample()
 
+    def seen(one):
+        """Textual puts the cursor in either box, by a race, until the second has the keys."""
+        text, (cells, *cursor) = one.text, looks(one.screen)
+        return text, cells, "typed" in text and cursor
+
     def alike(keys, *shown):
         for one in both:
             one.send(keys)
         for one in both:
             one.sees(*shown)
-        wait_for(lambda: stock.text == ours.text and looks(stock.screen) == looks(ours.screen), 20)
+        try:
+            wait_for(lambda: seen(stock) == seen(ours), 20)
+        except AssertionError:
+            pytest.fail(f"they differ:\n{stock.text}\n\n{ours.text}")
 
     alike("\x1b[200~a修复b\x1b[201~", "a修复b")
     alike("\x1b[H\x1b[3~", " 修复b")
@@ -156,6 +164,7 @@ def test_an_app_looks_the_same_through_dialogs_resizes_and_suspends(sample):
         for one in both:
             one.resize(*size)
             wait_for(lambda: size[0] in map(cell_len, one.text.splitlines()))  # noqa: B023
+        stock.send("\x0c")  # Textual's own driver can leave a stale frame after a resize
         alike("", "确定吗")
     alike("\x1b[27u")
     wait_for(lambda: all("Sure" not in one.text for one in both))

@@ -94,9 +94,11 @@ def test_a_line_is_paired_with_the_one_that_it_became():
         ("a.md", "```\na\nb = 1\nc\n```\n", "```\na\nb = 2\nc\n```\n", "3+   b = 2"),
         ("a.md", "- [ ] Draft\n", "- [x] Draft\n", "1~  ○→✓ Draft"),
         ("a.csv", "a,b\n", 'a,b\n"open,1\n', '"open,1'),
+        ("a.csv", "a,b\n1,x\n", "a,b\r\n1,X\r\n", r"a,b\r"),
+        ("a.csv", "a,b\n\n1,x\n2,y\n", "a,b\n1,x\n2,Y\n", "2- "),
         ("a.js", "", "x" * 30_000, "and 10,000 more"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_change_that_would_not_show_is_spelled_out(path, old, new, sign):
     assert sign in shown(sheet_of(path, old, new))

@@ -223,3 +223,10 @@ def test_a_conflict_with_the_target_is_named_before_anyone_approves(project):
     sh(project.root, "sed -i 5s/line/theirs/ a; git commit -qm clash a")
     (remark,) = changes(project).remarks
     assert remark.startswith("It conflicts with the target in a,")
+
+
+def test_a_file_is_not_folded_for_being_renamed_like_a_generated_one(project):
+    (project.root / "app.js").write_text(LINES)
+    for_pulling(project)
+    pull(project, "mv app.js app.min.js; echo x >> app.min.js; echo y > new.min.js")
+    assert [one.generated for one in changes(project).files] == [False, True]

@@ -105,8 +105,9 @@ def _file_diff(pair: Pair, artifact: Artifact | None) -> FileDiff:
     old_text, new_text = _text(pair.old), _text(pair.new)
     generated = pair.marked
     if generated is None:
-        # A header that this very change brings to a file must not fold the change away.
-        generated = looks_generated(pair.path, old_text or new_text)
+        # A name or header that this very change brings to a file must not fold the change away.
+        paths = filter(None, (pair.path, pair.old_path))
+        generated = all(looks_generated(path, old_text or new_text) for path in paths)
     digest = pair.new.digest if pair.new else "deleted"
     return FileDiff(
         path=pair.path,

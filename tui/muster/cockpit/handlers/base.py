@@ -80,11 +80,12 @@ class Handler:
         about: Sequence[Content] = (),
         text: str = "",
         optional: bool = False,
+        subject: str = "",
     ) -> None:
-        """Text that is refused or put aside is there again the next time."""
+        """Text that is refused or put aside is there again under that `subject`, or title."""
         from muster.cockpit.modals.prompt import Prompt
 
-        key = " ".join([title, *map(name_of, tasks), text[:200]])
+        key = " ".join([subject or title, *map(name_of, tasks), text[:200]])
 
         def settle(outcome: Outcome) -> None:
             if not outcome.refused:

@@ -1,6 +1,7 @@
 """Verdicts, notes and comments on lines."""
 
 from collections.abc import Callable
+from functools import partial
 
 from muster.cockpit import ink
 from muster.cockpit.handlers.base import Handler, selected, targets
@@ -95,11 +96,13 @@ class Judging(Handler):
             return editing.note(tx, task_id, f"On {place}{quoted}: {text}")
 
         title = f"Comment on {place}{' (removed)' if spot.old_side else ''}"
+        # A draft goes by the code, since a new revision may give that another number.
+        ask = partial(self.prompt, title, about=about, subject=f"{spot.path} {spot.code[:400]}")
         if not chosen.seen:
             advice = "No verdict is due, so it goes in the task's notes"
-            self.prompt(title, advice, [task], note, about=about)
+            ask(advice, [task], note)
         elif earlier:
             advice = "Saving it empty deletes the comment"
-            self.prompt(title, advice, [task], save, about=about, text=earlier.text, optional=True)
+            ask(advice, [task], save, text=earlier.text, optional=True)
         else:
-            self.prompt(title, "It goes to the author with your verdict", [task], save, about=about)
+            ask("It goes to the author with your verdict", [task], save)

@@ -36,6 +36,9 @@ class Draft:
         base, text = read_if_there(self.base_path), read_if_there(self.path)
         return (base, text) if base is not None and text and text != base else None
 
+    def written_at(self) -> int:
+        return os.stat(self.path).st_mtime_ns
+
     def keep(self, base: bytes, text: bytes) -> None:
         os.makedirs(self.home, mode=0o700, exist_ok=True)
         write_atomic(self.path, text)
@@ -111,17 +114,25 @@ class Outside(Handler):
             except MusterError as error:
                 if isinstance(error, Clash):
                     draft.keep(error.current, error.marked)
-                raise MusterError(error.code, f"{error.message}. {kept}") from None
+                raise MusterError(
+                    error.code, f"{error.message.removesuffix('.')}. {kept}"
+                ) from None
             draft.discard()
             return said
 
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         at = f" +{line}" if line and os.path.basename(editor.split(" ")[0]) in _TAKE_A_LINE else ""
+        opened = draft.written_at()
         status = self.host.hand_over(["/bin/sh", "-c", f'{editor}{at} "$1"', "sh", draft.path])
         if status == 127:
             self.host.say(f"The editor `{editor}` was not found; set $EDITOR", ink.BAD)
         elif status:
-            self.host.say(f"`{editor}` ended with status {status}, so nothing was saved", ink.BAD)
+            failed = f"`{editor}` ended with status {status}, so nothing was saved"
+            self.host.say(f"{failed}. {kept}" if draft.unsaved() else failed, ink.BAD)
+        elif (
+            chosen.spot and draft.unsaved() and draft.written_at() == opened
+        ):  # a fix, once given up
+            self.host.say(f"You did not save in the editor. {kept}", ink.WARN)
         else:
             final = "that change was made in your editor"
             self.writer.perform([save_draft], lambda _: self.host.doubt(), final=final)

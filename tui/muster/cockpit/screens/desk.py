@@ -28,7 +28,7 @@ from muster.store.store import Store
 _WIDE = 130
 _ROOMY = 10  # rows; a shorter diff has only its title above it
 _LIVE_SECONDS, _SEALED_SECONDS = 5, 60
-_TIME_TO_NOTICE = 0.5  # that other work has come under the cursor unasked
+_TIME_TO_NOTICE = 1  # that other work has come under the cursor unasked
 _NO_DIFF = "No diff and no files. Outside git, an author names them with `submit --artifact`."
 
 
@@ -46,6 +46,7 @@ class Desk(View):
         self.asked = True  # the operator chose the work that comes up next
         self._work: Work | None = None
         self._readable_from = self._read_at = inf
+        self._stamp: object = None
         self._reviewer = Reviewer(store)
         self._looks = self._listed = 0
 
@@ -102,6 +103,8 @@ class Desk(View):
         sheet = self.diff.sheet  # live work is read again and again, and no key waits for that
         if not (sheet and sheet.changes.live) and action.id not in (*TABS, "next_need"):
             await self.lookups.answered("changes")
+        if action.id == "approve" and monotonic() < self._readable_from < inf:
+            self._readable_from = monotonic() + _TIME_TO_NOTICE  # the key may be held down
 
     # Reading the work
 
@@ -119,6 +122,8 @@ class Desk(View):
         if self._work and (task is None or name_of(task) != self._work.name):
             self._show(None)
         if task:
+            if task.stamp != self._stamp:  # as it does when a selection has become a note
+                self._stamp, self.diff.selected_from = task.stamp, None
             reading = self._reviewer.reading(board, task)
             subject = (name_of(task), task.stamp, board.record(task), reading.whole)
             read = partial(self._reviewer.read, board, task, lambda: self.diff.split)
@@ -128,7 +133,8 @@ class Desk(View):
 
     def _keep(self, work: Work) -> None:
         self._read_at = monotonic()
-        if self.selected and name_of(self.selected) == work.name:
+        selecting = work.sheet.changes.live and self.diff.selected_from is not None
+        if self.selected and name_of(self.selected) == work.name and not selecting:
             if self.diff.sheet and self.diff.sheet.changes == work.sheet.changes:
                 work = work._replace(sheet=self.diff.sheet)
             self._show(work)

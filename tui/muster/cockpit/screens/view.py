@@ -107,7 +107,8 @@ class View(Screen[None], inherit_bindings=False):
         if self.away:
             self.away.show(self.scene)
         self.rebuild()
-        if self.is_attached and self.focused not in (panes := self.panes()):
+        panes = self.panes() if self.is_attached else ()  # none show once it is closing
+        if panes and self.focused not in panes:
             self.maximized = None
             self.set_focus(panes[0])
         self.update_footer()

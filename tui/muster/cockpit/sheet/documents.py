@@ -48,7 +48,9 @@ def could_be_document(file: FileDiff) -> bool:
 
 
 def compared(number: int, file: FileDiff) -> tuple[Document, list[Prose]] | None:
-    """With all its blocks. None if it is malformed, or if no block shows what changed."""
+    """With all its blocks. None if it is malformed, or if blocks cannot show what changed."""
+    if len({"\r\n" in text for text in (file.old_text, file.new_text) if text}) > 1:
+        return None
     kind = Table if file.path.lower().endswith(TABLES) else Markdown
     try:
         document = kind(spelled_out(file.old_text or ""), spelled_out(file.new_text or ""))

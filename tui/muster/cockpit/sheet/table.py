@@ -49,15 +49,14 @@ class Table:
         lines = lines_of(text)
         reader = csv.reader((f"{one}\n" for one in lines), delimiter=self._delimiter, strict=True)
         found, first = [], 1
-        for cells in reader:
+        for _ in reader:
             last = reader.line_num
-            if cells:
-                found.append(Piece(first, last, "\n".join(lines[first - 1 : last]), []))
+            found.append(Piece(first, last, "\n".join(lines[first - 1 : last]), []))
             first = last + 1
         return found
 
     def _cells(self, piece: Piece) -> list[str]:
-        return next(csv.reader([piece.source], delimiter=self._delimiter))
+        return next(csv.reader([piece.source], delimiter=self._delimiter)) or [""]
 
     def draw(self, piece: Piece, room: int) -> list[Content]:
         return self._record(piece, map(prose, self._cells(piece)), room)

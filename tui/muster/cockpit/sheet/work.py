@@ -31,8 +31,9 @@ class Reviewer:
 
     def reading(self, board: Board, task: Task) -> Reading:
         handed = board.record(task).hand_in
-        key = (name_of(task), handed.revision if handed else 0)
-        return self._readings.setdefault(key, Reading())
+        name, revision = name_of(task), handed.revision if handed else 0
+        own_fix = handed and handed.by_operator and self._readings.get((name, revision - 1))
+        return self._readings.setdefault((name, revision), own_fix or Reading())
 
     def read(self, board: Board, task: Task, split: Callable[[], bool]) -> Work:
         """Runs git: keep it off the UI loop. The pane may get its width meanwhile."""
