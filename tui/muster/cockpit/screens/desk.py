@@ -74,15 +74,8 @@ class Desk(View):
             return ["comment", ("back", "cancel")]
         here: list[Hint] = ["next_match"] if self.diff.searched else []
         here += [("open", "unfold")] if isinstance(row, Gap) or self._on_folded_file() else []
-        reading: list[Hint] = [
-            "later",
-            "next_hunk",
-            "viewed",
-            "select",
-            ("filter", "search"),
-            "context",
-        ]
-        return [*judging, "comment", *here, *reading, "edit", "zoom", "pane", "shell"]
+        here += ["later", "next_hunk", "viewed", "select", ("filter", "search"), "context"]
+        return [*judging, "comment", *here, "edit", "zoom", "pane", "shell"]
 
     def also(self) -> Sequence[Hint]:
         return ["page_down", "later", "zoom", "open", "comment", "output", "shell"]
@@ -95,7 +88,7 @@ class Desk(View):
         chosen, sheet = super().selection(typed_at), self.diff.sheet
         return chosen._replace(
             seen=sheet.changes.fingerprint if sheet else None,
-            unseen=typed_at < self._readable_from,
+            unseen=typed_at < self._readable_from or not (sheet and sheet.changes.fingerprint),
             spot=self.diff.spot(whole_file=self.focused is self.files) if self.in_files else None,
         )
 
@@ -121,6 +114,7 @@ class Desk(View):
         self._arrange(self.focused)
         if self._work and (task is None or name_of(task) != self._work.name):
             self._show(None)
+        self.asked &= self._work is None
         if task:
             if task.stamp != self._stamp:  # as it does when a selection has become a note
                 self._stamp, self.diff.selected_from = task.stamp, None
@@ -184,12 +178,8 @@ class Desk(View):
         changes = self.diff.sheet.changes if self.diff.sheet else None
         height = self.diff.size.height
         rows = case.brief(self.scene, self.selected, changes, room)
-        if (
-            changes
-            and changes.hand_in
-            and not self.case.display
-            and len(rows) < min(4, height - 12)
-        ):
+        spare = not self.case.display and len(rows) < min(4, height - 12)
+        if spare and changes and changes.hand_in:
             rows += case.note_line(changes.hand_in, room)
         return rows if height >= _ROOMY else rows[:1]
 
