@@ -8,8 +8,9 @@ BACKLOG := backlog.md@1.50.1
 demo: .venv/base
 	$(BIN)/muster demo $(ARGS)
 
+# One more process than there are cores, as tests spend a quarter of their time waiting.
 test: .venv/dev
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

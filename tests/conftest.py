@@ -15,6 +15,8 @@ def clean_environment(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in [name for name in os.environ if name.startswith(("MUSTER_", "GIT_"))]:
         monkeypatch.delenv(name)
+    for name in ("COLUMNS", "LINES"):  # which would override the size of a test's terminal
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -100,6 +100,7 @@ def test_valid_yaml_stays_valid_and_a_strict_reader_agrees(parts, value, list_in
     st.sampled_from([False, None]),
     st.booleans(),
 )
+@example({"a": "\n"}, "|", False, False)
 def test_what_a_yaml_library_writes_reads_the_same(data, style, flow, allow_unicode):
     data = {**data, "z": ["1"]}
     header = yaml.safe_dump(

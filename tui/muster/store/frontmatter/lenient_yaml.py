@@ -146,7 +146,7 @@ class Mask:
         end = None
         if block := _BLOCK_SCALAR.match(source, start):
             end = self._end_of_indented(block.end(), parent)
-            if source[block.end() : end].strip() or not any(block.groups()):
+            if source[block.end() : end].strip() or not block[1]:
                 return end, True
             end = None  # `estimate: >2`
         elif first in "'\"":
