@@ -23,7 +23,7 @@ from soak.storm import soak
 @click.option("--worktrees", is_flag=True, help="Add git worktrees, a gate and merges. Slower.")
 @click.option("--patience", default=90.0, help="Fail after so many seconds without progress.")
 @click.option("--cockpit", is_flag=True, help="Instead, watch the cockpit's memory.")
-@click.option("--minutes", default=10.0, type=click.FloatRange(min=1), help="With --cockpit.")
+@click.option("--minutes", default=18.0, type=click.FloatRange(min=1), help="With --cockpit.")
 def main(
     seed: int,
     tasks: int | None,

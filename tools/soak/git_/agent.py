@@ -32,6 +32,8 @@ def work(desk: Desk, dice: random.Random, prompt: str) -> None:
             misdeeds.contest(desk)
             due = ""  # only once the conflict has come back
     desk.offer()
+    if due == "ignored_artifact":  # first, as a kill just after `submit` still hands the work in
+        desk.misbehaved()
     if os.path.exists(desk.artifact):
         if not agent.muster("submit", desk.task, "--artifact", desk.artifact):
             sys.exit(1)
