@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CODEX := @openai/codex@0.177.3
+# The programs that `make e2e` runs.
+PACKAGE.claude := @anthropic-ai/claude-code@2.1.358
+PACKAGE.codex := @openai/codex@0.177.3
+PACKAGE.gemini := @google/gemini-cli@0.72.0
+PACKAGE.opencode := opencode-ai@1.19.5
 BACKLOG := backlog.md@1.50.1
 
 .PHONY: demo test lint e2e bench soak docs screenshots snapshots check-install clean
@@ -18,9 +22,10 @@ lint: .venv/dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-# Needs npm and an OpenSSH server (sshd).
-e2e: .venv/dev .tools/codex/installed .tools/backlog/installed
-	$(BIN)/pytest -q -m e2e tests/e2e $(ARGS)
+# Needs npm, an OpenSSH server (sshd), and `unshare` and `ip` for a network with no route out.
+e2e: .venv/dev $(foreach tool,claude codex gemini opencode backlog,.tools/$(tool)/installed)
+	$(BIN)/pytest -q -m e2e tests/e2e --ignore tests/e2e/agents $(ARGS)
+	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents $(ARGS)
 
 bench: .venv/dev .tools/backlog/installed
 	PYTHONPATH=tools $(BIN)/python -m bench $(ARGS)
@@ -55,8 +60,8 @@ clean:
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,notify,mcp]'
 	@touch $@
 
-.tools/codex/installed:
-	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts $(CODEX)
+.tools/%/installed:
+	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts $(PACKAGE.$*)
 	@touch $@
 
 .tools/backlog/installed:
