@@ -55,7 +55,7 @@ def test_limit_after_some_work(tmp_path):
     [
         ("litellm.AuthenticationError: OpenAIException - no", "login"),
         ('litellm.BadRequestError: {"error": {"message": "credit balance is low"}}', "login"),
-        ("litellm.APIConnectionError: refused", None),
+        ("litellm.APIConnectionError: refused", "outage"),
         ("Only 3 reflections allowed, stopping.", None),
         ("Model openai/small has hit a token limit!", None),
     ],

@@ -12,7 +12,7 @@ def launch(preset, **more):
     return command_for(preset, Call("/work dir", "/board", "/run", "/run/prompt.md", **more))
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name != "acp"])
 def test_model_and_args_are_passed_on(preset):
     argv = launch(preset, model="big", args=["--extra", "a b"]).argv
     assert argv[0] == preset_named(preset).PROGRAM

@@ -61,13 +61,13 @@ def modules_after(code):
 
 
 def test_a_plain_run_imports_next_to_nothing():
-    loaded = modules_after("from muster.agents.presets import parser_for; parser_for(None, '.')")
+    loaded = modules_after("from muster.agents.presets import reader_for; reader_for(None, '.')")
     assert "muster.agents.events" in loaded
     assert not loaded & {"re", "json", "typing", "enum"}
 
 
 def test_presets_import_nothing_heavy():
     loaded = modules_after(
-        f"from muster.agents.presets import parser_for; [parser_for(p, '.') for p in {[*PRESETS]}]"
+        f"from muster.agents.presets import reader_for; [reader_for(p, '.') for p in {[*PRESETS]}]"
     )
     assert not loaded & {"typing", "dataclasses", "pathlib", "muster.model", "muster.store"}

@@ -141,7 +141,7 @@ def test_the_models_words_and_its_tools_output_are_no_fault(preset):
     work = [*SUCCESS[preset][:-1], Stderr(f"ERROR command failed: {ALARM}")]
     assert Replay(preset, work, 1).verdict == (False, None)
     assert Replay(preset, work, -9).outcome == Outcome(False, FINAL, "killed by SIGKILL")
-    run = Replay(preset, [*work, failure(preset, "server broke", 500)], 1)
+    run = Replay(preset, [*work, failure(preset, "server broke", 400)], 1)
     assert (run.outcome.cause, run.outcome.fault) == ("server broke", None)
 
 
@@ -223,7 +223,7 @@ def test_claude_counts_each_reply_once_while_running():
 )
 def test_retries_are_no_progress_and_explain_a_stopped_run(preset, retry):
     run = Replay(preset, [retry, retry], -15)
-    assert [event.progress for event in run.events] == [False]
+    assert {event.progress for event in run.events} == {False}
     assert run.outcome.fault == "limit"
 
 
@@ -262,7 +262,7 @@ def test_opencode_asleep_on_a_limit_is_stalled(line):
 
 
 @pytest.mark.parametrize(
-    "line", [*opencode_logs(503, "Busy"), *opencode_logs(429, "Rate limit", small="true")]
+    "line", [*opencode_logs(400, "Odd"), *opencode_logs(429, "Rate limit", small="true")]
 )
 def test_opencode_goes_on_after_other_logged_errors(line):
     run = Replay("opencode", [Stderr(line), *SUCCESS["opencode"]])

@@ -1,6 +1,6 @@
 import json
 
-from muster.agents.presets import parser_for
+from muster.agents.presets import reader_for
 
 
 class Stderr(str):
@@ -11,7 +11,7 @@ class Replay:
     """Feeds a transcript to a preset's parser. Anything but a string is sent as JSON."""
 
     def __init__(self, preset, lines, exit_code=0, run_dir="/nonexistent"):
-        self.parser = parser_for(preset, str(run_dir))
+        self.parser = reader_for(preset, str(run_dir))
         self.events = []
         for line in lines:
             text = line if isinstance(line, str) else json.dumps(line)

@@ -12,7 +12,7 @@ import pytest
 
 from e2e.model_server import CODEX_BIN, MODEL, CallTool, ModelServer, Refuse, Run, Say, codex_home
 from muster.agents.events import Outcome, Usage
-from muster.agents.presets import Call, command_for, parser_for
+from muster.agents.presets import Call, command_for, reader_for
 
 pytestmark = pytest.mark.e2e
 
@@ -45,7 +45,7 @@ def drive(preset, programs, call, env):
             timeout=170,
         )
     print(done.stdout, done.stderr)
-    parser = parser_for(preset, call.run_dir)
+    parser = reader_for(preset, call.run_dir)
     events = []
     for stream, text in (("err", done.stderr), ("out", done.stdout)):
         for line in text.splitlines():

@@ -1,4 +1,4 @@
-"""What any agent's output is turned into, and the parser for a plain program.
+"""What any agent's output is turned into.
 
 Every runner imports this module, so it imports nothing at start-up.
 """
@@ -7,13 +7,12 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Literal
+    from typing import Any, Literal
 
-    Kind = Literal["said", "tool", "result", "usage", "limit", "notice"]
-    Fault = Literal["limit", "login"]
+    Kind = Literal["said", "tool", "result", "usage", "limit", "notice", "asks", "told"]
+    Fault = Literal["limit", "outage", "login"]
 
 CAUSE_WIDTH = 300
-ANSWER_LIMIT = 60_000
 
 # The first group of each pattern is kept and the rest of the match is hidden.
 _SECRETS = (
@@ -72,13 +71,26 @@ class Usage(Value):
         self.output = output
         self.cost = cost
 
+    def __add__(self, other: Usage) -> Usage:
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in self.__slots__}
+        return Usage(**{n: b if a is None else a + (b or 0) for n, (a, b) in pairs.items()})
+
+    def __sub__(self, earlier: Usage) -> Usage:
+        """What a conversation's total has grown by."""
+        known = self.known().items()
+        return Usage(**{name: max(0, now - (getattr(earlier, name) or 0)) for name, now in known})
+
+    def known(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in self.__slots__}
+        return {name: value for name, value in values.items() if value is not None}
+
 
 class Outcome(Value):
     """How a run ended.
 
     `message` is the agent's final text and `cause` one line on why it failed. A `fault` is the
-    account's doing, not the task's: "limit" passes by itself (at `resets_at`, in Unix seconds,
-    when known) and "login" needs a person.
+    account's doing, not the task's: "limit" and "outage" pass by themselves (at `resets_at`, in
+    Unix seconds, when known) and "login" needs a person.
     """
 
     __slots__ = ("cause", "fault", "message", "ok", "resets_at")
@@ -96,43 +108,6 @@ class Outcome(Value):
         self.cause = cause
         self.fault = fault
         self.resets_at = resets_at
-
-
-class Parser:
-    """Reads a plain program's output; presets extend it.
-
-    `stalled` turns true when the tool has hit a fault but will not exit by itself.
-    """
-
-    def __init__(self) -> None:
-        self.usage = Usage()
-        self.stalled = False
-        self.last_line = {"out": "", "err": ""}
-        self._printed = ""
-
-    def feed(self, line: str, stream: str) -> list[Event]:
-        """Take one line, without its newline, from the stream "out" or "err"."""
-        if line.strip():
-            self.last_line[stream] = line.strip()
-        if stream == "out":
-            self._printed += f"{line}\n"
-            if len(self._printed) > 2 * ANSWER_LIMIT:
-                self._printed = self._printed[-ANSWER_LIMIT - 1 :]
-        return [Event("said", line)]
-
-    def answer(self, outcome: Outcome) -> str:
-        """A reviewer's whole answer: a preset's final text, or all that a plain program printed."""
-        text = self._printed if type(self) is Parser else outcome.message
-        if len(text) <= ANSWER_LIMIT:
-            return text
-        return "[the start is left out]\n" + text[-ANSWER_LIMIT:].partition("\n")[2]
-
-    def finish(self, exit_code: int) -> Outcome:
-        """Judge the run. A negative code is the signal that killed it."""
-        message = self.last_line["out"]
-        if exit_code == 0:
-            return Outcome(True, message)
-        return Outcome(False, message, exit_cause(exit_code, self.last_line["err"] or message))
 
 
 def exit_cause(exit_code: int, last_words: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from muster.model.comment import as_markdown
 from muster.model.diff import PlacedComment
-from muster.model.record import RunOutcome
-from muster.model.settings import Agent
+from muster.model.record import Record, RunKind, RunOutcome
+from muster.model.settings import Agent, as_shell
 from muster.model.task import Mention, Task
 from muster.model.text import count, shown_path
 from muster.operations.changes import Changes, changes_of
@@ -24,20 +24,14 @@ _SINCE_LIMIT = 100_000
 _ARTIFACT_LIMIT = 60_000
 _FILES = 2000
 _VERDICTS = 10  # a repeating task gathers them without end
+_QUOTING = "Put the text of a `muster` command in single quotes, so that the shell leaves it alone."
 
 Mentions = Sequence[tuple[Task, Mention]]
 
 
 def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
     record = s.board.record(task)
-    failed = record.runs[-1] if record.runs and record.runs[-1].outcome != RunOutcome.OK else None
-    resumed = failed and failed.agent and failed.outcome in (RunOutcome.FAILED, RunOutcome.STOPPED)
-    gate = " It then has to pass the project's tests." if s.board.settings.gate else ""
-    commits = (
-        " You need not commit: Muster commits what you leave. Stay on this branch."
-        if record.branch
-        else ""
-    )
+    ended = _early_end(record)
     return _join(
         f"# Task {task.id}: {task.title}",
         f"You are {agent.name}. Do this task in the current folder.",
@@ -45,20 +39,64 @@ def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions:
         _section("What its dependencies handed in", _inputs(store, s, task)),
         _section("Why it came back to you", record.feedback),
         _section(
-            "An earlier run",
-            f"It ended early ({failed.cause}), and its work is still here."
-            if failed and resumed
-            else "",
+            "An earlier run", ended and f"It ended early ({ended}), and its work is still here."
         ),
-        _section(
-            "How to report",
-            f"- Finishing normally hands the work in.{gate}{commits}\n"
-            f'- `muster submit {task.id} --note "what you did"` gives the reviewer a summary; add '
-            "`--artifact PATH` for each file to look at outside git.\n"
-            f'- `muster block {task.id} "your question"` if you cannot go on without a person.\n'
-            f'- `muster note {task.id} "text"` leaves a note; `muster add "title"` adds a task.\n'
-            "- Do not edit the task's frontmatter: these commands do that.",
-        ),
+        _section("Commands", _commands(s, agent)),
+        _section("How to report", _how_to_report(s, task)),
+    )
+
+
+def resume_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
+    """For a conversation that has had the whole prompt. Anything in it may have changed since."""
+    record = s.board.record(task)
+    ended = _early_end(record)
+    taken = record.runs and record.runs[-1].kind == RunKind.TAKE
+    return _join(
+        f"# Go on with task {task.id}: {task.title}",
+        f"You are {agent.name}. Your work so far is in the current folder.",
+        ended and f"Your last run ended early ({ended}).",
+        "The operator has worked on it since, and gives it back to you." if taken else "",
+        _section("Why it came back to you", record.feedback),
+        *_context(store, s, task, agent, mentions),
+        _section("Commands", _commands(s, agent)),
+        _section("How to report", _how_to_report(s, task)),
+    )
+
+
+def _early_end(record: Record) -> str:
+    """Why the last run was cut short, unless it was cut short before it could do anything."""
+    last = record.runs[-1] if record.runs else None
+    if not (last and last.agent) or last.outcome in (RunOutcome.OK, RunOutcome.UNSTARTED):
+        return ""
+    worked = last.outcome in (RunOutcome.FAILED, RunOutcome.STOPPED) or last.usage.output
+    return last.cause if worked else ""
+
+
+def _commands(s: BoardState, agent: Agent) -> str:
+    settings = s.board.settings
+    gate, others = as_shell(settings.gate), "\n".join(settings.allow)
+    return _join(
+        gate and f"The gate, which the work has to pass, is:\n\n{_fenced(gate, 'sh')}",
+        "You may run `muster`, `ls` and git's commands that only read"
+        + (", and the gate exactly as it is written." if gate else ".")
+        + (f" Also these:\n\n{_fenced(others, 'sh')}" if others else "")
+        if agent.settings.preset
+        else "",
+    )
+
+
+def _how_to_report(s: BoardState, task: Task) -> str:
+    gate = " It then has to pass the gate." if s.board.settings.gate else ""
+    commits = " You need not commit: Muster commits what you leave. Stay on this branch."
+    return (
+        f"- Finishing normally hands the work in.{gate}"
+        f"{commits if s.board.record(task).branch else ''}\n"
+        f"- `muster submit {task.id} --note 'what you did'` gives the reviewer a summary; add "
+        "`--artifact PATH` for each file to look at outside git.\n"
+        f"- `muster block {task.id} 'your question'` if you cannot go on without a person.\n"
+        f"- `muster note {task.id} 'text'` leaves a note; `muster add 'title'` adds a task.\n"
+        f"- {_QUOTING}\n"
+        "- Do not edit the task's file: these commands do that."
     )
 
 
@@ -93,14 +131,16 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         _section("Changed files", _file_list(shown)),
         _section("The diff", _diff(shown, f"muster diff {task.id}")),
         *_artifacts(shown.artifacts),
+        _section("Commands", _commands(s, agent)),
         _section(
             "How to answer",
-            f'To point at a line, run `muster comment {task.id} PATH:LINE "what is wrong there"`, '
+            f"To point at a line, run `muster comment {task.id} PATH:LINE 'what is wrong there'`, "
             "with the path and the new line number as in the diff (PATH:10-14 for several, and "
             "--removed for old ones). Your comments go to the author with your verdict.\n\n"
-            f'Run `muster approve {task.id}` or `muster reject {task.id} "what must change"`. Or '
+            f"Run `muster approve {task.id}` or `muster reject {task.id} 'what must change'`. Or "
             "end your answer with a line that is the word APPROVE, or with REJECT: and all that "
-            "must change. The author gets your whole answer. With no verdict, nothing is approved.",
+            "must change. The author gets your whole answer. With no verdict, nothing is approved."
+            f"\n\n{_QUOTING}",
         ),
     )
 
@@ -171,8 +211,8 @@ def _context(
         ),
         _section(
             "The task",
-            f"Its file is {store.path(task.path)}\nRead that again before you finish, as notes may "
-            f"be added while you work.\n\n{text.strip()}",
+            f"Its file is {store.path(task.path)}\nNotes may be added while you work, so read that "
+            f"again, or run `muster show {task.id}`, before you finish.\n\n{text.strip()}",
         ),
         _section("Notes for you", "\n".join(elsewhere)),
     ]

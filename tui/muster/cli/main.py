@@ -1,6 +1,7 @@
 """The `muster` command: finds the verb, and is the one owner of stderr and the exit status."""
 
 import gc
+import os
 import sys
 from typing import NoReturn
 
@@ -10,6 +11,7 @@ from muster import __version__
 from muster.cli.session import Session, Verbs, json_line
 from muster.model.errors import MusterError, describe
 from muster.model.text import one_line
+from muster.store.run_layout import RELAY_VARIABLE
 
 # A verb's module is imported only when that verb runs.
 SECTIONS = {
@@ -101,4 +103,8 @@ def main() -> NoReturn:
     gc.freeze()  # nothing imported so far is garbage, and collecting over it is slow
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    if relay := os.environ.get(RELAY_VARIABLE):
+        from muster.cli.relay import through_runner
+
+        sys.exit(through_runner(relay, sys.argv[1:]))
     sys.exit(run(sys.argv[1:], Session()))

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from muster.agents.prompts import Mentions, review_prompt, work_prompt
+from muster.agents.prompts import Mentions, resume_prompt, review_prompt, work_prompt
 from muster.delivery.git_steps import Job
 from muster.delivery.handlers import handler_of
 from muster.delivery.plan import Plan
@@ -17,6 +17,7 @@ from muster.operations.environment import environment
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
 from muster.rules.stages import stage_of
+from muster.rules.threads import thread_for
 from muster.runs.spec import Spec
 from muster.store import run_layout as layout
 from muster.store.artifacts import Copies
@@ -58,7 +59,9 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
     space = None
     if record.branch:
         space = workspace_for(store, settings, start.task, record)
-    plan = Plan(store.root, folder, settings, store.workdir(settings), space)
+    author = start.agent if start.kind == RunKind.WORK else None
+    thread = thread_for(s.board, record, author) if author else None
+    plan = Plan(store, folder, settings, space, thread)
     if space:
         job = Job(space, record.hand_in or HandIn(0, 0), plan.needs_setup)
         save_json(os.path.join(folder, layout.JOB), job, durable=False)
@@ -66,11 +69,14 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         compose = work_prompt if start.kind == RunKind.WORK else review_prompt
         prompt = compose(store, s, start.task, start.agent, mentions)
         write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
+    if works and plan.thread:
+        prompt = resume_prompt(store, s, start.task, works, mentions)
+        write_atomic(os.path.join(folder, layout.RESUME_PROMPT), prompt.encode(), durable=False)
     spec: Spec = {
         "steps": handler_of(start.kind).steps(plan, start.agent),
         "run_time": settings.limits.run_time,
         "log_size": settings.limits.log_size,
-        "ignored": [store.path(name) for name in (*store.dialect.own_paths(), ".muster")],
+        "ignored": plan.board_paths,
     }
     save_json(os.path.join(folder, layout.SPEC), spec, durable=False)
 

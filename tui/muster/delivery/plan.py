@@ -1,29 +1,41 @@
 """The steps that runs are made of. Task text reaches no command line."""
 
-import os
 import shlex
 import sys
 
-from muster.agents.presets import Call, command_for, preset_named
+from msgspec import to_builtins
+
+from muster.agents.presets import preset_named
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
-from muster.model.settings import Agent, Command, Settings
+from muster.model.record import Thread
+from muster.model.settings import Agent, Command, Settings, allowed_commands, as_shell
 from muster.operations.environment import argv_of
-from muster.runs.spec import Step
-from muster.store import run_layout as layout
-from muster.store.files import write_atomic
+from muster.runs.spec import Step, Terms
+from muster.store import state_dir
+from muster.store.store import Store
 
 
 class Plan:
     def __init__(
-        self, board: str, folder: str, settings: Settings, workdir: str, space: Workspace | None
+        self,
+        store: Store,
+        folder: str,
+        settings: Settings,
+        space: Workspace | None,
+        thread: Thread | None = None,
     ) -> None:
-        self.board = board
+        self.store = store
         self.folder = folder
         self.settings = settings
         self.space = space
-        self.workdir = space.workdir if space else workdir
+        self.thread = thread  # for the agent to go on with
+        self.workdir = space.workdir if space else store.workdir(settings)
         self.needs_setup = bool(space and settings.setup and Worktree(space).needs_setup)
+
+    @property
+    def board_paths(self) -> list[str]:
+        return [self.store.path(name) for name in (*self.store.dialect.own_paths(), ".muster")]
 
     def opening(self, step: str) -> list[Step]:
         """That git step, and `setup` if the worktree has not had it."""
@@ -44,36 +56,55 @@ class Plan:
     def command(self, name: str, command: Command | None, cwd: str) -> list[Step]:
         if command is None:
             return []
-        shown = command if isinstance(command, str) else shlex.join(command)
-        return [Step(name=name, argv=argv_of(command), cwd=cwd, announce=f"{name}  {shown}")]
+        shown = f"{name}  {as_shell(command)}"
+        return [Step(name=name, argv=argv_of(command), cwd=cwd, announce=shown)]
 
     def agent(self, agent: Agent, *, reviewing: bool) -> Step:
-        entry, env, unset = agent.settings, {"MUSTER_AGENT": agent.name}, tuple[str, ...]()
-        if isinstance(entry.command, str):
-            argv = argv_of(" ".join([entry.command, *map(shlex.quote, entry.args)]))
-        elif entry.command or entry.preset is None:
-            argv = [*(entry.command or ()), *entry.args]
-        else:
-            prompt = os.path.join(self.folder, layout.PROMPT)
-            call = Call(
-                self.workdir, self.board, self.folder, prompt, entry.model, entry.args, reviewing
-            )
-            launch = command_for(entry.preset, call)
-            for name, text in launch.files.items():
-                write_atomic(os.path.join(self.folder, name), text.encode(), durable=False)
-            argv, env, unset = launch.argv, launch.env | env, tuple(launch.unset)
-        talks = entry.preset is None or preset_named(entry.preset).PRINTS_AS_IT_WORKS
-        silence = self.settings.limits.silence if talks else None
+        entry = agent.settings
+        preset = preset_named(entry.preset) if entry.preset else None
+        talks = preset is None or preset.PRINTS_AS_IT_WORKS
         # Python would otherwise hold its output back until it ends, and seem silent.
-        env = {"PYTHONUNBUFFERED": "1"} | env | entry.env
+        env = {"PYTHONUNBUFFERED": "1", "MUSTER_AGENT": agent.name} | entry.env
         return Step(
             name="agent",
-            argv=argv,
+            argv=_own_command(agent),
             cwd=self.workdir,
             env=env,
-            unset=list(unset),
             preset=entry.preset,
             prompted=True,
-            silence=silence,
+            terms=self._terms(agent, reviewing=reviewing),
+            silence=self.settings.limits.silence if talks else None,
             judges=reviewing,
         )
+
+    def _terms(self, agent: Agent, *, reviewing: bool) -> Terms:
+        entry, settings = agent.settings, self.settings
+        terms = Terms(
+            prices=to_builtins(entry.prices),
+            answer_wait=settings.limits.answer_wait,
+            patience=2 * max(settings.retry_delay, 1),
+            always_allowed=state_dir.always_allowed_path(self.store.root),
+        )
+        # With the operator's own `command`, a preset only reads what its program prints.
+        if entry.preset and not (entry.command and preset_named(entry.preset).PROGRAM):
+            terms["call"] = {
+                "workdir": self.workdir,
+                "board": self.store.root,
+                "model": entry.model,
+                "args": () if entry.command else entry.args,
+                "command": _own_command(agent),
+                "reviewer": reviewing,
+                "allow": allowed_commands(settings),
+                "protected": self.board_paths,
+            }
+            if self.thread:
+                terms["resume"], terms["used"] = self.thread.id, to_builtins(self.thread.used)
+        return terms
+
+
+def _own_command(agent: Agent) -> list[str]:
+    """Empty if its preset makes the command line."""
+    command, args = agent.settings.command, agent.settings.args
+    if isinstance(command, str):
+        return argv_of(" ".join([command, *map(shlex.quote, args)]))
+    return [*command, *args] if command else []

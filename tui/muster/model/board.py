@@ -9,7 +9,8 @@ from msgspec import Struct
 from muster.model import identity
 from muster.model.errors import MusterError
 from muster.model.index import Selection, TaskIndex
-from muster.model.record import NO_RECORD, Record, RunOutcome
+from muster.model.live import NOTHING_YET, Live
+from muster.model.record import NO_RECORD, Record, Run, RunOutcome
 from muster.model.settings import Agent, Settings, team
 from muster.model.task import PRIORITIES, STATUSES, Task, clean_id, id_key
 
@@ -53,7 +54,7 @@ class DialectTraits(Struct, frozen=True):
 
 
 class AccountPause(Struct, frozen=True):
-    kind: RunOutcome  # LIMIT or LOGIN
+    kind: RunOutcome  # LIMIT, OUTAGE or LOGIN
     cause: str
     since: float
     until: float | None = None  # None waits for a person
@@ -75,6 +76,7 @@ class WorkerState(Struct, frozen=True, omit_defaults=True):
     pid: int = 0
     started: float = 0
     low_memory: bool = False
+    too_large: tuple[str, ...] = ()  # the pools for whose program too little memory is free
     disk_full: bool = False
     polling: bool = False
     problems: tuple[str, ...] = ()
@@ -92,6 +94,7 @@ class Board:
         worker: WorkerState | None = None,
         name: str = "",
         in_git: bool = False,
+        live: dict[str, Live] | None = None,
     ) -> None:
         self._use(index)
         self.records = records  # by task key
@@ -99,6 +102,7 @@ class Board:
         self.traits = traits
         self.control = control
         self.in_git = in_git
+        self._live = live or {}  # by run id
         self.worker = worker  # None while no worker runs
         self.name = settings.name or traits.title or name
 
@@ -114,8 +118,11 @@ class Board:
         return self.index.select(selection)
 
     def same_as(self, other: "Board") -> bool:
-        facts = attrgetter("control", "worker", "settings", "traits", "records", "tasks")
+        facts = attrgetter("control", "worker", "settings", "traits", "records", "tasks", "_live")
         return bool(facts(self) == facts(other))
+
+    def live(self, run: Run | None) -> Live:
+        return self._live.get(run.id, NOTHING_YET) if run else NOTHING_YET
 
     def record(self, task: Task) -> Record:
         """A task that takes an old id inherits nothing."""

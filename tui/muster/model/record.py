@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from muster.model.comment import Comment
 from muster.model.reasons import Reason
@@ -14,9 +15,10 @@ RECORD_VERSION = 2
 
 
 class RunKind(StrEnum):
-    """All but WORK are stages between a hand-in and done."""
+    """All but WORK and TAKE are stages between a hand-in and done."""
 
     WORK = "work"
+    TAKE = "take"  # the operator, in the agent's place
     GATE = "gate"
     REVIEW = "review"
     MERGE = "merge"
@@ -28,7 +30,9 @@ class RunOutcome(StrEnum):
     FAILED = "failed"
     STOPPED = "stopped"
     LIMIT = "limit"  # the account's usage limit
+    OUTAGE = "outage"
     LOGIN = "login"
+    BUDGET = "budget"  # stopped at one of the operator's limits on spending
     UNSTARTED = "unstarted"
 
 
@@ -36,6 +40,7 @@ class HoldKind(StrEnum):
     GAVE_UP = "gave_up"
     STOPPED = "stopped"
     QUESTION = "question"
+    TAKEN = "taken"
 
 
 class IntentVerb(StrEnum):
@@ -51,6 +56,10 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     cached: int | None = None
     output: int | None = None
     cost: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Usage(*(b if a is None else a + (b or 0) for a, b in pairs))
 
 
 class Intent(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -72,6 +81,15 @@ class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     outcome: RunOutcome | None = None
     cause: str = ""
     usage: Usage = Usage()
+
+
+class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The conversation that the task's next run goes on with."""
+
+    id: str
+    preset: str
+    agent: str
+    used: Usage = Usage()  # so far, for a tool that reports a conversation's total
 
 
 class Lease(Struct, frozen=True, gc=False):
@@ -197,9 +215,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     reserved: Lease | None = None  # the author that rework goes back to
     feedback: str | None = None  # what the next prompt must say: a rejection, gate output
     returned: str = ""  # the same in short, for whoever judges the next hand-in
+    thread: Thread | None = None
     attempts: int = 0
     rounds: int = 0
     launches: int = 0
+    counted_from: int = 0  # the first of `runs` that limits.task_cost counts
     retry_at: float | None = None
     held: Held | None = None
     finished: float | None = None

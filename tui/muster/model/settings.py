@@ -1,5 +1,6 @@
 """The contents of muster.yml. Durations are in seconds and sizes in bytes."""
 
+import shlex
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -9,7 +10,8 @@ OPERATOR = "operator"
 WORKER = "worker"
 RESERVED_NAMES = (HUMAN, OPERATOR, WORKER, "none")
 NAME_PATTERN = r"\w[\w.-]{0,47}"
-PRESETS = ("claude", "codex", "gemini", "opencode", "aider", "openclaw")  # in agents/presets/
+# Each is a module of agents/presets/.
+PRESETS = ("claude", "codex", "gemini", "opencode", "aider", "openclaw", "acp")
 COMMAND_KEYS = ("setup", "gate", "on_approved", "notify_command")  # besides each agent's `command`
 
 Command = str | tuple[str, ...]  # a string goes to `sh -c`
@@ -38,6 +40,7 @@ class AgentSettings(Struct, frozen=True):
     review: tuple[str, ...] | None = None
     account: str | None = None
     prices: Prices | None = None
+    memory: Annotated[int, Meta(ge=0)] | None = None  # at its peak; a preset knows its own
     env: dict[str, str] = {}
 
 
@@ -51,6 +54,8 @@ class Limits(Struct, frozen=True):
     run_time: Seconds = 3600
     silence: Seconds | None = 900
     lease: Seconds = 7200
+    answer_wait: Annotated[float, Meta(ge=0)] | None = 300
+    task_cost: Dollars | None = None
     daily_cost: Dollars | None = 20
     daily_tokens: Count | None = None
     free_memory: Annotated[int, Meta(ge=0)] | None = 150 * 2**20
@@ -65,6 +70,7 @@ class Settings(Struct, frozen=True):
     agents: dict[str, AgentSettings] = {}
     review: tuple[str, ...] = (HUMAN,)  # empty for `none`
     gate: Command | None = None
+    allow: tuple[str, ...] = ()
     workspace: Literal["shared", "worktree"] = "shared"
     setup: Command | None = None
     target_branch: str | None = None
@@ -100,6 +106,15 @@ class Agent(Struct, frozen=True):
 
     def answers_to(self, name: str) -> bool:
         return name.lower() in (self.name.lower(), self.pool.lower())
+
+
+def as_shell(command: Command | None) -> str:
+    return command if isinstance(command, str) else shlex.join(command or ())
+
+
+def allowed_commands(settings: Settings) -> list[str]:
+    """What the settings let an agent run unasked."""
+    return [one for one in (as_shell(settings.gate), *settings.allow) if one.strip()]
 
 
 def team(settings: Settings) -> list[Agent]:

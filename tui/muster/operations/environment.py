@@ -25,6 +25,7 @@ def environment(store: Store, task: Task | None) -> dict[str, str]:
         "MUSTER_TASK",
         "MUSTER_TASK_FILE",
         layout.RUN_VARIABLE,
+        layout.RELAY_VARIABLE,
     )
     # Set in a git hook, these would point a worktree's git at the operator's checkout.
     private += ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from muster.model.board import Board
+from muster.model.prices import cost_of
 from muster.model.record import Run, RunOutcome, Usage
 from muster.model.settings import Prices
 
@@ -25,12 +26,8 @@ class Spend(NamedTuple):
 
 def priced(usage: Usage, prices: Prices | None) -> Usage:
     """The operator's prices, where given, overrule what the tool reports."""
-    if prices is None or usage.input is None or usage.output is None:
-        return usage
-    cached = usage.cached or 0
-    cached_price = prices.input if prices.cached is None else prices.cached
-    cost = (usage.input - cached) * prices.input + cached * cached_price
-    return replace(usage, cost=(cost + usage.output * prices.output) / 1e6)
+    cost = cost_of(asdict(prices) if prices else None, usage.input, usage.cached, usage.output)
+    return usage if cost is None else replace(usage, cost=cost)
 
 
 def total(runs: Iterable[Run]) -> Spend:

@@ -8,27 +8,31 @@ from __future__ import annotations
 
 import json
 import os
-import select
 import signal
 import subprocess
 import sys
 import time
 
-from muster.agents.events import Outcome, Parser, Usage, as_cause
-from muster.agents.presets import parser_for
+from muster.agents.conversation import Conversation
+from muster.agents.events import Outcome, as_cause
+from muster.agents.presets import Launch
 from muster.model.text import span
-from muster.runs import birth
 from muster.runs.awake import AwakeClock
+from muster.runs.child import Child, adopt_orphans
+from muster.runs.liaison import Liaison
 from muster.runs.run_log import RunLog
+from muster.store import inbox
 from muster.store import run_layout as layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from muster.runs.spec import Spec, Step, StepResult
 
-_LONGEST_LINE = 2**20
 _TAIL_SIZE = 6000
-_PR_SET_CHILD_SUBREAPER = 36
+_MOST_REFUSALS = 20
+_TO_FINISH, _TO_REPORT, _TO_EXIT = 1.0, 5.0, 10.0  # seconds that a program is given
+_TOLD = "ended, to start again with your message"
+_SPENT = "stopped at limits."
 
 
 class Runner:
@@ -46,10 +50,10 @@ class Runner:
         with open(self.path(layout.SPEC), "rb") as file:
             self.spec: Spec = json.load(file)
         self.log = RunLog(folder, self.spec["log_size"])
-        self.adopts_orphans = _adopt_orphans()
+        self.adopts_orphans = adopt_orphans()
         self.clock = AwakeClock(_tick(self.spec))
         self.deadline = self.clock.now() + self.spec["run_time"]
-        self.usage: dict[str, object] = {}
+        self.of_agent: dict[str, object] = {}
 
     def _stop(self, *_: object) -> None:
         self.stopped = True
@@ -66,35 +70,54 @@ class Runner:
                 self.run_step(step)
             elif result["ok"] and not self.finished:
                 result = self.run_step(step)
-        ended = {**result, "ended": time.time(), "usage": self.usage, "clean": self.adopts_orphans}
+        ended = {**result, **self.of_agent, "ended": time.time(), "clean": self.adopts_orphans}
         while True:
             try:
-                return self.save(layout.RESULT, ended)
+                inbox.put(self.path(layout.RESULT), ended)
+                return
             except OSError:
                 if not os.path.isdir(self.folder):
-                    return None
+                    return
                 time.sleep(2)  # the disk is full, and this result has been paid for
-
-    def save(self, name: str, value: object) -> None:
-        with open(self.path(f"{name}.tmp"), "wb") as file:
-            file.write(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-        os.replace(self.path(f"{name}.tmp"), self.path(name))
 
     def run_step(self, step: Step) -> StepResult:
         self.log.tail.clear()
-        parser = parser_for(step.get("preset"), self.folder)
+        if not step.get("prompted"):
+            return self.run_program(step, None)
+        liaison = Liaison(self.folder, self.log, step)
+        while True:
+            result = self.run_program(step, liaison)
+            told = (result["ok"] or result["cause"] == _TOLD) and inbox.messages(self.folder)
+            if self.stopped or not (told or liaison.can_start_otherwise):
+                break
+            self.deadline = self.clock.now() + self.spec["run_time"]
+        liaison.requests.waiting.clear()
+        liaison.publish()
+        self.of_agent = liaison.facts() | {"refused": liaison.refused[:_MOST_REFUSALS]}
+        return result
+
+    def run_program(self, step: Step, liaison: Liaison | None) -> StepResult:
+        talk, launch = Conversation(), Launch(step["argv"])
         exit_code, cut_short = None, "stopped"
         try:
             if not self.stopped:
-                child = self.launch(step)
-                cut_short = self.attend(child, parser, step) or ""
-                exit_code = child.returncode
+                if liaison:
+                    launch, talk = liaison.next_start(), liaison.talk
+                child = self.start(step, launch, liaison)
+                cut_short = self.attend(child, talk, step, liaison)
+                exit_code = child.process.returncode
                 if step.get("own") and exit_code == layout.NOTHING_LEFT:
                     exit_code, self.finished = 0, True
         except (OSError, subprocess.SubprocessError) as error:
-            cut_short = _launch_failure(step, error)
-        outcome = Outcome(False) if exit_code is None else parser.finish(exit_code)
-        self.note_usage(parser.usage)
+            cut_short = _launch_failure([*launch.argv, step["name"]][0], step["cwd"], error)
+        outcome = Outcome(False) if exit_code is None else talk.finish(exit_code)
+        if cut_short:
+            talk.misfire = None
+        fault: str | None = outcome.fault
+        if cut_short.startswith(_SPENT) and outcome.ok and talk.succeeded:
+            cut_short = ""  # the reply that reached the limit was its last
+        elif cut_short.startswith(_SPENT):
+            fault = fault or "budget"
         ok = outcome.ok and not cut_short
         cause = "" if ok else (outcome.fault and outcome.cause) or cut_short or outcome.cause
         if step.get("failure") and not ok:
@@ -104,94 +127,109 @@ class Runner:
         if cut_short or (cause and not step.get("own")):
             self.log.add("notice", cause)
         self.log.flush()
+        message = talk.answer(outcome) if step.get("judges") else outcome.message[-_TAIL_SIZE:]
         return {
             "ok": ok,
             "step": step["name"],
             "exit_code": exit_code,
             "stopped": self.stopped,
-            "message": parser.answer(outcome)
-            if step.get("judges")
-            else outcome.message[-_TAIL_SIZE:],
+            "message": message,
             "cause": cause,
             "tail": "\n".join(self.log.tail)[-_TAIL_SIZE:],
-            "fault": outcome.fault,
+            "fault": fault,
             "resets_at": outcome.resets_at,
         }
 
-    def launch(self, step: Step) -> subprocess.Popen[bytes]:
-        def introduce() -> None:
-            # The child does this itself, while it still shares the run's lock. So whenever the
-            # lock is free, the worker can find it.
-            os.setpgid(0, 0)
-            if (boot := birth.boot()) and (ticks := birth.ticks(os.getpid())):
-                with open(self.path(birth.FILE), "w") as file:
-                    file.write(f"{boot} {ticks}")
-            with open(self.path(layout.CHILD), "w") as file:
-                file.write(f"{os.getpid()} {os.getsid(0)} {time.time()}")
-
-        env = os.environ | step.get("env", {})
-        env = {name: value for name, value in env.items() if name not in step.get("unset", ())}
+    def start(self, step: Step, launch: Launch, liaison: Liaison | None) -> Child:
         if step.get("announce"):
             self.log.add("tool", step["announce"])
             self.log.tail.clear()
             self.log.flush()
-        with open(self.path(layout.PROMPT) if step.get("prompted") else os.devnull, "rb") as stdin:
-            return subprocess.Popen(
-                step["argv"],
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE if step.get("prompted") else subprocess.STDOUT,
-                cwd=step["cwd"],
-                env=env | {"PWD": step["cwd"]},
-                preexec_fn=introduce,
-            )
+        env = launch.prepare(self.folder, step.get("env", {}))
+        stdin = (None if liaison.talk.two_way else liaison.prompt_file) if liaison else os.devnull
+        return Child(self.folder, launch.argv, step["cwd"], env, stdin, own_stderr=bool(liaison))
 
-    def attend(self, child: subprocess.Popen[bytes], parser: Parser, step: Step) -> str | None:
+    def attend(self, child: Child, talk: Conversation, step: Step, liaison: Liaison | None) -> str:
         """Read its output until it exits, then end all it started. Says why if it was cut short."""
-        pipes = {"out": child.stdout, "err": child.stderr}
-        streams = {pipe.fileno(): _Stream(name) for name, pipe in pipes.items() if pipe}
+        cut_short = self.watch(child, talk, step, liaison)
+        if liaison:
+            liaison.requests.waiting.clear()
+        if child.lives and self.interrupt(child, talk):
+            self.linger(child, talk, liaison, _TO_REPORT)
+        child.end(adopts_orphans=self.adopts_orphans)
+        for _ in range(100):  # what the pipes still hold
+            if not child.has_output:
+                break
+            self.pump(child, talk, None, 0)
+        child.close()
+        return cut_short
+
+    def watch(self, child: Child, talk: Conversation, step: Step, liaison: Liaison | None) -> str:
         silence = step.get("silence") or float("inf")
-        heard, cut_short = self.clock.now(), None
-        while child.poll() is None and not (cut_short or parser.stalled):
-            now = self.clock.now()
+        heard = now = self.clock.now()
+        while child.lives and not talk.stalled:
+            before, now = now, self.clock.now()
+            if liaison:
+                if liaison.requests.waiting:  # its timers stand still
+                    heard, self.deadline = heard + now - before, self.deadline + now - before
+                liaison.serve(now)
             if self.stopped and not step.get("shielded"):
-                cut_short = "stopped"
-            elif now >= self.deadline:
-                cut_short = f"ran longer than limits.run_time ({span(self.spec['run_time'])})"
-            elif now < heard + silence:
+                return "stopped"
+            if talk.over:
+                self.linger(child, talk, liaison, _TO_EXIT)
+                return ""
+            if liaison and (limit := liaison.limit_reached()):
+                if not talk.two_way and (talk.succeeded or not talk.usage.known()):
+                    self.linger(child, talk, liaison, _TO_FINISH)  # many report just as they end
+                return f"{_SPENT}{limit}" if child.lives else ""
+            if liaison and liaison.has_untold:
+                return _TOLD
+            if now >= self.deadline:
+                return f"ran longer than limits.run_time ({span(self.spec['run_time'])})"
+            if now < heard + silence:
                 wait = min(self.deadline - now, heard + silence - now, self.clock.tick)
-                if self.pump(streams, parser, wait):
+                if self.pump(child, talk, liaison, wait):
                     heard = self.clock.now()
             elif (edited := self.last_edit(step["cwd"], now - silence / 2)) > now - silence:
                 heard = edited
             else:
-                cut_short = f"silent for longer than limits.silence ({span(silence)})"
-        self.end_processes(child)
-        for _ in range(100):  # what the pipes still hold
-            if not streams or not select.select(list(streams), [], [], 0)[0]:
-                break
-            self.pump(streams, parser, 0)
-        for pipe in filter(None, pipes.values()):
-            pipe.close()
-        return cut_short
+                return f"silent for longer than limits.silence ({span(silence)})"
+        return ""
 
-    def pump(self, streams: dict[int, _Stream], parser: Parser, timeout: float) -> bool:
+    def interrupt(self, child: Child, talk: Conversation) -> bool:
+        """A program that is killed outright never says what it has spent."""
+        if talk.over:
+            return False
+        if talk.interrupt():
+            return True
+        if talk.stop_signal:
+            child.signal(talk.stop_signal)
+        return bool(talk.stop_signal)
+
+    def linger(
+        self, child: Child, talk: Conversation, liaison: Liaison | None, seconds: float
+    ) -> None:
+        end = self.clock.now() + seconds
+        while child.lives and (left := end - self.clock.now()) > 0:
+            self.pump(child, talk, liaison, min(left, self.clock.tick))
+            if liaison:
+                liaison.publish()
+
+    def pump(
+        self, child: Child, talk: Conversation, liaison: Liaison | None, timeout: float
+    ) -> bool:
         """True if anything was heard that counts as progress."""
+        child.send(talk.outgoing, last=talk.over)
+        talk.outgoing.clear()
+        self.log.flush()
         progress = False
-        for descriptor in select.select([self.wake, *streams], [], [], timeout)[0]:
-            data = os.read(descriptor, 2**16)
-            if descriptor == self.wake:
-                continue
-            stream = streams[descriptor] if data else streams.pop(descriptor)
-            lines = stream.lines(data)
-            progress |= bool(data) and not lines  # a row of dots, say
-            for line in lines:
-                events = parser.feed(line, stream.name)
-                progress |= not events or any(event.progress for event in events)
-                for event in events:
+        for stream, line in child.listen(timeout, [self.wake, *(liaison.bells if liaison else ())]):
+            events = [] if line is None else talk.feed(line, stream)  # None: a row of dots, say
+            progress |= not events or any(event.progress for event in events)
+            for event in events:
+                if event.text or event.progress:
                     self.log.add(event.kind, event.text)
         self.log.flush()
-        self.note_usage(parser.usage)
         return progress
 
     def last_edit(self, folder: str, recent_enough: float) -> float:
@@ -212,58 +250,6 @@ class Runner:
                 break
         return newest
 
-    def note_usage(self, usage: Usage) -> None:
-        known = {name: getattr(usage, name) for name in usage.__slots__}
-        known = {name: value for name, value in known.items() if value is not None}
-        if known and known != self.usage:
-            self.usage = known
-            try:
-                self.save(layout.USAGE, known)
-            except OSError:
-                return
-
-    def end_processes(self, child: subprocess.Popen[bytes]) -> None:
-        if child.poll() is not None and self.adopts_orphans and not _has_children():
-            return
-        from muster.runs import processes
-
-        processes.end_all(lambda: processes.descendants() + processes.of_run(self.folder))
-        child.wait()
-        _has_children()
-
-
-class _Stream:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.partial = b""
-
-    def lines(self, data: bytes) -> list[str]:
-        """Whole lines, each cut to a limit. No data is the end, which completes the last."""
-        if not data:
-            whole = [self.partial] if self.partial else []
-        else:
-            first, *rest = data.split(b"\n")
-            *whole, self.partial = [(self.partial + first)[:_LONGEST_LINE], *rest]
-        return [line.decode(errors="replace").removesuffix("\r") for line in whole]
-
-
-def _adopt_orphans() -> bool:
-    """On Linux, even a process that detaches itself stays this runner's descendant."""
-    if sys.platform != "linux":
-        return False
-    import ctypes
-
-    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
-
-
-def _has_children() -> bool:
-    try:
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-    except ChildProcessError:
-        return False
-    return True
-
 
 def _tick(spec: Spec) -> float:
     """A pause counts as two ticks at most, which must be a small part of any limit."""
@@ -271,10 +257,9 @@ def _tick(spec: Spec) -> float:
     return min(1, max(0.05, min(filter(None, limits)) / 20))
 
 
-def _launch_failure(step: Step, error: Exception) -> str:
-    program = step["argv"][0]
-    if not os.path.isdir(step["cwd"]):
-        return f"cannot start {program}: the workdir {step['cwd']} is not a folder"
+def _launch_failure(program: str, cwd: str, error: Exception) -> str:
+    if not os.path.isdir(cwd):
+        return f"cannot start {program}: the workdir {cwd} is not a folder"
     if isinstance(error, FileNotFoundError):
         return f"cannot start {program}: program not found"
     return f"cannot start {program}: {getattr(error, 'strerror', None) or error}"

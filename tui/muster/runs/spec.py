@@ -1,23 +1,36 @@
 """What a runner is told, as `spec.json`. Plain dicts, since a runner has no room for msgspec."""
 
-from typing import NotRequired, Required, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
-class Step(TypedDict, total=False):
-    name: Required[str]
-    argv: Required[list[str]]
-    cwd: Required[str]
-    env: dict[str, str]
-    unset: list[str]
-    preset: str | None  # whose parser reads the output
-    prompted: bool  # gets the prompt on stdin
-    silence: float | None
-    announce: str  # a line for the log
-    failure: str  # put before the cause if it fails
-    own: bool  # one of Muster's steps, whose last line is the cause if it fails
-    shielded: bool  # a stop waits for it
-    judges: bool  # its whole answer is wanted, not just the last words
-    always: bool  # runs even after a failure, and cannot fail the run
+class Terms(TypedDict, total=False):
+    """What an agent's step runs under. A worker of the first release gives none of it."""
+
+    call: dict[str, Any]  # for a preset to make its command line from, in the place of `argv`
+    resume: str | None  # the conversation to go on with
+    used: dict[str, Any]  # what has been counted of it
+    prices: dict[str, float | None] | None
+    answer_wait: float | None
+    patience: float
+    always_allowed: str  # the file of what the operator has allowed for good
+
+
+class Step(TypedDict):
+    name: str
+    argv: list[str]
+    cwd: str
+    env: NotRequired[dict[str, str]]
+    unset: NotRequired[list[str]]
+    preset: NotRequired[str | None]
+    prompted: NotRequired[bool]  # an agent's step
+    terms: NotRequired[Terms]
+    silence: NotRequired[float | None]
+    announce: NotRequired[str]  # a line for the log
+    failure: NotRequired[str]  # put before the cause if it fails
+    own: NotRequired[bool]  # one of Muster's steps, whose last line is the cause if it fails
+    shielded: NotRequired[bool]  # a stop waits for it
+    judges: NotRequired[bool]  # its whole answer is wanted, not just the last words
+    always: NotRequired[bool]  # runs even after a failure, and cannot fail the run
 
 
 class Spec(TypedDict):
@@ -28,7 +41,7 @@ class Spec(TypedDict):
 
 
 class StepResult(TypedDict):
-    """With the run's usage and time, this is `store.runs.Result`."""
+    """With what holds for the whole run, such as its usage, this is `store.runs.Result`."""
 
     ok: bool
     step: NotRequired[str]

@@ -16,7 +16,7 @@ from muster.store import run_layout as layout
 from muster.store.activity import lines_from_the_end
 from muster.store.files import is_locked, read_if_there
 from muster.store.records import load_json
-from muster.store.runs import Facts, Result, is_alive, live_usage, read_result, run_path
+from muster.store.runs import Facts, Result, is_alive, read_result, run_path
 from muster.store.store import Store
 
 _STOP_PATIENCE = 15  # a runner that takes longer than this to stop is stuck itself
@@ -77,7 +77,10 @@ class Supervisor:
             last = next(filter(None, lines_from_the_end(os.path.join(folder, layout.LOCK))), b"")
             words = last.decode(errors="replace")
             cause = f"its runner failed: {words}" if words else "its runner was killed"
-            result = Result(ended=time.time(), cause=cause, usage=live_usage(self.store, run_id))
+            live = self.store.live(run_id)
+            result = Result(
+                ended=time.time(), cause=cause, usage=live.usage, conversation=live.conversation
+            )
         self.ended[run_id] = result
         self.wake()
         if runner:

@@ -1,12 +1,17 @@
-"""The files of a run's folder. Runners import this, so it imports nothing."""
+"""The files of a run's folder. Runners import this, so it imports next to nothing."""
+
+import os
 
 SPEC = "spec.json"  # the steps and limits; written by the worker
 PROMPT = "prompt.md"
+RESUME_PROMPT = "resume.md"  # in its place, where a conversation goes on
 LOCK = "lock"  # held by the runner for as long as it lives
 RUNNER = "runner.pid"
 CHILD = "child.pid"  # the pid, session and start time of the step that is running
 OUTPUT = "output.log"  # "HH:MM:SS kind   text"
-USAGE = "usage.json"
+INBOX = "inbox"  # what the operator has told or answered
+RELAY = "relay"  # verbs from inside a sandbox, and their replies
+BELL = "bell"  # a FIFO, which wakes the runner for either
 RESULT = "result.json"
 SHIELD = "shield"  # locked by a step that must not be cut short
 JOB = "git-job.json"  # what the git steps work on
@@ -15,3 +20,16 @@ FACTS = "git-facts.json"  # what the git steps found
 NOTHING_LEFT = 10  # the exit status with which a step of Muster's ends its run early, and well
 TEXT_COLUMN = 16
 RUN_VARIABLE = "MUSTER_RUN"
+RELAY_VARIABLE = "MUSTER_RELAY"
+
+# In `.muster/`, beside `runs/`
+LIVE = "live"  # a file for each open run, apart from its log so that one watch sees them all
+BUDGET = "budget.json"  # what the open runs may still spend
+
+
+def beside_runs(folder: str, *names: str) -> str:
+    return os.path.join(os.path.dirname(os.path.dirname(folder)), *names)
+
+
+def live_file(folder: str, run_id: str = "") -> str:
+    return beside_runs(folder, LIVE, f"{run_id or os.path.basename(folder)}.json")

@@ -30,6 +30,8 @@ class Result(Struct, frozen=True):
     fault: RunOutcome | None = None
     resets_at: float | None = None
     usage: Usage = Usage()
+    conversation: str | None = None
+    refused: tuple[str, ...] = ()  # what the agent was not let do
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
@@ -50,7 +52,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
 
 class Line(NamedTuple):
     time: str  # local, HH:MM:SS
-    kind: str  # said, tool, result, usage, limit or notice
+    kind: str  # said, tool, result, usage, limit, notice, asks or told
     text: str
 
 
@@ -67,14 +69,6 @@ def read_result(store: Store, run_id: str) -> Result | None:
         return load_json(run_path(store, run_id, layout.RESULT), Result)
     except MusterError:
         return None  # cut short by a power loss
-
-
-def live_usage(store: Store, run_id: str) -> Usage:
-    """What an open run has used so far."""
-    try:
-        return load_json(run_path(store, run_id, layout.USAGE), Usage) or Usage()
-    except MusterError:
-        return Usage()
 
 
 def all_runs(record: Record) -> list[Run]:

@@ -22,8 +22,8 @@ from muster.model.text import one_line
 
 SIZE_LIMIT = 2**18
 _NESTING_LIMIT = 20
-_DURATIONS = ("retry_delay", "run_time", "silence", "lease")
-_SIZES = ("free_memory", "log_size", "file_size")
+_DURATIONS = ("retry_delay", "run_time", "silence", "lease", "answer_wait")
+_SIZES = ("free_memory", "log_size", "file_size", "memory")
 _VERBATIM = (*COMMAND_KEYS, "command", "name", "model")
 _NULLS = ("", "~", "null")
 _OFF = ("none", "off", "no", "false", "never", "unlimited")
@@ -143,7 +143,7 @@ class _Reader:
             return list(node.value)
         if not isinstance(node, yaml.ScalarNode) or path[-1] == "args":
             self.fail(path, "expected a list, such as [a, b]")
-        words = [node.value] if path[-1] == "notify" else node.value.split(",")
+        words = [node.value] if path[-1] in ("notify", "allow") else node.value.split(",")
         return [yaml.ScalarNode("", word.strip()) for word in words if word.strip()]
 
     def struct(self, node: yaml.Node, kind: inspect.StructType, path: Path) -> Any:
@@ -222,6 +222,8 @@ class _Reader:
                 self.fail(path, f"the name {agent.name} is taken; choose another")
             if agent.settings.model and not agent.settings.preset:
                 self.fail((*path, "model"), "applies only with a `preset`")
+            if agent.settings.preset == "acp" and not agent.settings.command:
+                self.fail((*path, "preset"), "acp needs a `command` too, such as [gemini, --acp]")
             taken.add(name)
         known = sorted({HUMAN, *taken, *(pool.lower() for pool in settings.agents)})
         reviews: dict[Path, tuple[str, ...] | None] = {("review",): settings.review}

@@ -1,4 +1,4 @@
-"""What Muster keeps outside the board: accepted settings and worktrees."""
+"""What Muster keeps outside the board: what the operator has accepted, and worktrees."""
 
 import os
 
@@ -24,6 +24,10 @@ def accepted_path(root: str) -> str:
 
 def accepted_settings(root: str) -> bytes | None:
     return read_if_there(accepted_path(root))
+
+
+def always_allowed_path(root: str) -> str:
+    return os.path.join(board_home(root), "always-allowed.json")
 
 
 def make_board_home(root: str) -> None:

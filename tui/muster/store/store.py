@@ -8,6 +8,7 @@ from contextlib import suppress
 from muster.model.board import Board, Control, WorkerState
 from muster.model.errors import MusterError
 from muster.model.index import TaskIndex
+from muster.model.live import NOTHING_YET, Live
 from muster.model.record import Record
 from muster.model.settings import Settings
 from muster.model.task import Task
@@ -20,6 +21,7 @@ from muster.store.discovery import git_folder, git_root
 from muster.store.files import is_locked, read_bytes, read_if_there, staged, stamp_at, write_atomic
 from muster.store.generated import Generated
 from muster.store.records import as_json, decode_json, load_json, load_record, record_key
+from muster.store.run_layout import LIVE
 from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
 
 
@@ -74,8 +76,20 @@ class Store:
             traits, name = self.dialect.traits, os.path.basename(self.root)
             if name == "board":
                 name = os.path.basename(self.dialect.project())
+            index, records = self._contents()
+            runs = [record.run.id for record in records.values() if record.run]
+            live = {run_id: self.live(run_id) for run_id in runs}
             in_git = self.backup is not None
-            return Board(*self._contents(), self._settings, traits, control, worker, name, in_git)
+            return Board(
+                index, records, self._settings, traits, control, worker, name, in_git, live
+            )
+
+    def live(self, run_id: str) -> Live:
+        """It is only ever replaced whole, but a power loss may leave it empty."""
+        try:
+            return load_json(self.private(LIVE, f"{run_id}.json"), Live) or NOTHING_YET
+        except (MusterError, OSError):
+            return NOTHING_YET
 
     def _control(self) -> Control:
         data = self.read_private("control.json")

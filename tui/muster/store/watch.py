@@ -7,7 +7,7 @@ from time import monotonic
 
 from muster.store.store import Store
 
-_PRIVATE_FILES = ("control.json", "worker.json", "tasks")
+_PRIVATE_FILES = ("control.json", "worker.json", "tasks", "live")
 _GENERATED = ("BOARD.md", "STATS.md")
 _STEP_MS = 50  # how often the native watcher wakes: sooner news costs more while idle
 
@@ -51,7 +51,7 @@ class Watcher:
     def _folders(self) -> set[str]:
         store = self.store
         nested = [store.path(folder) for folder in store.dialect.folders()]
-        wanted = [store.root, store.private(), store.private("tasks"), *nested]
+        wanted = [store.root, store.private(), *map(store.private, ("tasks", "live")), *nested]
         return {folder for folder in wanted if os.path.isdir(folder)} or {store.root}
 
     def _watch(self) -> None:

@@ -1,11 +1,10 @@
 """Accepting the settings that a worker will run."""
 
-import shlex
 import time
 from contextlib import suppress
 
 from muster.model.errors import MusterError
-from muster.model.settings import COMMAND_KEYS, Command, Settings
+from muster.model.settings import COMMAND_KEYS, Settings, as_shell
 from muster.model.task import Task
 from muster.model.text import some_paths
 from muster.rules.board_state import BoardState
@@ -23,21 +22,19 @@ def read_settings(store: Store) -> tuple[bytes, Settings]:
 
 def commands_in(settings: Settings) -> list[tuple[str, str]]:
     """All that these settings would run or contact, for the operator to read before accepting."""
-
-    def shown(command: Command | None) -> str:
-        return command if isinstance(command, str) else shlex.join(command or ())
-
     found = []
     for name, agent in settings.agents.items():
-        program = shown(agent.command) or (f"the {agent.preset} preset" if agent.preset else "")
+        program = as_shell(agent.command) or (f"the {agent.preset} preset" if agent.preset else "")
         variables = [
             f"{key}={value}" if _is_public(key) else f"{key}=…" for key, value in agent.env.items()
         ]
         if program:
-            found.append((name, " ".join(filter(None, [*variables, program, shown(agent.args)]))))
+            words = [*variables, program, as_shell(agent.args)]
+            found.append((name, " ".join(filter(None, words))))
     for key in COMMAND_KEYS:
         if command := getattr(settings, key):
-            found.append((key, shown(command)))
+            found.append((key, as_shell(command)))
+    found += [("allow", command) for command in settings.allow]
     found += [
         ("notify", url.partition("://")[0] + "://…") for url in settings.notify if "://" in url
     ]

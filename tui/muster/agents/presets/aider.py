@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from muster.agents.events import Event, Outcome, Parser, as_cause, exit_cause
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event, Outcome, as_cause, exit_cause
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import MESSAGE_LIMIT, decode, total
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 PROGRAM = "aider"
+MEMORY = 400
 REPORTS_COST = True
 PRINTS_AS_IT_WORKS = True
 
@@ -55,11 +57,11 @@ def command(call: Call) -> Launch:
     return Launch([*argv, *call.options()], env, files={_REPOSITORY_NOTE: repository})
 
 
-def parser(run_dir: str) -> Parser:
-    return AiderParser(run_dir)
+def reader(run_dir: str) -> Conversation:
+    return AiderRun(run_dir)
 
 
-class AiderParser(Parser):
+class AiderRun(Conversation):
     """A `Tokens:` line follows every reply, so an error with none after it is aider's own."""
 
     def __init__(self, run_dir: str) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from muster.agents.events import Event, Parser
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
-from muster.agents.presets.jsonlines import MESSAGE_LIMIT, JsonParser, Node, total
+from muster.agents.presets.jsonlines import MESSAGE_LIMIT, JsonLines, Node, total
 from muster.agents.presets.wording import subject_of, tool_call, tool_result, usage_report
 
 PROGRAM = "claude"
+MEMORY = 200
 REPORTS_COST = True
 PRINTS_AS_IT_WORKS = True
 
@@ -25,11 +27,11 @@ def command(call: Call) -> Launch:
     return Launch(argv, unset=("CLAUDECODE",))
 
 
-def parser(run_dir: str) -> Parser:
-    return ClaudeParser()
+def reader(run_dir: str) -> Conversation:
+    return ClaudePrint()
 
 
-class ClaudeParser(JsonParser):
+class ClaudePrint(JsonLines):
     def __init__(self) -> None:
         super().__init__()
         self._counted: list[str] = []

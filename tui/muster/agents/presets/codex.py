@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
-from muster.agents.events import Event, Parser, as_cause
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event, as_cause
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
-from muster.agents.presets.jsonlines import JsonParser, Node
+from muster.agents.presets.jsonlines import JsonLines, Node
 from muster.agents.presets.wording import tool_call, tool_result, usage_report, without_json
 
 PROGRAM = "codex"
+MEMORY = 200
 REPORTS_COST = False  # tokens only
 PRINTS_AS_IT_WORKS = True
 
@@ -31,11 +33,11 @@ def command(call: Call) -> Launch:
     return Launch([*argv, *call.options(), "--", "-"])
 
 
-def parser(run_dir: str) -> Parser:
-    return CodexParser()
+def reader(run_dir: str) -> Conversation:
+    return CodexExec()
 
 
-class CodexParser(JsonParser):
+class CodexExec(JsonLines):
     def read(self, event: Node) -> list[Event]:
         match event["type"].text:
             case "item.started":

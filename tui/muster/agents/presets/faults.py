@@ -40,9 +40,19 @@ _SIGNS: tuple[tuple[str, Fault | None], ...] = (
         r"|(?:invalid|incorrect|missing|no)[_ ](?:x-)?api[_ -]key"
         r"|api[_ ]key (?:is )?(?:not valid|invalid|missing|expired)"
         r"|not (?:logged|signed) in|(?:log|sign) in again|run /login|missing environment variable"
-        r"|(?:access|oauth|refresh) token (?:has |was )?(?:expired|been revoked|could not)|"
-        + _STATUS.format("401|402"),
+        r"|(?:access|oauth|refresh) token (?:has |was )?(?:expired|been revoked|could not)"
+        r"|organi[sz]ation (?:has been|is) (?:disabled|deactivated)|permission_(?:denied|error)"
+        r"|account (?:has been|is) (?:disabled|deactivated|suspended)|"
+        + _STATUS.format("401|402|403"),
         "login",
+    ),
+    (
+        r"overloaded|server[_ ]error|service unavailable|bad gateway|gateway time-?out|high demand"
+        r"|econn(?:refused|reset)|enotfound|eai_again|etimedout|e(?:host|net)unreach|fetch failed"
+        r"|(?:unable to|cannot|could not|failed to) connect|waiting for network"
+        r"|connection[_ ]?(?:error|failed|refused|reset)|error sending request|"
+        + _STATUS.format(r"5\d\d"),
+        "outage",
     ),
 )
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -52,14 +62,16 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 
 class Trouble:
-    """An error from the tool, and whether the account is to blame."""
+    """An error from the tool, and whether the account is to blame. `fault` is for when it says."""
 
     __slots__ = ("cause", "fault", "resets_at")
 
-    def __init__(self, text: str, status: int | None = None, name: str = "") -> None:
+    def __init__(
+        self, text: str, status: int | None = None, name: str = "", fault: Fault | None = None
+    ) -> None:
         evidence = f"{text[:8000]} {name} status {status}".lower()
         self.cause = as_cause(without_json(text) or name or "an error with no message")
-        self.fault = next((fault for sign, fault in _SIGNS if re.search(sign, evidence)), None)
+        self.fault = fault or next((f for sign, f in _SIGNS if re.search(sign, evidence)), None)
         self.resets_at = reset_time(text[:8000], time.time()) if self.fault == "limit" else None
 
     def event(self) -> Event:
@@ -72,7 +84,7 @@ class Trouble:
 def reset_time(text: str, now: float) -> float | None:
     """When a limit ends, from "try again in 2m 30s" or "resets Jan 3, 6:17 PM" (local time)."""
     text = text.lower()
-    if wait := re.search(rf"{_AGAIN} (?:in|after) ((?:{_SPAN}[, ]*)+)", text):
+    if wait := re.search(rf"{_AGAIN}(?: in| after|-after:) ((?:{_SPAN}[, ]*)+)", text):
         return now + sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_SPAN, wait[1]))
     clock = re.search(
         rf"{_AGAIN}(?: at)? (?:({'|'.join(_MONTHS)}) (\d\d?)(?:st|nd|rd|th)?,? (?:(20\d\d),? )?)?"

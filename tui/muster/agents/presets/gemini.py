@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from muster.agents.events import Event, Outcome, Parser, as_cause
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event, Outcome, as_cause
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
-from muster.agents.presets.jsonlines import MESSAGE_LIMIT, JsonParser, Node
+from muster.agents.presets.jsonlines import MESSAGE_LIMIT, JsonLines, Node
 from muster.agents.presets.wording import (
     subject_of,
     tool_call,
@@ -15,6 +16,7 @@ from muster.agents.presets.wording import (
 )
 
 PROGRAM = "gemini"
+MEMORY = 900
 REPORTS_COST = False  # tokens only
 PRINTS_AS_IT_WORKS = True
 
@@ -39,11 +41,11 @@ def command(call: Call) -> Launch:
     return Launch(argv, files={_POLICY_FILE: _POLICY})
 
 
-def parser(run_dir: str) -> Parser:
-    return GeminiParser()
+def reader(run_dir: str) -> Conversation:
+    return GeminiRun()
 
 
-class GeminiParser(JsonParser):
+class GeminiRun(JsonLines):
     """The model's text comes in fragments, which are held back until they make a line."""
 
     def __init__(self) -> None:

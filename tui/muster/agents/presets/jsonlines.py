@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
+import signal
+import time
 
-from muster.agents.events import Event, Outcome, Parser, as_cause, exit_cause, redact
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event, Outcome, as_cause, exit_cause, redact
 from muster.agents.presets.faults import Trouble
 from muster.agents.presets.wording import encodable, looks_like_json, without_json
 
 MESSAGE_LIMIT = 1 << 18
+NO_PROGRESS = Event("notice", "", progress=False)  # a line with no event is a sign of life
+_STACK_FRAME = r"\s+at \S.*(?:[:(]|<anonymous>)"
 
 
 class Node:
@@ -55,22 +61,27 @@ def total(*counts: int | None) -> int | None:
     return sum(known) if known else None
 
 
-class JsonParser(Parser):
+class JsonLines(Conversation):
     """Subclasses turn objects into events in `read`, and keep these three current.
 
     `succeeded`: the tool's final event said so. `trouble`: the latest error that the tool has not
     recovered from. `message`: the model's words since its last tool call.
     """
 
+    stop_signal = signal.SIGINT
+
     def __init__(self) -> None:
         super().__init__()
-        self.succeeded = False
         self.trouble: Trouble | None = None
         self.message = ""
         self.started = False
+        self._failing_since = 0.0
 
     def read(self, event: Node) -> list[Event]:
         raise NotImplementedError
+
+    def send(self, message: dict[str, object]) -> None:
+        self.outgoing.append(json.dumps(message))
 
     def feed(self, line: str, stream: str) -> list[Event]:
         if not line.strip():
@@ -82,9 +93,13 @@ class JsonParser(Parser):
             events = [Event("notice", f"skipped an unreadable event of {len(line):,} characters")]
         else:
             events = self.read_text(line, stream)
-        return [Event(e.kind, encodable(e.text), e.progress) for e in events if e.text.strip()]
+        shown = [Event(e.kind, encodable(e.text), e.progress) for e in events if e.text.strip()]
+        is_noise = stream == "err" or (self.trouble and self.trouble.fault)
+        return shown or ([NO_PROGRESS] if is_noise else [])
 
     def read_text(self, line: str, stream: str) -> list[Event]:
+        if re.match(_STACK_FRAME, line[:2000]):
+            return []
         text = "" if looks_like_json(line) and '"message"' not in line else without_json(line)
         # Usage hints and stack frames follow the line that names the error.
         if text and ("error" in text.lower() or not self._died_of_error(stream)):
@@ -105,9 +120,14 @@ class JsonParser(Parser):
         return list(calls)
 
     def report(self, trouble: Trouble) -> list[Event]:
-        repeated = self.trouble is not None and self.trouble.cause == trouble.cause
-        self.trouble = trouble
-        return [] if repeated else [trouble.event()]
+        """Tools retry for minutes, or for ever. The account's pause waits better than they do."""
+        earlier, self.trouble = self.trouble, trouble
+        if not (trouble.fault and earlier and earlier.fault):
+            self._failing_since = time.monotonic()  # one 401 may only be a token to refresh
+        elif not self.over:
+            overdue = time.monotonic() - self._failing_since >= self.patience
+            self.stalled = self.stalled or overdue or trouble.fault == "login"
+        return [] if earlier and earlier.cause == trouble.cause else [trouble.event()]
 
     def finish(self, exit_code: int) -> Outcome:
         message = encodable(self.message).strip()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import os
 
-from muster.agents.events import Event, Parser
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
-from muster.agents.presets.jsonlines import JsonParser, Node, total
+from muster.agents.presets.jsonlines import JsonLines, Node, total
 from muster.agents.presets.wording import tool_call, usage_report
 
 PROGRAM = "openclaw"
+MEMORY = 1400
 REPORTS_COST = True
 PRINTS_AS_IT_WORKS = False
 
@@ -42,11 +44,11 @@ def command(call: Call) -> Launch:
     return Launch(argv, env, files=files)
 
 
-def parser(run_dir: str) -> Parser:
-    return OpenclawParser()
+def reader(run_dir: str) -> Conversation:
+    return OpenclawRun()
 
 
-class OpenclawParser(JsonParser):
+class OpenclawRun(JsonLines):
     def __init__(self) -> None:
         super().__init__()
         self._report = ""

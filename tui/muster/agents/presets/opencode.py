@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import re
 
-from muster.agents.events import Event, Parser
+from muster.agents.conversation import Conversation
+from muster.agents.events import Event
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
-from muster.agents.presets.jsonlines import JsonParser, Node, decode, total
+from muster.agents.presets.jsonlines import JsonLines, Node, decode, total
 from muster.agents.presets.wording import subject_of, tool_call, tool_result, usage_report
 
 PROGRAM = "opencode"
+MEMORY = 650
 REPORTS_COST = True
 PRINTS_AS_IT_WORKS = True
 
@@ -31,11 +33,11 @@ def command(call: Call) -> Launch:
     return Launch(argv, env={"OPENCODE_PERMISSION": json.dumps(permission)})
 
 
-def parser(run_dir: str) -> Parser:
-    return OpencodeParser()
+def reader(run_dir: str) -> Conversation:
+    return OpencodeRun()
 
 
-class OpencodeParser(JsonParser):
+class OpencodeRun(JsonLines):
     """There is no final event: a run succeeded if its last step ended with "stop"."""
 
     def read(self, event: Node) -> list[Event]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from muster.model.record import Run
 from muster.store.files import stamp_at
-from muster.store.runs import Line, Output, live_usage
+from muster.store.runs import Line, Output
 from muster.store.store import Store
 
 _INTERVAL = 0.3
@@ -40,7 +40,7 @@ class Log:
         new: list[Line] = []
         with suppress(OSError):
             new = self._output.read(self._limit)
-        usage = run.usage if run.ended else live_usage(self.store, run.id)
+        usage = run.usage if run.ended else self.store.live(run.id).usage
         changed = bool(new) or usage != self.usage
         if new:
             self.lines = (earlier + new)[-self._kept :]

@@ -1,0 +1,28 @@
+"""What an open run says of itself. Its runner keeps this in `.muster/live/<run id>.json`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from muster.model.record import Usage
+
+
+class Request(Struct, frozen=True, gc=False):
+    """What the agent waits for. `text` is the exact command, use of a tool, or question."""
+
+    number: int  # counts the run's requests
+    kind: Literal["command", "tool", "question"]
+    text: str
+    choices: tuple[str, ...] = ()
+    asked: float = 0
+    until: float | None = None  # when it is denied
+
+
+class Live(Struct, frozen=True, gc=False):
+    usage: Usage = Usage()
+    conversation: str | None = None
+    requests: tuple[Request, ...] = ()
+    listens: bool = False  # it can be told something without being started again
+
+
+NOTHING_YET = Live()

@@ -1,0 +1,89 @@
+"""A run's inbox, through which commands reach its runner with no worker between them.
+
+Runners import this, so it uses plain JSON and nothing of the store.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from muster.store import run_layout as layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def read(path: str) -> Any:
+    """None if it is missing, or was cut short."""
+    try:
+        with open(path, "rb") as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
+
+
+def put(path: str, value: object, *, unless_there: bool = False) -> bool:
+    """Whole or not at all. False if somebody else came first."""
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(temporary, "xb") as file:
+            file.write(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        (os.link if unless_there else os.replace)(temporary, path)
+    except FileExistsError:
+        return False
+    finally:
+        if os.path.lexists(temporary):
+            os.unlink(temporary)
+    return True
+
+
+def ring(folder: str) -> None:
+    """A runner that does not hear it still looks every second."""
+    try:
+        bell = os.open(os.path.join(folder, layout.BELL), os.O_WRONLY | os.O_NONBLOCK)
+        try:
+            os.write(bell, b".")
+        finally:
+            os.close(bell)
+    except OSError:
+        return
+
+
+def tell(folder: str, text: str) -> None:
+    put(_made(folder, f"{time.time_ns()}.told"), text)
+    ring(folder)
+
+
+def messages(folder: str) -> dict[str, str]:
+    """Those that the agent has not been given, by their files, oldest first."""
+    paths = files(os.path.join(folder, layout.INBOX), ".told")
+    return {path: text for path in paths if isinstance(text := read(path), str)}
+
+
+def files(folder: str, suffix: str) -> list[str]:
+    try:
+        return [f"{folder}/{name}" for name in sorted(os.listdir(folder)) if name.endswith(suffix)]
+    except OSError:
+        return []
+
+
+def answer(folder: str, number: int, allowed: bool, text: str) -> bool:
+    """The first answer to a request stands, be it the operator's or the time-out's."""
+    first = put(_made(folder, f"{number}.answer"), [allowed, text], unless_there=True)
+    ring(folder)
+    return first
+
+
+def answer_to(folder: str, number: int) -> tuple[bool, str] | None:
+    given = read(os.path.join(folder, layout.INBOX, f"{number}.answer"))
+    return (given[0] is True, str(given[1])) if isinstance(given, list) and given[1:] else None
+
+
+def _made(folder: str, name: str) -> str:
+    inbox = os.path.join(folder, layout.INBOX)
+    if not os.path.isdir(inbox):
+        os.mkdir(inbox)  # never the run's folder, whose absence says that it was deleted
+    return os.path.join(inbox, name)
