@@ -69,8 +69,8 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         compose = work_prompt if start.kind == RunKind.WORK else review_prompt
         prompt = compose(store, s, start.task, start.agent, mentions)
         write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
-    if works and plan.thread:
-        prompt = resume_prompt(store, s, start.task, works, mentions)
+    if author and thread:
+        prompt = resume_prompt(store, s, start.task, author, mentions)
         write_atomic(os.path.join(folder, layout.RESUME_PROMPT), prompt.encode(), durable=False)
     spec: Spec = {
         "steps": handler_of(start.kind).steps(plan, start.agent),
