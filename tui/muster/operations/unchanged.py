@@ -6,7 +6,7 @@ from collections.abc import Collection
 from muster.git.collect import preview
 from muster.git.omissions import is_routine
 from muster.git.replay import replay
-from muster.git.repository import changed_between, ignored
+from muster.git.repository import changed_between, ignored, lies_in
 from muster.git.workspace import workdir_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
@@ -74,7 +74,7 @@ def _folder_has_work(
 
 def _touched(path: str, since: float, board: Collection[str] = ()) -> bool:
     """A folder's own time shows a deletion, unless Muster writes in that folder too."""
-    if path in board:
+    if lies_in(path, board):
         return False
     holds_board = any(os.path.dirname(one) == path for one in board)
     if os.lstat(path).st_ctime >= since and not holds_board:
