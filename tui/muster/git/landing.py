@@ -109,28 +109,39 @@ def remove_if_landed(tree: Worktree, handed: HandIn, gates: Collection[str]) -> 
 
     `gates` is what the gate also changed in the scratch worktree, where nobody else was at work.
     """
+    held = tree.differs_from(handed.commit or "") or _not_handed_in(tree, handed, gates)
+    if not held:
+        remove(tree)
+    return held
+
+
+def remove(tree: Worktree) -> None:
+    """The worktree and its branch, once a commit under another ref has all that they hold."""
     space, repository = tree.space, tree.repository
-    if held := tree.differs_from(handed.commit or "") or _not_handed_in(tree, handed, gates):
-        return held
     discard(repository, tree.path)
     if tip_of(repository, space.branch):
         run_git(repository, "branch", "--quiet", "-D", "--", space.branch)
-    run_git(repository, "update-ref", "-d", space.base_ref)  # the seal descends from it
+    run_git(repository, "update-ref", "-d", space.base_ref)  # that commit descends from it
     forget_first_release_target(space)
     worktree_notes.forget(tree.path)
     remove_file(f"{tree.path}.board")
-    return []
 
 
 def _not_handed_in(tree: Worktree, handed: HandIn, gates: Collection[str]) -> list[str]:
     if not tree.exists:
         return []
+    found = in_no_commit(tree, gates)
+    if handed.is_empty and handed.seal:  # then an ignored file may well be the work itself
+        found += [one.path for one in handed.seal.left_out if one.why == Omission.IGNORED]
+    return found
+
+
+def in_no_commit(tree: Worktree, gates: Collection[str] = ()) -> list[str]:
+    """What would be lost with the worktree, even after its work has been committed."""
     found = unreadable(tree.path) + _abandoned_commits(tree.path)
     for path, why in tree.changes().left_out.items():
         unproven = why == Omission.GATE and shown_path(path) not in gates
         found += [path] if unproven or not why.disposable else []
-    if handed.is_empty and handed.seal:  # then an ignored file may well be the work itself
-        found += [one.path for one in handed.seal.left_out if one.why == Omission.IGNORED]
     found += submodules.with_unpushed_work(tree.path)
     return found + glob(f"{escape(tree.path)}.kept")
 

@@ -36,7 +36,7 @@ def leftovers(store: Store, s: BoardState) -> list[Leftover]:
             current = task is not None and s.board.record(task) is record
             who = f"task {task.id}" if task and current else f"an earlier task {key}"
             places = [
-                (one, f"{who} is finished, and not all of this landed") for one in record.kept
+                (one, f"{who} has left this, and not all of it landed") for one in record.kept
             ]
             place = record.place or _old_place(store, key, record.branch)
             known |= {one.worktree for one in (place, *record.kept)}

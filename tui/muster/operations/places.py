@@ -47,7 +47,7 @@ def for_work(tx: Transaction, task: Task, record: Record) -> Iterator[Record]:
     """The record with a place. A new branch is given up again if the record cannot be saved."""
     record, settings = found_again(tx, task, record), tx.board.settings
     if record.branch or settings.workspace == "shared":
-        yield record if record.branch else _in_folder(tx, task, record)
+        yield record if record.branch else in_folder(tx, task, record)
         return
     repository = repository_for_worktrees(tx.store, settings)
     target = target_of(tx.store, settings)
@@ -80,7 +80,7 @@ def _worktree(store: Store, place: Place) -> str:
     return os.path.join(state_dir.worktrees_folder(store.root), f"task-{place.name}")
 
 
-def _in_folder(tx: Transaction, task: Task, record: Record) -> Record:
+def in_folder(tx: Transaction, task: Task, record: Record) -> Record:
     """The task's diff starts from how the folder stands now, less what it has itself handed in."""
     settings, handed = tx.board.settings, record.hand_in
     if record.place and not (handed and handed.seal and handed.at > record.place.began):
@@ -161,7 +161,8 @@ def _may_be_lost(task: Task, record: Record) -> bool:
     """The file shows work, of which the record knows nothing."""
     worked_on = task.started or task.claimed_by or task.status == REVIEW
     sealed = record.hand_in and (record.hand_in.seal or record.hand_in.commit)
-    return bool(worked_on and not (record.place or sealed or record.finished or record.runs))
+    known = record.place or record.kept or sealed or record.finished or record.runs
+    return bool(worked_on and not known)
 
 
 def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:

@@ -1,0 +1,77 @@
+"""Keeping work that is given up, under a ref that Muster never moves or deletes."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from muster.git import landing
+from muster.git.collect import preview, tidy
+from muster.git.commands import failure, git, make_commit, run_git
+from muster.git.repository import heads, resolve, tip_of, unfinished
+from muster.git.unfit import NeedsPerson
+from muster.git.worktree import Worktree
+from muster.model.errors import MusterError
+from muster.model.seal import Omission
+
+
+class Kept(NamedTuple):
+    ref: str | None  # None if there was no work
+    whole: bool  # the worktree holds nothing more
+
+
+def keep(tree: Worktree, key: str) -> Kept:
+    """Its commits, and one more of its files as they stand. Raises `NeedsPerson`, once."""
+    space, top = tree.space, tree.repository
+    content, tips, whole = None, [], not tree.exists
+    if tree.exists:
+        with suppress(OSError):
+            try:
+                tidy(tree)  # which also gets it off the target
+                content, whole = _files(tree)
+            except NeedsPerson as stray:
+                tree.notes.excused += stray.commits
+                tree.save()
+                raise
+            except MusterError:
+                pass  # then the worktree stays, with whatever git could not take
+        tips = heads(tree.path)
+    elif head := resolve(top, f"worktrees/{os.path.basename(tree.path)}/HEAD"):
+        tips = [head]  # which may have been on no branch
+    sealed = space.last_seal and resolve(top, f"{space.last_seal}^{{commit}}")
+    tips = list(filter(None, [*tips, tip_of(top, space.branch), sealed]))
+    if not tips:
+        return Kept(None, whole)
+    content = content or git(top, "rev-parse", f"{tips[0]}^{{tree}}")
+    parents = git(top, "merge-base", "--independent", *tips).split()
+    commit = parents[0]
+    if parents[1:] or content != resolve(top, f"{commit}^{{tree}}"):
+        commit = make_commit(top, content, parents, f"Task {space.subject}, as it was given up")
+    had = filter(None, [resolve(top, space.base_ref), tip_of(top, space.target)])
+    is_work = git(top, "rev-list", "-1", commit, "--not", *had)
+    return Kept(_new_ref(top, key, commit) if is_work else None, whole)
+
+
+def _files(tree: Worktree) -> tuple[str, bool]:
+    """A tree of them, and whether that is all."""
+    tree.show_hidden_changes()
+    now = preview(tree)
+    work = tree.changes().work
+    more = (
+        unfinished(tree.path)
+        or landing.in_no_commit(tree)
+        or Omission.IGNORED in now.left_out.values()
+        or any(set(one.state).isdisjoint(" ?") for one in work)  # the index has a third version
+        or any(os.path.lexists(f"{tree.path}/{one.path}/.git") for one in work)  # a submodule
+    )
+    return now.content, not more
+
+
+def _new_ref(top: str, key: str, commit: str) -> str:
+    """Git makes it only if it is new. A killed git's lock costs a number."""
+    folder = f"refs/muster/kept/{key}/"
+    first = len(git(top, "for-each-ref", "--format=%(refname)", folder).split()) + 1
+    for number in range(first, 2 * first + 20):
+        made = run_git(top, "update-ref", f"{folder}{number}", commit, "")
+        if made.returncode == 0:
+            return f"{folder}{number}"
+    raise failure(top, made.stderr)
