@@ -47,8 +47,10 @@ class Plan:
         steps = self.command("setup", self.settings.setup, cwd)
         return [{**step, "failure": "setup failed"} for step in steps]
 
-    def git(self, name: str, *, always: bool = False, shielded: bool = False) -> Step:
-        argv = [sys.executable, "-P", "-m", "muster.delivery.git_steps", name, self.folder]
+    def git(
+        self, name: str, *, always: bool = False, shielded: bool = False, module: str = "git_steps"
+    ) -> Step:
+        argv = [sys.executable, "-P", "-m", f"muster.delivery.{module}", name, self.folder]
         return Step(
             name=name, argv=argv, cwd=self.folder, own=True, always=always, shielded=shielded
         )
