@@ -1,139 +1,139 @@
-"""Claude Code: `claude -p` with stream-json output."""
+"""Claude Code's command line: `claude -p`, with its own stream both ways where that can be."""
 
 from __future__ import annotations
 
+import os
+import re
+
+from muster.agents import allowed
 from muster.agents.conversation import Conversation
-from muster.agents.events import Event
 from muster.agents.presets import Call, Launch
-from muster.agents.presets.faults import Trouble
-from muster.agents.presets.jsonlines import MESSAGE_LIMIT, JsonLines, Node, total
-from muster.agents.presets.wording import subject_of, tool_call, tool_result, usage_report
+from muster.agents.presets.claude_output import ClaudeOutput
+from muster.agents.presets.claude_stream import FLAGS, ClaudeStream
 
 PROGRAM = "claude"
 MEMORY = 200
 REPORTS_COST = True
 PRINTS_AS_IT_WORKS = True
 
-_REMEMBERED_REPLIES = 256
+# With this variable inherited, Claude Code takes itself for a nested session.
+_UNSET = ("CLAUDECODE",)
+_OWN_INPUT = ("--input-format", "--permission-prompt-tool")
+_OWN_CONVERSATION = (
+    *("--continue", "-c", "--resume", "-r", "--session-id", "--from-pr"),
+    "--no-session-persistence",
+)
+# Those that need `-p`, and how many values each takes.
+_PRINT_ONLY = {
+    **dict.fromkeys((*_OWN_INPUT, "--output-format", "--permission-prompts", "--json-schema"), 1),
+    **dict.fromkeys(("--max-budget-usd", "--max-turns"), 1),
+    **dict.fromkeys(("-p", "--print", "--no-session-persistence", "--allow-account-switch"), 0),
+    **dict.fromkeys(("--include-partial-messages", "--include-hook-events"), 0),
+    **dict.fromkeys(("--replay-user-messages", "--forward-subagent-text"), 0),
+}
 
 
 def command(call: Call) -> Launch:
-    argv = ["claude", "-p", "--allowedTools", "Bash(muster *)", "--add-dir", call.board]
-    if call.reviewer:
-        argv += ["--disallowedTools", "Edit,Write,NotebookEdit"]
-    argv += ["--permission-mode", "dontAsk" if call.reviewer else "acceptEdits"]
-    argv += ["--output-format", "stream-json", "--verbose", *call.options()]
-    # With this variable inherited, Claude Code takes itself for a nested session.
-    return Launch(argv, unset=("CLAUDECODE",))
+    two_way = call.two_way and not _one_way_argument(call)
+    resume = _resume(call)
+    argv = [PROGRAM, "-p", *_permissions(call, asks=two_way), *resume]
+    argv += ["--output-format", "stream-json", "--verbose"]
+    argv += [word for flag in FLAGS for word in flag] if two_way else []
+    return Launch(
+        [*argv, *call.options()],
+        env={"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"} if two_way else {},
+        unset=_UNSET,
+        resumes=bool(resume),
+        conversation=(ClaudeStream if two_way else ClaudeOutput)(call.used if resume else None),
+    )
 
 
 def reader(run_dir: str) -> Conversation:
-    return ClaudePrint()
+    return ClaudeOutput()
 
 
-class ClaudePrint(JsonLines):
-    def __init__(self) -> None:
-        super().__init__()
-        self._counted: list[str] = []
-        self._resets_at: float | None = None
-
-    def read(self, event: Node) -> list[Event]:
-        match event["type"].text:
-            case "assistant":
-                return self._assistant(event)
-            case "user":
-                blocks = event["message"]["content"].children
-                return [_result(block) for block in blocks if block["type"].text == "tool_result"]
-            case "system" if event["subtype"].text == "api_retry":
-                text = f"retry {event['attempt'].count or 1}: {event['error'].text}"
-                return self.report(Trouble(text, event["error_status"].count))
-            case "rate_limit_event":
-                return self._rate_limit(event["rate_limit_info"])
-            case "result":
-                return self._result(event)
-        return []
-
-    def report(self, trouble: Trouble) -> list[Event]:
-        if trouble.fault == "limit" and self._resets_at:
-            trouble.resets_at = self._resets_at
-        return super().report(trouble)
-
-    def _assistant(self, event: Node) -> list[Event]:
-        reply = event["message"]
-        blocks = reply["content"].children
-        if error := event["error"].text:
-            text = " ".join(block["text"].text for block in blocks)
-            return self.report(Trouble(text, name=error))
-        self._count(reply)
-        own_words, events = self.message, []
-        for block in blocks:
-            match block["type"].text:
-                case "text":
-                    events += self.said(block["text"].text)
-                case "tool_use":
-                    subject = subject_of(block["input"].value)
-                    events += self.called(tool_call(block["name"].text, subject))
-                case "thinking":
-                    events.append(Event("notice", "thinking"))
-        if event["parent_tool_use_id"].text:
-            self.message = own_words
-        return events
-
-    def _count(self, reply: Node) -> None:
-        """Each block of a reply repeats its usage, in which the output count is a placeholder."""
-        reply_id, usage = reply["id"].text[:100], reply["usage"]
-        if reply_id not in self._counted:
-            self._counted = [*self._counted[-_REMEMBERED_REPLIES:], reply_id]
-            self.usage.input = total(self.usage.input, _input(usage))
-            self.usage.cached = total(self.usage.cached, usage["cache_read_input_tokens"].count)
-
-    def _rate_limit(self, info: Node) -> list[Event]:
-        # Only `status` counts: a healthy run can carry `overageStatus: rejected`.
-        if info["status"].text != "rejected":
-            self._resets_at = None
-            return []
-        self._resets_at = info["resetsAt"].number
-        return self.report(Trouble("usage limit reached"))
-
-    def _result(self, event: Node) -> list[Event]:
-        self._settle_usage(event)
-        subtype, text = event["subtype"].text, event["result"].text
-        self.succeeded = subtype == "success" and event["is_error"].value is False
-        if self.succeeded:
-            self.message = text[-MESSAGE_LIMIT:]
-            denied = {entry["tool_name"].text for entry in event["permission_denials"].children}
-            events = [Event("notice", f"not permitted: {', '.join(sorted(denied))}")] * bool(denied)
-            return events + usage_report(self.usage)
-        if subtype == "success":  # how an API failure is reported
-            trouble = Trouble(text, event["api_error_status"].count)
-            if self.trouble and self.trouble.cause == trouble.cause and self.trouble.fault:
-                trouble.fault = self.trouble.fault
-        else:
-            errors = "; ".join(error.text for error in event["errors"].children)
-            trouble = Trouble(errors or subtype.replace("_", " "))
-        return self.report(trouble) + usage_report(self.usage)
-
-    def _settle_usage(self, event: Node) -> None:
-        usage = self.usage
-        usage.cost = event["total_cost_usd"].number
-        # Only the figures by model include subagents.
-        if models := event["modelUsage"].children:
-            fields = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-            usage.input = total(*(model[field].count for model in models for field in fields))
-            usage.cached = total(*(model["cacheReadInputTokens"].count for model in models))
-            usage.output = total(*(model["outputTokens"].count for model in models))
-        elif event["usage"].children:
-            usage.input = _input(event["usage"])
-            usage.cached = event["usage"]["cache_read_input_tokens"].count
-            usage.output = event["usage"]["output_tokens"].count
+def interactive(call: Call) -> Launch:
+    resume = _resume(call)
+    argv = [PROGRAM, *_permissions(call, asks=True), *resume]
+    options = iter(call.options())
+    for option in options:
+        flag, joined, _ = option.partition("=")
+        if flag not in _PRINT_ONLY:
+            argv.append(option)
+        elif _PRINT_ONLY[flag] and not joined:
+            next(options, None)
+    return Launch(argv, unset=_UNSET, resumes=bool(resume))
 
 
-def _input(usage: Node) -> int | None:
-    fields = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    return total(*(usage[field].count for field in fields))
+def why_one_way(call: Call) -> str | None:
+    import subprocess
+
+    if argument := _one_way_argument(call):
+        return f"its args have {argument}"
+    try:
+        shown = subprocess.run(
+            [PROGRAM, "--help"],
+            env=call.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None  # it will not run at all
+    listed = (flag for flag, *_ in FLAGS if flag != "--permission-prompt-tool")
+    missing = next((flag for flag in listed if flag.encode() not in shown), None)
+    return missing and f"this version of Claude Code has no {missing}; update it"
 
 
-def _result(block: Node) -> Event:
-    content = block["content"]
-    output = content.text or "\n".join(part["text"].text for part in content.children)
-    return tool_result(output, "failed" if block["is_error"].value else "")
+def _one_way_argument(call: Call) -> str | None:
+    # The stream would pass over a prompt on the command line.
+    for before, arg in zip(("--", *call.args), call.args, strict=False):
+        if before in ("--", "-p", "--print") and not arg.startswith("-"):
+            return "a prompt"
+    return next((flag for flag in _OWN_INPUT if call.sets(flag)), None)
+
+
+def _resume(call: Call) -> list[str]:
+    return ["--resume", call.resume] if call.resume and not call.sets(*_OWN_CONVERSATION) else []
+
+
+def _permissions(call: Call, *, asks: bool) -> list[str]:
+    """These add to the user's rules, of which those that deny or ask come first."""
+    # Claude Code knows the commands that only look, and which of their options would write.
+    starts = dict.fromkeys([*allowed.prefixes(call.allow), *map(str.strip, call.allow)])
+    allow = [f"{_literal(one, '*')} *" for one in starts if one not in allowed.LOOKING]
+    # A rule for Edit holds for every tool that writes, and for the shell's file commands.
+    paths = (re.sub("[()]", "?", _literal(path, "[]*?")) for path in call.protected)
+    deny = [*(f"Edit(/{path})" for path in paths), *_shell_rules(_removals(call))]
+    mode = "acceptEdits"
+    if call.reviewer:
+        deny += ["Edit", "Write", "NotebookEdit"]
+        mode = "default" if asks else "dontAsk"
+    return [
+        *(f"--allowedTools={rule}" for rule in _shell_rules(allow)),
+        *(f"--disallowedTools={rule}" for rule in deny),
+        *("--add-dir", call.board),
+        # Last, a flag that takes one value: the others would take the operator's first argument.
+        *("--permission-mode", mode),
+    ]
+
+
+def _removals(call: Call) -> list[str]:
+    """`acceptEdits` lets `rm` take a folder whatever is in it, so name those around the board."""
+    names, folder = [call.board], call.board
+    while folder.startswith(os.path.join(call.workdir, "")) and folder != call.workdir:
+        inside = os.path.relpath(folder, call.workdir)
+        names += [folder, inside, f"./{inside}"]
+        folder = os.path.dirname(folder)
+    ends = ("", "/", " *", "/ *")
+    return [f"rm * {_literal(name, '*')}{end}" for name in dict.fromkeys(names) for end in ends]
+
+
+def _shell_rules(patterns: list[str]) -> list[str]:
+    """A bracket would end a rule early, even an escaped one. Such a command is asked about."""
+    return [f"Bash({pattern})" for pattern in patterns if not re.search("[()]", pattern)]
+
+
+def _literal(text: str, special: str) -> str:
+    return re.sub(rf"[\\{re.escape(special)}]", r"\\\g<0>", text)
