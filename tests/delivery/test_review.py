@@ -3,7 +3,10 @@ import pytest
 from muster.delivery.review import read_verdict
 from support import wait_for
 
-KEEP_PROMPT = 'cat >> "../$MUSTER_AGENT-prompts"; echo "$MUSTER_AGENT $MUSTER_TASK" >> ../trace'
+TOP = '"$MUSTER_BOARD/../.."'
+KEEP_PROMPT = (
+    f'cat >> {TOP}/"$MUSTER_AGENT-prompts"; echo "$MUSTER_AGENT $MUSTER_TASK" >> {TOP}/trace'
+)
 
 
 def prompts(project, name):

@@ -112,7 +112,7 @@ def test_what_is_left_out_is_named_to_the_reviewer_and_kept(project):
         "start",
     )
     (kept,) = project.json("status")["kept"]
-    assert {".env", "hers"} <= set(os.listdir(kept["path"]))
+    assert {".env", "hers"} & set(os.listdir(kept["path"])) == {".env"}
     assert kept["path"] in project.ok("status")
 
 

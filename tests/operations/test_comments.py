@@ -160,7 +160,7 @@ def test_the_next_revision_shows_each_comment_beside_what_became_of_its_lines(pr
 
 
 def test_a_launched_reviewer_comments_and_is_shown_what_became_of_it(project):
-    keep = 'cat > "../$MUSTER_AGENT"'
+    keep = f'cat > "{project.root.parent}/$MUSTER_AGENT"'
     author = f"{keep}; [ -e a ] && sed -i s/2/two/ a || seq 3 > a"
     verdict = "grep -q two a && echo APPROVE || { muster comment 1 a:2 Spell it; echo REJECT:; }"
     agents = {

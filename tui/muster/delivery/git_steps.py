@@ -86,10 +86,6 @@ class Steps:
             self.found(commit=handed.commit, base=handed.base, seal=handed.seal)
         self.tree.expect_outputs(Omission.GATE)
 
-    def before_review(self) -> None:
-        tidy(self.tree)
-        self.tree.expect_outputs(Omission.REVIEW)
-
     # Merging
 
     def _sealed(self) -> tuple[str, str]:

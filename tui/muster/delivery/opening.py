@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from muster.delivery import review_steps
 from muster.git import advance
 from muster.git.landing import was_dropped
 from muster.git.repository import tip_of
+from muster.git.review_copy import copy_for
 from muster.model.record import Record, Run, RunKind
 from muster.model.task import Task
 from muster.operations import lifecycle, obstacles, places, seals
 from muster.operations.claims import claim
 from muster.rules.dispatch import Start
+from muster.rules.review import hand_in_of
 from muster.rules.stages import stage_of
 from muster.store.files import safe_name
 from muster.store.runs import run_path
@@ -36,6 +39,8 @@ def open_run(tx: Transaction, start: Start, run_id: str) -> Task | None:
         # Made first, so that a folder that is missing was deleted. Its steps will name the agent's
         # `env`, and so its keys.
         os.makedirs(run_path(tx.store, run_id), mode=0o700)
+        if stage_of(run).judges:
+            _order_copy(tx, task, record, run_id)
         record = replace(record, run=run, launches=record.launches + bool(agent), retry_at=None)
         if agent and start.kind == RunKind.WORK:
             return claim(tx, task, agent, record)
@@ -46,6 +51,11 @@ def open_run(tx: Transaction, start: Start, run_id: str) -> Task | None:
         lifecycle.give_up(tx, task, tx.board.record(task), error.message, fields={})
         return None
     return tx.update(task, "review" if agent else "", task.title, record=record, actor=run.agent)
+
+
+def _order_copy(tx: Transaction, task: Task, record: Record, run_id: str) -> None:
+    if copy := copy_for(tx.store, tx.board.settings, hand_in_of(task, record), run_id):
+        review_steps.order(run_path(tx.store, run_id), copy)
 
 
 def _ready(tx: Transaction, task: Task, run: Run) -> Record | None:

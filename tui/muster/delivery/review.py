@@ -2,14 +2,16 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
+from muster.delivery import review_steps
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
-from muster.delivery.worktrees import tidy_up
+from muster.git import review_copy
 from muster.model.errors import MusterError
-from muster.model.record import Intent, IntentVerb
+from muster.model.record import Intent, IntentVerb, Record
 from muster.model.settings import Agent
 from muster.model.text import printable
 from muster.operations import lifecycle, obstacles
@@ -22,13 +24,25 @@ _DRESS = r"[*_`]*"  # models answer in markdown
 _APPROVE = re.compile(rf"(?:#+ )?{_DRESS}APPROVE[*_`.]*")
 _REJECT = re.compile(rf"(?:#+ )?{_DRESS}REJECT{_DRESS}(?::[*_]*(?:`$)? *(.*))?")
 
-wind_up = tidy_up
-
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     assert agent
-    ready = [*plan.opening("open"), plan.git("before_review")] if plan.space else []
-    return [*ready, plan.agent(agent, reviewing=True)]
+    copy = review_steps.ordered(plan.folder)
+    if copy is None:
+        return [plan.agent(agent, reviewing=True)]
+    plan.workdir, step = copy.workdir, partial(plan.git, module="review_steps")
+    setup = [*plan.setup_command(copy.workdir), step("after_setup")] if copy.setup else []
+    judge = plan.agent(agent, reviewing=True)
+    return [step("check_out"), *setup, judge, step("clean_up", always=True)]
+
+
+def wind_up(tx: Transaction, ended: Ended) -> Record:
+    """A runner that was killed has left its copy."""
+    others = (run.id for run in tx.state.runs.values() if run.id != ended.run.id)
+    with suppress(MusterError, OSError):
+        if top := tx.store.repository(tx.board.settings):
+            review_copy.remove_all_but(tx.store.root, top, others)
+    return ended.record
 
 
 def settle(tx: Transaction, ended: Ended) -> None:

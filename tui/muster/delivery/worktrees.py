@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended
-from muster.git.collect import tidy
+from muster.git.collect import tidy_asking_once
 from muster.git.unfit import NeedsPerson
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
@@ -27,15 +27,13 @@ def tidy_up(tx: Transaction, ended: Ended) -> Record:
         return record
     with suppress(OSError):
         try:
-            tidy(tree, ended.result.ended or None)
+            tidy_asking_once(tree, ended.result.ended or None)
             handed = record.hand_in
             if record.in_review and handed and handed.seal:  # name what the run has left as well
                 named = {one.path: one.why for one in handed.seal.left_out}
                 seal = seals.naming(handed.seal, named | tree.changes().left_out)
                 record = replace(record, hand_in=replace(handed, seal=seal))
-        except NeedsPerson as stray:
-            tree.notes.excused += stray.commits
-            tree.save()
+        except NeedsPerson:
             raise
         except MusterError:
             pass  # the next run's first step tries again, and says what is wrong

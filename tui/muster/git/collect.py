@@ -11,7 +11,7 @@ from muster.git.own_branch import return_to_branch
 from muster.git.repository import changed_between, heads, resolve
 from muster.git.snapshot import copy_of_index, refuse_if_too_many
 from muster.git.target_guard import put_back_on_target, take_off_target
-from muster.git.unfit import Unfit
+from muster.git.unfit import NeedsPerson, Unfit
 from muster.git.worktree import Worktree
 from muster.git.worktree_notes import Output
 from muster.model.seal import Omission
@@ -39,6 +39,16 @@ def tidy(tree: Worktree, until: float | None = None) -> Unfit | None:
     if not unfit:
         start_point.undo_amend(tree.space)
     return unfit
+
+
+def tidy_asking_once(tree: Worktree, until: float | None = None) -> None:
+    """Raises `NeedsPerson`, but only once for each stray commit."""
+    try:
+        tidy(tree, until)
+    except NeedsPerson as stray:
+        tree.notes.excused += stray.commits
+        tree.save()
+        raise
 
 
 def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from muster.git import landing
-from muster.git.collect import preview, tidy
+from muster.git.collect import preview, tidy_asking_once
 from muster.git.commands import failure, git, make_commit, run_git
 from muster.git.repository import heads, resolve, tip_of, unfinished
 from muster.git.unfit import NeedsPerson
@@ -26,11 +26,9 @@ def keep(tree: Worktree, key: str) -> Kept:
     if tree.exists:
         with suppress(OSError):
             try:
-                tidy(tree)  # which also gets it off the target
+                tidy_asking_once(tree)  # which also gets it off the target
                 content, whole = _files(tree)
-            except NeedsPerson as stray:
-                tree.notes.excused += stray.commits
-                tree.save()
+            except NeedsPerson:
                 raise
             except MusterError:
                 pass  # then the worktree stays, with whatever git could not take

@@ -83,6 +83,10 @@ def is_routine(top: str, path: str) -> bool:
     return os.path.basename(path) in (*_CACHES, *_BULK, ".muster") or any(signs)
 
 
+def is_cache(path: str) -> bool:
+    return os.path.basename(path) in _CACHES
+
+
 def _is_closed(path: str) -> bool:
     return not os.access(path, os.R_OK) and os.path.isfile(path) and not os.path.islink(path)
 

@@ -150,7 +150,7 @@ class Worktree:
             self.relink()
             tips.add(resolve(self.path, "HEAD"))
             work, left_out = self.changes()
-            if self.notes.maker:  # a review is under way, and may run the tests
+            if self.notes.maker:  # setup or the gate is under way
                 work = [c for c in work if not (c.is_new or c.path in self.notes.outputs)]
             found = [change.path for change in work]
             unfit = (Omission.REPOSITORY, Omission.UNREADABLE)
@@ -161,7 +161,7 @@ class Worktree:
             found += changed_between(self.repository, commit, tip) if tip else []
         return sorted(set(found))
 
-    # What setup, the gate and reviewers leave
+    # What setup and the gate leave
 
     def expect_outputs(self, maker: Omission) -> None:
         work, left_out = self.changes()
@@ -177,8 +177,6 @@ class Worktree:
         if maker is None:
             return
         known, (work, left_out) = notes.outputs, self.changes()
-        if maker == Omission.REVIEW:  # a reviewer's edit to the work itself breaks the seal
-            work = [change for change in work if change.is_new or change.path in known]
         notes.outputs = self.untouched_outputs()
         paths = {change.path for change in work} | (left_out.keys() - notes.outputs.keys())
         head = git(self.path, "rev-parse", "HEAD")
@@ -209,18 +207,13 @@ class Worktree:
         return answer(self.path, "hash-object", "-w", "--", path) if tracked else None
 
     def claim_outputs(self, sealed: str) -> None:
-        """For a hand-in that is made again: what a person may have made now counts as work.
-
-        That is whatever appeared during a review, and whatever has been staged or committed since.
-        """
+        """For a hand-in that is made again: what has been staged or committed since is work."""
         if not self.exists:
             return
         self.relink()
         notes = self.notes
         chosen = set(names(self.path, "diff-index", "--cached", "--name-only", sealed))
-        kept = (pair for pair in notes.outputs.items() if pair[0] not in chosen)
-        notes.outputs = {path: one for path, one in kept if one.maker != Omission.REVIEW}
-        notes.maker = None if notes.maker == Omission.REVIEW else notes.maker
+        notes.outputs = {path: one for path, one in notes.outputs.items() if path not in chosen}
         self.save()
 
     def authors_ignored(self, but: Collection[str]) -> list[str]:
