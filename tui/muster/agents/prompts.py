@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from muster.agents.told_notes import without_feedback, without_given_up
 from muster.model.comment import as_markdown
 from muster.model.diff import PlacedComment
 from muster.model.record import Record, RunKind, RunOutcome
 from muster.model.settings import Agent, as_shell
 from muster.model.task import Mention, Task
 from muster.model.text import count, shown_path
-from muster.operations.changes import Changes, changes_of
+from muster.operations.changes import Changes, Patch, changes_of
+from muster.operations.patches import cut_to, whole_patch
 from muster.operations.shown_work import Artifact
 from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
@@ -68,6 +70,8 @@ def _early_end(record: Record) -> str:
     last = record.runs[-1] if record.runs else None
     if not (last and last.agent) or last.outcome in (RunOutcome.OK, RunOutcome.UNSTARTED):
         return ""
+    if record.branch and record.place and record.place.began > last.started:
+        return ""  # it was in another worktree
     worked = last.outcome in (RunOutcome.FAILED, RunOutcome.STOPPED) or last.usage.output
     return last.cause if worked else ""
 
@@ -103,7 +107,14 @@ def _how_to_report(s: BoardState, task: Task) -> str:
 def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions) -> str:
     record = s.board.record(task)
     handed = hand_in_of(task, record)
-    shown = changes_of(store, s.board, task, agent.name, limit=DIFF_LIMIT)
+    shown = changes_of(store, s.board, task, agent.name, since_review=True, limit=DIFF_LIMIT)
+    patch = whole_patch(store, s.board, handed, DIFF_LIMIT) if shown.since else shown.patch
+    where = (
+        "The current folder is a copy of it, which is deleted after your review: nothing that you "
+        "write there is kept."
+        if handed.content
+        else "It is in the current folder. Change nothing."
+    )
     own = [one for one in shown.comments if one.comment.by.lower() == agent.name.lower()]
     checklist = body.done_when(store.body(task))
     gate = (
@@ -117,8 +128,8 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
     )
     return _join(
         f"# Review task {task.id}: {task.title}",
-        f"You are {agent.name}. Judge the work that {handed.author or 'someone'} handed in. It is "
-        "in the current folder. Change nothing.",
+        f"You are {agent.name}. Judge the work that {handed.author or 'someone'} handed in. "
+        + where,
         *_context(store, s, task, agent, mentions),
         _section("Check each of these", "\n".join(f"- {line}" for line in checklist)),
         _section("The author's note", handed.note),
@@ -126,10 +137,10 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         _section("Earlier verdicts", "\n".join(verdicts)),
         _section("Why it is back", handed.returned and _fenced(handed.returned)),
         _section("Your earlier comments", "\n\n".join(map(_earlier_comment, own))),
-        _since_verdict(store, s, task, agent) if shown.judged else "",
+        _since_verdict(task, shown),
         _section("About this hand-in", "\n".join(f"- {line}" for line in shown.remarks)),
-        _section("Changed files", _file_list(shown)),
-        _section("The diff", _diff(shown, f"muster diff {task.id}")),
+        _section("Changed files", _file_list(patch)),
+        _section("The diff", _diff(patch, f"muster diff {task.id}")),
         *_artifacts(shown.artifacts),
         _section("Commands", _commands(s, agent)),
         _section(
@@ -152,24 +163,23 @@ def _earlier_comment(placed: PlacedComment) -> str:
     return f"{as_markdown([placed.comment], None)}\n\n{state}"
 
 
-def _since_verdict(store: Store, s: BoardState, task: Task, agent: Agent) -> str:
-    shown = changes_of(store, s.board, task, agent.name, since_review=True, limit=_SINCE_LIMIT)
+def _since_verdict(task: Task, shown: Changes) -> str:
     if not shown.since:
         return ""
-    diff = _diff(shown, f"muster diff {task.id} --since-review")
+    diff = _diff(cut_to(shown.patch, _SINCE_LIMIT), f"muster diff {task.id} --since-review")
     return _section(f"What changed since your verdict on hand-in {shown.since}", diff or "Nothing.")
 
 
-def _diff(shown: Changes, command: str) -> str:
-    more = "" if shown.patch.whole else f"\n[the rest is left out; `{command}` has more]"
-    return _fenced(shown.patch.text + more, "diff") if shown.patch.text or more else ""
+def _diff(patch: Patch, command: str) -> str:
+    more = "" if patch.whole else f"\n[the rest is left out; `{command}` has more]"
+    return _fenced(patch.text + more, "diff") if patch.text or more else ""
 
 
-def _file_list(shown: Changes) -> str:
+def _file_list(patch: Patch) -> str:
     """Only where the diff is cut short, and so does not name them all."""
-    if shown.patch.whole:
+    if patch.whole:
         return ""
-    names = [f"- {path}" for path in sorted(shown.patch.paths)]
+    names = [f"- {path}" for path in sorted(patch.paths)]
     more = [f"- and {len(names) - _FILES} more"] if names[_FILES:] else []
     return "\n".join(names[:_FILES] + more)
 
@@ -200,7 +210,7 @@ def _context(
     store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions
 ) -> list[str]:
     standing = agent.settings.prompt and read_bytes(store.path(agent.settings.prompt))
-    text = store.body(task)
+    text = without_feedback(without_given_up(store.body(task)), s.board.record(task))
     for note in body.notes(text):
         if is_for_others(s, agent, body.mentioned(note)):
             text = text.replace(note, "")
