@@ -55,6 +55,17 @@ def test_rework_is_compared_with_its_seal_whatever_came_in_since(project, worksp
     assert not unchanged(project)
 
 
+def test_a_conflict_is_not_work_until_it_is_resolved(project):
+    for_pulling(project, review="human")
+    pull(project, "echo ours > shared.txt")
+    project.ok("reject", 1, "Again")
+    sh(project.root, "echo theirs > shared.txt; git commit -qm Theirs shared.txt")
+    folder = claim(project)
+    assert unchanged(project)
+    sh(folder, "printf 'theirs\\nours\\n' > shared.txt")
+    assert not unchanged(project)
+
+
 def test_what_setup_made_is_not_work(project):
     for_pulling(project, setup="touch made; echo more >> shared.txt")
     assert sh(claim(project), "ls made")

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from muster.git.collect import preview
 from muster.git.omissions import is_routine
-from muster.git.replay import replay
-from muster.git.repository import changed_between, ignored, lies_in
+from muster.git.replay import Replayed, replay
+from muster.git.repository import changed_between, ignored, lies_in, uncommitted
 from muster.git.workspace import workdir_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
@@ -40,15 +40,21 @@ def changed_nothing(tx: Transaction, task: Task) -> bool:
 
 def _worktree_has_work(tree: Worktree, last: HandIn | None) -> bool:
     now = preview(tree)
-    before = now.base
+    before = Replayed(now.base, [])
     if last and last.base and last.content:  # the target may have been brought in since
-        before = replay(tree.repository, last.base, last.content, now.base).tree
-    conflicts = tree.notes.conflicts.items()
-    unresolved = [path for path, as_left in conflicts if as_left.fits(f"{tree.path}/{path}")]
-    if changed_between(tree.path, before, now.content, [*tree.space.board_paths, *unresolved]):
+        before = replay(tree.repository, last.base, last.content, now.base)
+    changed = changed_between(tree.path, before.tree, now.content, tree.space.board_paths)
+    if {*changed, *before.conflicts} - _unresolved(tree):
         return True
     unseen = (f"{tree.path}/{path}" for path, why in now.left_out.items() if why not in _NOT_WORK)
     return any(_touched(path, last.at if last else 0) for path in unseen)
+
+
+def _unresolved(tree: Worktree) -> set[str]:
+    """The conflicts that are as git left them."""
+    marked = tree.notes.conflicts
+    unmerged = {one.path for one in uncommitted(tree.path) if one.is_unmerged} - marked.keys()
+    return unmerged | {path for path, one in marked.items() if one.fits(f"{tree.path}/{path}")}
 
 
 def _folder_has_work(
