@@ -5,6 +5,8 @@ Every runner imports this module, so it imports nothing at start-up.
 
 from __future__ import annotations
 
+from muster.model.secrets import redact as redact
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
@@ -13,16 +15,6 @@ if TYPE_CHECKING:
     Fault = Literal["limit", "outage", "login"]
 
 CAUSE_WIDTH = 300
-
-# The first group of each pattern is kept and the rest of the match is hidden.
-_SECRETS = (
-    r"(://)[^/\s]+(?=@)",
-    r"(://[^\s?]+\?)[^\s\"')]+",
-    r"(?i)(\b(?:bearer|basic) )(?=[a-z]*[^a-z\s])[\w.~+/=-]{8,}",
-    r"(?i)((?:key|token|secret|password)(?: provided| is)?[\"']?(?:=|: ?)[\"']?)"
-    r"(?=[a-z]*[^a-z\s])[^\s\"',]{6,}",
-    r"()\b(?:sk-|sk_|gsk_|xai-|AIza|gh[pousr]_|github_pat_|xox[a-z]-|AKIA|eyJ)[\w.*-]{8,}",
-)
 
 
 class Value:
@@ -123,11 +115,3 @@ def as_cause(text: str) -> str:
     """One short line without secrets, fit for a task file or an alert."""
     line = redact(" ".join(text[: CAUSE_WIDTH * 8].split()))
     return line if len(line) <= CAUSE_WIDTH else line[: CAUSE_WIDTH - 1] + "…"
-
-
-def redact(text: str) -> str:
-    import re
-
-    for pattern in _SECRETS:
-        text = re.sub(pattern, r"\1***", text)
-    return text

@@ -21,11 +21,18 @@ SECTIONS = {
         **{name: name for name in ("diff", "status", "stats", "graph")},
     },
     "Steer": dict.fromkeys(
-        ("add", "edit", "move", "archive", "block", "unblock", "note", "retry", "restore", "stop"),
+        ("add", "edit", "move", "archive", "block", "unblock", "note", "restore", "stop"),
         "edit",
-    ),
+    )
+    | {"retry": "retry"},
+    "Talk to an agent": {
+        **dict.fromkeys(("tell", "allow", "deny", "answer"), "talk"),
+        "take": "take",
+    },
     "Work and review": {
-        **dict.fromkeys(("next", "heartbeat", "release", "submit", "approve", "reject"), "agent"),
+        **dict.fromkeys(
+            ("next", "heartbeat", "release", "submit", "spend", "approve", "reject"), "agent"
+        ),
         **{name: name for name in ("comment", "shell")},
     },
     "Agents elsewhere": {"mcp": "mcp", "ssh-gate": "ssh_gate"},

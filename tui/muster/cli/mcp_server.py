@@ -25,8 +25,8 @@ _LEFT_OUT = {"doctor": ("fix",), "output": ("follow",), "graph": ("mermaid", "fo
 _ONLY = {"edit": ("id", "priority", "assignee")}
 _WORK = (
     "`next` claims your best task; the code nothing_to_do means that there is none. Work in its "
-    "`workdir`, call `heartbeat` every few minutes, and hand it in with `submit`. If only a person "
-    "can answer, `block` it with your question."
+    "`workdir`, call `heartbeat` every few minutes, and hand it in with `submit`, with its `cost` "
+    "if you know that. If only a person can answer, `block` it with your question."
 )
 _REVIEW = (
     "`next` shows the next hand-in to judge, and `diff` what it holds. `comment` on the lines that "
@@ -99,7 +99,7 @@ def _schema(parameter: click.Parameter) -> dict[str, Any]:
 
 def _text(key: str, value: object) -> str:
     """What a command line could carry. Models often send an id as a number."""
-    if type(value) not in (str, int):
+    if type(value) not in (str, int) and not (key == "cost" and type(value) is float):
         raise UsageError("usage", f"'{key}' must be text")
     if "\0" in str(value):
         raise UsageError("bad_text", f"'{key}' holds a NUL character; send it without")

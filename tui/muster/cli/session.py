@@ -205,7 +205,7 @@ def verb(name: str, *examples: str) -> Callable[[Callable[..., Any]], Verb]:
     )
 
 
-def _complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> "list[CompletionItem]":
+def complete_id(ctx: click.Context, _: click.Parameter, typed: str) -> "list[CompletionItem]":
     from click.shell_completion import CompletionItem
 
     try:
@@ -223,7 +223,7 @@ def completing(words: Sequence[str]) -> Callable[[click.Context, click.Parameter
     return lambda ctx, parameter, typed: [word for word in words if word.startswith(typed.lower())]
 
 
-task_argument = click.argument("task_id", metavar="ID", shell_complete=_complete_id)
+task_argument = click.argument("task_id", metavar="ID", shell_complete=complete_id)
 
 
 def text_or_stdin(typed: str) -> str:

@@ -2,20 +2,21 @@
 
 from msgspec.structs import replace
 
+from muster.delivery import setbacks
 from muster.delivery.handlers import Ended, handler_of
 from muster.git.unfit import NeedsPerson
-from muster.model.board import AccountPause
-from muster.model.record import Run, RunKind, RunOutcome
+from muster.model.record import Lease, Record, Run, RunKind, RunOutcome
 from muster.model.task import Task
 from muster.model.text import one_line
 from muster.operations import lifecycle, mentions
 from muster.rules.spend import priced
 from muster.rules.stages import stage_of
-from muster.store.runs import Facts, Result
+from muster.rules.threads import thread_after
+from muster.store import inbox
+from muster.store.runs import Facts, Result, run_path
 from muster.store.transaction import Transaction
 
-_NOT_THE_TASKS_FAULT = (RunOutcome.UNSTARTED, RunOutcome.LIMIT, RunOutcome.LOGIN)
-_LONGEST_PAUSE = 3600
+_UNTOLD = "it ended before your message reached it"
 
 
 def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) -> None:
@@ -32,13 +33,13 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         ended=tx.now,
         outcome=outcome,
         cause=one_line(result.cause, 300),
-        usage=priced(result.usage, prices),
+        usage=run.usage + priced(result.usage, prices),
         intent=None,
         stop_at=None,
     )
-    record = replace(before, run=None, runs=(*before.runs, ended))
+    record = _with_thread(tx, replace(before, run=None, runs=(*before.runs, ended)), result)
     if run.agent:
-        _update_account(tx, run, result)
+        setbacks.update_account(tx, run, result)
         heard = result.ok or run.intent
         record = (
             replace(record, mentions=()) if heard else mentions.take_back(tx, record, run.agent)
@@ -51,12 +52,20 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         lifecycle.give_up(tx, task, record, stray.message, fields=fields)
         return
     started = outcome != RunOutcome.UNSTARTED
+    fields = lifecycle.requeue_fields(task) if run.kind == RunKind.WORK else {}
     if not (wanted or (started and stage_of(run).irrevocable)):
         tx.update(task, "", record=record)
-    elif outcome in _NOT_THE_TASKS_FAULT and not run.intent:
-        record = replace(record, launches=max(0, record.launches - bool(run.agent)))
-        fields = lifecycle.requeue_fields(task) if run.kind == RunKind.WORK else {}
+    elif outcome in setbacks.NOT_THE_TASKS_FAULT and not run.intent:
+        record = setbacks.refunded(tx, record)
         tx.update(task, "release", ended.cause or "never started", fields=fields, record=record)
+    elif (result.ok or run.intent) and (untold := inbox.messages(run_path(tx.store, run.id))):
+        record = replace(record, launches=max(0, record.launches - 1))
+        if run.kind == RunKind.WORK:
+            said = [f"The operator says: {text}" for text in untold.values()]
+            again = "That came just as you finished, so nothing has been handed in yet."
+            told = "\n\n".join(filter(None, [record.feedback, *said, again]))
+            record = replace(record, feedback=told, reserved=Lease(run.agent or "", tx.now))
+        tx.update(task, "release", _UNTOLD, fields=fields, record=record)
     else:
         handler.settle(tx, Ended(task, record, run, result, facts))
 
@@ -69,19 +78,16 @@ def _outcome(run: Run, result: Result | None) -> RunOutcome:
     return RunOutcome.FAILED if run.stop_at is None else RunOutcome.STOPPED
 
 
-def _update_account(tx: Transaction, run: Run, result: Result) -> None:
-    control, account = tx.board.control, tx.board.agent(run.agent or "").account
-    accounts, earlier = dict(control.accounts), control.accounts.get(account)
-    news = earlier is None or run.started >= earlier.since  # not a run that was already going
-    if result.fault and (news or (earlier and earlier.until and result.fault == RunOutcome.LOGIN)):
-        strikes = earlier.strikes + 1 if earlier else 1
-        backoff = min(max(tx.board.settings.retry_delay, 1) * 2 ** min(strikes, 20), _LONGEST_PAUSE)
-        stated = result.resets_at if result.resets_at and result.resets_at > tx.now else None
-        until = None if result.fault == RunOutcome.LOGIN else stated or tx.now + backoff
-        accounts[account] = AccountPause(
-            result.fault, one_line(result.cause, 200), tx.now, until, strikes
-        )
-        tx.log("pause", None, f"{account}: {result.cause}")
-    elif result.ok and news:
-        accounts.pop(account, None)
-    tx.set_control(replace(control, accounts=accounts))
+def _with_thread(tx: Transaction, record: Record, result: Result) -> Record:
+    run = record.runs[-1]
+    if not (run.kind == RunKind.WORK and run.agent):
+        return record
+    by_itself = result.exit_code is not None and result.exit_code >= 0 and not result.stopped
+    thread = thread_after(
+        record.thread,
+        tx.board.agent(run.agent),
+        result.conversation,
+        result.usage,
+        failed=run.outcome == RunOutcome.FAILED and by_itself,
+    )
+    return replace(record, thread=thread)

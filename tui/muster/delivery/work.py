@@ -6,10 +6,12 @@ from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
 from muster.delivery.worktrees import tidy_up
 from muster.model.record import Intent, IntentVerb
+from muster.model.secrets import redact
 from muster.model.settings import Agent
-from muster.model.text import printable
-from muster.operations import lifecycle
+from muster.model.text import one_line, printable
+from muster.operations import holds, lifecycle
 from muster.operations.claims import deferral
+from muster.operations.unchanged import changed_nothing
 from muster.runs.spec import Step
 from muster.store.artifacts import BadArtifact
 from muster.store.transaction import Transaction
@@ -25,14 +27,32 @@ def steps(plan: Plan, agent: Agent | None) -> list[Step]:
 def settle(tx: Transaction, ended: Ended) -> None:
     task, record, run, result, _ = ended
     fields = lifecycle.requeue_fields(task)
+    said = printable(result.message).replace(deferral(task), "").strip()
+    if _was_thwarted(tx, ended):
+        holds.ask(tx, task, record, run.agent or "", _question(result.refused, said))
+        return
     if not (result.ok or run.intent):
         lifecycle.spend_attempt(tx, task, record, "fail", result.cause, fields=fields)
         return
     intent = run.intent or Intent(IntentVerb.SUBMIT)
-    said = printable(result.message).replace(deferral(task), "").strip()
     note = intent.text or said[: lifecycle.NOTE_LIMIT]
     try:
         lifecycle.hand_in(tx, task, record, run.agent, note, intent.artifacts)
     except BadArtifact as error:
         record = replace(record, feedback=f"It could not be handed in: {error.message}.")
         lifecycle.spend_attempt(tx, task, record, "fail", error.message, fields=fields)
+
+
+def _was_thwarted(tx: Transaction, ended: Ended) -> bool:
+    task, _, run, result, _ = ended
+    finished = result.ok or run.intent or result.exit_code == 0
+    if not (result.refused and finished) or task.held or (run.intent and run.intent.artifacts):
+        return False
+    return changed_nothing(tx, task)
+
+
+def _question(refused: tuple[str, ...], said: str) -> str:
+    first, *others = (redact(printable(one)) for one in refused)
+    lines = [f"I was refused `{one_line(first, 200)}` and changed nothing. How should I go on?"]
+    lines += [f"Also refused: {one_line(one)}" for one in others]
+    return "\n\n".join(filter(None, ["\n".join(lines), said[: lifecycle.NOTE_LIMIT]]))

@@ -17,6 +17,10 @@ class Request(Struct, frozen=True, gc=False):
     asked: float = 0
     until: float | None = None  # when it is denied
 
+    @property
+    def is_question(self) -> bool:
+        return self.kind == "question"
+
 
 class Live(Struct, frozen=True, gc=False):
     usage: Usage = Usage()

@@ -16,8 +16,11 @@ class Reason(StrEnum):
     UNBLOCKING = auto()
     CLAIMED = auto()
     STOPPING = auto()
+    ASKING = auto()
+    TAKEN = auto()
     SCHEDULED = auto()
     RETRY = auto()
+    TASK_COST = auto()
     LAUNCHES = auto()
     LAUNCHES_PER_HOUR = auto()
     # In the team
@@ -27,6 +30,7 @@ class Reason(StrEnum):
     AGENT_PAUSED = auto()
     LOGIN = auto()
     USAGE_LIMIT = auto()
+    OUTAGE = auto()
     # In the board's limits, and the machine
     PAUSED = auto()
     AWAITING_REVIEW = auto()
@@ -57,7 +61,9 @@ class Reason(StrEnum):
 class NeedKind(StrEnum):
     LOGIN = auto()
     BUDGET = auto()
+    PERMISSION = auto()
     QUESTION = auto()
+    TAKEN = auto()
     GAVE_UP = auto()
     REVIEW = auto()
     OVERLAP = auto()

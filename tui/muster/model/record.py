@@ -15,10 +15,11 @@ RECORD_VERSION = 2
 
 
 class RunKind(StrEnum):
-    """All but WORK and TAKE are stages between a hand-in and done."""
+    """From GATE on, the stages between a hand-in and done."""
 
     WORK = "work"
     TAKE = "take"  # the operator, in the agent's place
+    PULLED = "pulled"  # work outside any run, known only by what `spend` reported of it
     GATE = "gate"
     REVIEW = "review"
     MERGE = "merge"
@@ -80,7 +81,7 @@ class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     ended: float | None = None
     outcome: RunOutcome | None = None
     cause: str = ""
-    usage: Usage = Usage()
+    usage: Usage = Usage()  # while it is open, only what `spend` has reported
 
 
 class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -150,12 +151,13 @@ class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     comments: tuple[Comment, ...] = ()
 
 
-class Held(Struct, frozen=True, gc=False):
+class Held(Struct, frozen=True, omit_defaults=True, gc=False):
     """Who wrote the task's `blocked:` line. Stale once that line is gone or changed."""
 
     kind: HoldKind
     by: str
     reason: str
+    whole: str = ""  # a question, if that line could not hold it as it was asked
 
 
 class FileChange(Struct, frozen=True, gc=False):
@@ -235,6 +237,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
             return self.lease.agent
         run = self.run
         return run.agent if run and run.kind == RunKind.WORK and run.stop_at is None else None
+
+    @property
+    def taken(self) -> bool:
+        at_it = self.run and self.run.kind == RunKind.TAKE
+        return bool(at_it or (self.held and self.held.kind == HoldKind.TAKEN))
 
     @property
     def open(self) -> bool:

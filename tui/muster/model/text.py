@@ -19,6 +19,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 
+def exact(text: str) -> str:
+    """For a command that is to be judged: what cannot be seen is spelled out, not dropped."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def span(seconds: float) -> str:
     """A length of time in its largest unit: 40s, 4m, 2h, 3d."""
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):

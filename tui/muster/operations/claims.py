@@ -26,7 +26,7 @@ from muster.operations.rewinds import refuse_if_rewound
 from muster.rules import permissions, review, stages
 from muster.rules.explain import explain
 from muster.rules.queues import Queues
-from muster.rules.readiness import why_not_start
+from muster.rules.readiness import why_no_spending, why_not_start
 from muster.store.transaction import Transaction
 
 
@@ -37,6 +37,8 @@ def claim_next(tx: Transaction) -> VerbResult:
     agent = tx.board.agent(tx.actor)
     reconcile(tx)
     obstacles.recheck(tx, tx.state.obstructed)
+    if spent := why_no_spending(tx.state):
+        raise NothingToDo("nothing_to_do", f"nothing for {agent.name}: {spent}")
     queues = Queues(tx.state)
     if to_review := queues.to_review(agent):
         task = to_review[0]
@@ -116,8 +118,11 @@ def submit(
         refuse_if_rewound(tx, task)
     if tx.state.status(task) == REVIEW and not record.working:
         return _submit_again(tx, task, note, named)
-    left = record.branch and not (record.run or tx.state.claimant(task) or task.status in CLOSED)
-    if left and not permissions.is_agent(tx.actor):
+    if record.taken and record.run:
+        advice = "leave the program that `muster take` opened, and it asks"
+        raise MusterError("held", f"the operator has taken over {task.id}; to hand it in, {advice}")
+    left = not (record.run or tx.state.claimant(task) or task.status in CLOSED)
+    if left and (record.branch or record.taken) and not permissions.is_agent(tx.actor):
         return _submit_what_was_left(tx, task, note, named)
     task, claimant = _own(tx, task_id, "submit")
     if task.held:
@@ -161,7 +166,7 @@ def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]
 def _submit_what_was_left(
     tx: Transaction, task: Task, note: str, named: tuple[str, ...]
 ) -> VerbResult:
-    """The operator has finished a branch that was rejected, stopped or given up."""
+    """The operator has finished work that was rejected, stopped, given up or taken over."""
     record = tx.board.record(task)
     holds.refuse_if_held_by_hand(task, record)
     _claim_outputs(tx, task, record)

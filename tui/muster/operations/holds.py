@@ -5,47 +5,71 @@ from typing import Any
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, NothingToDo
-from muster.model.record import NO_RECORD, Held, HoldKind, Record
+from muster.model.record import NO_RECORD, Held, HoldKind, Lease, Record
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import one_line
 from muster.operations import arguments, lifecycle, rewinds
 from muster.operations.perform import VerbResult
-from muster.rules import permissions, stages
+from muster.rules import asking, permissions, stages
 from muster.rules.explain import explain
+from muster.rules.readiness import why_cost_spent
 from muster.store.transaction import Transaction
 
 _REASON_LIMIT = 300
+# As the whole of a `blocked:` line
+_MEANS_NOT_HELD = {"false", "no", "none", "off", "0", "-", "n/a", "nobody", "unassigned", "[]"}
 
 
 def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
+    """From an agent, it is a question."""
     task, s = tx.board.get(task_id), tx.state
-    text = arguments.text(reason, "a reason")
-    reason, record = one_line(text, _REASON_LIMIT), tx.board.record(task)
-    if reason.lower() in (
-        "false",
-        "no",
-        "none",
-        "off",
-        "0",
-        "-",
-        "n/a",
-        "nobody",
-        "unassigned",
-        "[]",
-    ):
-        reason = f"blocked ({reason})"  # alone, that word on the line would mean "not held"
+    text, record = arguments.text(reason, "a reason"), tx.board.record(task)
     if s.status(task) in CLOSED:
         raise MusterError("wrong_step", f"{task.id} is {task.status}; move it to todo first")
-    if permissions.is_agent(tx.actor):
-        if (s.claimant(task) or "").lower() != tx.actor.lower():
-            message = f"{tx.actor} may block only a task of their own"
-            raise MusterError("not_claimant", f"{message}; use `muster note {task.id} TEXT`")
-        record = replace(record, held=Held(HoldKind.QUESTION, tx.actor, reason))
+    asks = permissions.is_agent(tx.actor)
+    if asks and (s.claimant(task) or "").lower() != tx.actor.lower():
+        message = f"{tx.actor} may block only a task of their own"
+        raise MusterError("not_claimant", f"{message}; use `muster note {task.id} TEXT`")
     if stages.can_be_called_off(record.run):
         record = lifecycle.without_claim(tx, record)
-    whole = text if len(one_line(text)) > _REASON_LIMIT else None
-    task = _hold(tx, task, record, "block", reason, whole)
-    return VerbResult(task, f"{task.id} is held: {reason}{_run_ending(tx, task)}")
+    if asks:
+        task = ask(tx, task, record, tx.actor, text)
+    else:
+        whole = text if len(one_line(text)) > _REASON_LIMIT else None
+        task = hold(tx, task, record, "block", _as_reason(text), whole)
+    return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{_run_ending(tx, task)}")
+
+
+def ask(tx: Transaction, task: Task, record: Record, agent: str, question: str) -> Task:
+    """The note stays when the `blocked:` line goes."""
+    reason = _as_reason(question)
+    held = Held(HoldKind.QUESTION, agent, reason, "" if reason == question else question)
+    record, note = replace(record, held=held), f"Question: {question}"
+    return hold(tx, task, record, "block", reason, note, agent)
+
+
+def _as_reason(text: str) -> str:
+    reason = one_line(text, _REASON_LIMIT)
+    return f"blocked ({reason})" if reason.lower() in _MEANS_NOT_HELD else reason
+
+
+def answer(tx: Transaction, task: Task, text: str) -> VerbResult:
+    """Whoever asked gets the task back, with both the question and the answer."""
+    rewinds.refuse_if_rewound(tx, task)
+    record = tx.board.record(task)
+    question = asking.held_question(task, record)
+    if question is None or tx.state.status(task) in CLOSED:
+        raise MusterError("not_asked", f"nobody asks about {task.id}: {explain(tx.state, task)}")
+    asker = record.held.by if record.held and is_musters_hold(task, record) else None
+    note = f"Answer: {text}" if asker else f"Held with: {question}\n\nAnswer: {text}"
+    if not record.in_review:
+        told = f"The question was: {question}\n\nThe operator answers: {text}"
+        record = replace(
+            record,
+            feedback="\n\n".join(filter(None, [record.feedback, told])),
+            reserved=Lease(asker, tx.now) if asker else record.reserved,
+        )
+    return free(tx, task, replace(record, held=None), "answer", note)
 
 
 def stop(tx: Transaction, task_id: str) -> VerbResult:
@@ -57,21 +81,28 @@ def stop(tx: Transaction, task_id: str) -> VerbResult:
         raise MusterError("not_running", f"{task.id} is not running: {explain(tx.state, task)}")
     reason = task.hold or "stopped by the operator"
     held = record.held if task.hold else Held(HoldKind.STOPPED, tx.actor, reason)
-    task = _hold(tx, task, replace(lifecycle.without_claim(tx, record), held=held), "stop", reason)
+    task = hold(tx, task, replace(lifecycle.without_claim(tx, record), held=held), "stop", reason)
     message = f"{task.id} is held{_run_ending(tx, task)}; `muster retry {task.id}` starts it again"
     return VerbResult(task, message)
 
 
-def _hold(
-    tx: Transaction, task: Task, record: Record, action: str, reason: str, note: str | None = None
+def hold(
+    tx: Transaction,
+    task: Task,
+    record: Record,
+    action: str,
+    reason: str,
+    note: str | None = None,
+    actor: str | None = None,
 ) -> Task:
     fields: dict[str, Any] = {"hold": reason}
-    claimant = tx.state.claimant(task) or tx.actor
-    theirs = tx.board.traits.foreign and claimant.lower() != tx.actor.lower()  # not ours to end
+    actor = actor or tx.actor
+    claimant = tx.state.claimant(task) or actor
+    theirs = tx.board.traits.foreign and claimant.lower() != actor.lower()  # not ours to end
     if tx.board.record(task).working or (tx.state.status(task) == IN_PROGRESS and not theirs):
         fields |= lifecycle.REQUEUED
     stored = None if record == NO_RECORD else record
-    return tx.update(task, action, reason, fields=fields, record=stored, note=note)
+    return tx.update(task, action, reason, fields=fields, record=stored, note=note, actor=actor)
 
 
 def _run_ending(tx: Transaction, task: Task) -> str:
@@ -94,7 +125,7 @@ def unblock(tx: Transaction, task_id: str) -> VerbResult:
     record = tx.board.record(task)
     gave_up = record.held and record.held.kind == HoldKind.GAVE_UP
     record = lifecycle.fresh_counts(record) if gave_up else replace(record, held=None)
-    return _free(tx, task, record, "unblock")
+    return free(tx, task, record, "unblock")
 
 
 def retry(tx: Transaction, task_id: str) -> VerbResult:
@@ -106,12 +137,18 @@ def retry(tx: Transaction, task_id: str) -> VerbResult:
     rewinds.refuse_if_rewound(tx, task)
     record = tx.board.record(task)
     refuse_if_held_by_hand(task, record)
+    refuse_if_closed(tx, task)
+    fresh = lifecycle.fresh_counts(record)
+    unchanged = replace(fresh, counted_from=record.counted_from) == record
+    if unchanged and not why_cost_spent(tx.state, task):
+        raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")
+    return free(tx, task, fresh, "retry")
+
+
+def refuse_if_closed(tx: Transaction, task: Task) -> None:
     if tx.state.status(task) in CLOSED:
         message = f"{task.id} is {task.status}; `muster move {task.id} todo` reopens it"
         raise MusterError("wrong_step", message)
-    if lifecycle.fresh_counts(record) == record:
-        raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")
-    return _free(tx, task, lifecycle.fresh_counts(record), "retry")
 
 
 def is_musters_hold(task: Task, record: Record) -> bool:
@@ -124,12 +161,14 @@ def refuse_if_held_by_hand(task: Task, record: Record) -> None:
         raise MusterError("held", message)
 
 
-def _free(tx: Transaction, task: Task, record: Record, action: str) -> VerbResult:
+def free(
+    tx: Transaction, task: Task, record: Record, action: str, note: str | None = None
+) -> VerbResult:
     fields: dict[str, Any] = {"hold": None}
     if task.status == BLOCKED and not task.blocked_by:
         fields["status"] = REVIEW if record.in_review else TODO
     stored = None if record == NO_RECORD else record
-    task = tx.update(task, action, task.held or "", fields=fields, record=stored)
+    task = tx.update(task, action, task.held or "", fields=fields, record=stored, note=note or None)
     if record.in_review and not record.run and not stages.due(tx.board, task, record):
         task = lifecycle.advance(tx, task, record, "")
     return VerbResult(task, lifecycle.standing(tx, task))

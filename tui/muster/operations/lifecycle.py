@@ -39,7 +39,8 @@ def without_claim(tx: Transaction, record: Record) -> Record:
 
 
 def fresh_counts(record: Record) -> Record:
-    return replace(record, attempts=0, rounds=0, launches=0, retry_at=None, held=None)
+    counts = {"attempts": 0, "rounds": 0, "launches": 0, "counted_from": len(record.runs)}
+    return replace(record, **counts, retry_at=None, held=None)
 
 
 def hand_in(
@@ -81,7 +82,7 @@ def hand_in(
         feedback=None,
         returned="",
     )
-    record = _sealed(tx, task, record, handed, by_operator=handed.by_operator)
+    record = _sealed(tx, task, record, handed)
     said = " ".join(filter(None, ["(no change)" if _is_empty(record) else "", note]))
     written = note and f"Handed in: {said}"
     if handed.by_operator:
@@ -94,9 +95,7 @@ def _is_empty(record: Record) -> bool:
     return bool(record.hand_in and record.hand_in.is_empty)
 
 
-def _sealed(
-    tx: Transaction, task: Task, record: Record, handed: HandIn, *, by_operator: bool
-) -> Record:
+def _sealed(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Record:
     """The worker leaves a branch to the gate's run, which also sends an agent's unfit work back."""
     if not record.branch:
         return seals.of_folder(tx, task, record, handed)
@@ -105,7 +104,7 @@ def _sealed(
         try:
             return replace(record, hand_in=seals.of_worktree(tx.store, tree, handed))
         except (MusterError, OSError) as error:
-            if by_operator and isinstance(error, Unfit):
+            if handed.by_operator and isinstance(error, Unfit):
                 raise MusterError(error.code, f"{error.message}. {error.advice}") from None
     return record
 
@@ -159,6 +158,7 @@ def closed(tx: Transaction, record: Record) -> Record:
         reserved=None,
         feedback=None,
         returned="",
+        thread=None,
         retry_at=None,
     )
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Concatenate, NamedTuple, ParamSpec
 
 from muster.model.errors import MusterError, describe
+from muster.model.record import RECORD_VERSION
 from muster.model.task import Task
 from muster.rules.board_state import BoardState
 from muster.store.pages import write_pages
@@ -53,3 +54,10 @@ def perform(
         except OSError as error:
             raise MusterError("io_error", f"not saved: {describe(error)}") from None
     raise MusterError("busy", "another program keeps changing the task's file; try again")
+
+
+def require_current_worker(tx: Transaction, verb: str) -> None:
+    """One that was started before an upgrade could not read what this verb stores."""
+    if tx.board.worker and tx.board.worker.reads < RECORD_VERSION:
+        advice = "`muster worker stop` and `muster worker start` replace it, and runs go on"
+        raise MusterError("old_worker", f"the worker is too old for `{verb}`; {advice}")

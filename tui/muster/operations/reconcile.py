@@ -16,8 +16,7 @@ from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIE
 from muster.operations import lifecycle, mentions, seals
 from muster.rules import review, stages
 from muster.rules.dependencies import is_done
-from muster.rules.dispatch import out_of_launches
-from muster.rules.readiness import why_launches_spent
+from muster.rules.dispatch import used_up, why_used_up
 from muster.rules.schedule import ran_by_a_wrong_clock, repeats_at
 from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
@@ -55,7 +54,7 @@ def reconcile(tx: Transaction) -> list[str]:
         each(_reconcile_claim, board.select(CLAIMED))
         each(lifecycle.unblock_if_due, board.select(WAITING))
         each(_repeat, board.select(_REPEATING))
-        each(_hold_at_launch_cap, out_of_launches(tx.state))
+        each(_hold_used_up, used_up(tx.state))
         each(_file_away, board.select(Selection(stray)))
     finally:
         tx.actor = actor
@@ -170,8 +169,8 @@ def _repeat(tx: Transaction, task: Task) -> None:
         tx.update(task, "repeat", task.cron or "", fields=fields, record=record)
 
 
-def _hold_at_launch_cap(tx: Transaction, task: Task) -> None:
-    if why := why_launches_spent(tx.state, task):
+def _hold_used_up(tx: Transaction, task: Task) -> None:
+    if why := why_used_up(tx.state, task):
         lifecycle.give_up(tx, task, tx.board.record(task), why.text, fields={})
 
 

@@ -95,7 +95,9 @@ def _reverse(
             fields |= lifecycle.REQUEUED if task.status != before.status else {}
         else:
             now = tx.board.record(task)
-            record = replace(step.record_before, run=now.run, runs=now.runs, change=None)
+            record = replace(
+                step.record_before, run=now.run, runs=now.runs, thread=now.thread, change=None
+            )
             record = replace(record, comments=_comments_without(step, now))
             fields |= {name: getattr(before, name) for name in _FLOW[2:]}
             fields["status"] = before.column

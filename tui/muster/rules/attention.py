@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from muster.model.index import Selection
+from muster.model.live import Request
 from muster.model.reasons import NeedKind
-from muster.model.record import HoldKind
+from muster.model.record import HoldKind, Record, RunKind
 from muster.model.task import CLOSED, Task
-from muster.rules import readiness, review
+from muster.rules import asking, readiness, review
 from muster.rules.board_state import BoardState
 
 _HELD = Selection(lambda task: task.hold and task.status not in CLOSED)
@@ -19,11 +20,12 @@ class Need(NamedTuple):
     text: str
     task: Task | None = None
     account: str | None = None
+    request: Request | None = None  # of the task's open run
 
 
 def needs(s: BoardState) -> list[Need]:
     board = s.board
-    found = [
+    found = _requests(s) + [
         Need(
             f"login:{name}:{pause.since}",
             NeedKind.LOGIN,
@@ -36,18 +38,8 @@ def needs(s: BoardState) -> list[Need]:
     if budget := readiness.why_no_spending(s):
         found.append(Need(f"budget:{budget.code}", NeedKind.BUDGET, str(budget)))
     for task in s.open_among(_HELD):
-        record = board.record(task) if task.hold else None
-        if (
-            record
-            and (held := record.held)
-            and held.reason == task.hold
-            and held.kind != HoldKind.STOPPED
-        ):
-            text = (
-                f"{held.by} asks: {held.reason}" if held.kind == HoldKind.QUESTION else held.reason
-            )
-            key = f"{held.kind}:{task.key}:{len(record.runs) + bool(record.run)}:{held.reason}"
-            found.append(Need(key, NeedKind(held.kind), text, task))
+        if need := _of_hold(task, board.record(task)):
+            found.append(need)
     for task in s.awaiting_person:
         handed = review.hand_in_of(task, board.record(task))
         if not board.record(task).obstacle:
@@ -68,6 +60,35 @@ def needs(s: BoardState) -> list[Need]:
     return found
 
 
+def _requests(s: BoardState) -> list[Need]:
+    """These come first, as their time is running out."""
+    return [
+        Need(
+            f"asks:{run.id}:{request.number}",
+            NeedKind.QUESTION if request.is_question else NeedKind.PERMISSION,
+            asking.wording(run, request),
+            s.board.by_key.get(key),
+            request=request,
+        )
+        for key, run in s.runs.items()
+        for request in asking.requests(s.board, run)
+    ]
+
+
+def _of_hold(task: Task, record: Record) -> Need | None:
+    held, text = record.held, task.hold
+    if not (held and text and held.reason == text) or held.kind == HoldKind.STOPPED:
+        return None
+    if held.kind == HoldKind.TAKEN:
+        if record.run or not (record.runs and record.runs[-1].kind == RunKind.TAKE):
+            return None
+        text = "you took it over, and have neither handed it in nor given it back"
+    elif held.kind == HoldKind.QUESTION:
+        text = f"{held.by} asks: {text}"
+    key = f"{held.kind}:{task.key}:{len(record.runs) + bool(record.run)}:{held.reason}"
+    return Need(key, NeedKind(held.kind), text, task)
+
+
 def _suspects(s: BoardState) -> list[Task]:
     """The open tasks that may have a problem, found without asking each."""
     clashing = [task for clash in s.board.clashes.values() for task in clash]
@@ -80,5 +101,6 @@ def limits_in_the_way(s: BoardState) -> list[readiness.Why]:
     """Every board-wide limit or pause that stops something from starting now."""
     found = [readiness.why_no_new_work(s), readiness.why_no_run(s), readiness.why_no_spending(s)]
     found += [readiness.why_agent_paused(s, agent) for agent in s.board.agents.values()]
+    found += [readiness.why_too_large(s, agent) for agent in s.board.agents.values()]
     found += readiness.launch_waits(s)
     return list(dict.fromkeys(why for why in found if why))

@@ -166,4 +166,15 @@ class BoardState:
 
     @cached_property
     def spent_today(self) -> spend.Spend:
-        return spend.total(spend.runs_since(self.board, spend.midnight(self.now)))
+        return spend.total([*self.ended_today, *spend.under_way(self.board, self.runs.values())])
+
+    @cached_property
+    def ended_today(self) -> list[Run]:
+        return list(spend.runs_since(self.board, spend.midnight(self.now)))
+
+    @cached_property
+    def taken(self) -> Task | None:
+        """A task that the operator has taken over, whether or not they are still at it."""
+        keys = (key for key, record in self.board.records.items() if record.taken)
+        tasks = filter(None, map(self.board.by_key.get, keys))
+        return next((task for task in tasks if task.status not in CLOSED), None)

@@ -12,6 +12,7 @@ from muster.rules.board_state import BoardState
 from muster.rules.queues import Queues
 from muster.rules.readiness import Why
 from muster.rules.stages import Due, stage_of
+from muster.rules.threads import thread_for
 
 
 class Start(NamedTuple):
@@ -68,17 +69,26 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
     return readiness.why_no_run(s)
 
 
-def out_of_launches(s: BoardState) -> list[Task]:
-    """The tasks whose next step is a launch that they have not got left, and so must be held."""
-    board, cap = s.board, s.board.settings.limits.launches
-    spent = [board.by_key.get(key) for key, one in board.records.items() if one.launches >= cap]
+def used_up(s: BoardState) -> list[Task]:
+    """The tasks whose next step needs a launch or money that they have not got left."""
+    board, limits = s.board, s.board.settings.limits
+    suspects = [
+        task
+        for key, record in board.records.items()
+        if record.launches >= limits.launches or (limits.task_cost and not record.finished)
+        if not record.run and (task := board.by_key.get(key)) and why_used_up(s, task)
+    ]
     found, dues = [], {task.path: due for task, due in s.in_review}
-    for task in filter(None, spent):
+    for task in suspects:
         due = dues.get(task.path)
         why = why_stage_waits(s, task, due) if due else readiness.why_not_start(s, task)
-        if why and why.code == Reason.LAUNCHES:
+        if why and why.code in (Reason.LAUNCHES, Reason.TASK_COST):
             found.append(task)
     return found
+
+
+def why_used_up(s: BoardState, task: Task) -> Why | None:
+    return readiness.why_cost_spent(s, task) or readiness.why_launches_spent(s, task)
 
 
 def _best_work(s: BoardState) -> Start | None:
@@ -91,12 +101,14 @@ def _best_work(s: BoardState) -> Start | None:
         if not agent.pulls and not readiness.why_agent_waits(s, agent)
         if (task := queues.first_startable(agent))
     ]
-    # A specialist gets a task that a generalist could also take, leaving the generalist free.
-    return min(
-        offers,
-        key=lambda offer: (offer.task.order, not (offer.agent and offer.agent.settings.tags)),
-        default=None,
-    )
+    return min(offers, key=lambda offer: _rank(s, offer), default=None)
+
+
+def _rank(s: BoardState, offer: Start) -> tuple[object, ...]:
+    """Whoever has the task's conversation, or else a specialist, which leaves a generalist free."""
+    task, agent = offer.task, offer.agent
+    assert agent
+    return task.order, not thread_for(s.board, s.board.record(task), agent), not agent.settings.tags
 
 
 def awaits_retry(s: BoardState) -> bool:

@@ -2,7 +2,8 @@
 
 from muster.model.reasons import Reason
 from muster.model.task import ARCHIVED, CLOSED, IN_PROGRESS, REVIEW, Task
-from muster.rules import review, stages
+from muster.model.text import one_line
+from muster.rules import asking, review, stages
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import why_stage_waits
@@ -29,8 +30,11 @@ def explain(s: BoardState, task: Task) -> Why:
         return Why(Reason.STATUS, f"in {task.raw_status}", "`statuses` in muster.yml can map it")
     if status not in (IN_PROGRESS, REVIEW):
         return waiting or why_not_taken(s, task) or _ready(s, task)
-    why = _in_review(s, task) if status == REVIEW else _in_progress(s, task)
     record = s.board.record(task)
+    if record.run and (asked := asking.requests(s.board, record.run)):
+        text = one_line(asking.wording(record.run, asked[0]), 400)
+        return Why(Reason.ASKING, text, asking.advice(task, asked[0]))
+    why = _in_review(s, task) if status == REVIEW else _in_progress(s, task)
     if task.status != status or (record.in_review and review.hand_in_of(task, record).wrote_done):
         force = f"`done` in its file was only a hand-in (`muster move {task.id} done --force`)"
         return why._replace(advice=f"{why.advice}; {force}" if why.advice else force)

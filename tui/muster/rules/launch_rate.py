@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from muster.model.record import Record
+from muster.model.record import Record, RunKind
 
 HOUR = 3600
 # An hour's worth must allow a task that runs every minute, which is far more than a runaway should
@@ -33,7 +33,7 @@ def _recent_starts(record: Record, now: float) -> list[float]:
     starts: list[float] = []
     step = 0.0
     for run in reversed(record.runs):
-        if not run.agent:
+        if not run.agent or run.kind == RunKind.PULLED:
             continue
         if not starts and run.started > now:
             # There is no telling how long ago that was. One launch goes, and dates the others.

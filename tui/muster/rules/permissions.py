@@ -5,7 +5,10 @@ from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR, WORKER
 
 READ_VERBS = ("list", "show", "diff", "why", "log", "output", "status", "stats", "graph", "doctor")
-AGENT_VERBS = (*READ_VERBS, "add", "note", "next", "heartbeat", "release", "submit", "block")
+AGENT_VERBS = (
+    *READ_VERBS,
+    *("add", "note", "next", "heartbeat", "release", "submit", "block", "spend"),
+)
 REVIEWER_VERBS = ("approve", "reject", "comment", "assign", "prioritise")
 
 _RIGHT_STEP = {

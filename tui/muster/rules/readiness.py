@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from muster.model.board import Board, Column
 from muster.model.reasons import ProblemKind, Reason
-from muster.model.record import HandIn
+from muster.model.record import HandIn, HoldKind, Record, RunKind, RunOutcome
 from muster.model.settings import Agent
 from muster.model.spelling import local_minute
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Task
 from muster.model.text import count, some, span
+from muster.rules import spend
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet
 from muster.rules.launch_rate import HOUR, launch_wait
@@ -51,14 +52,7 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     if task.shelved:
         return Why(Reason.SHELVED, task.shelved)
     if task.held is not None and task.status not in CLOSED:
-        verb = "retry" if record.held and record.held.reason == task.hold else "unblock"
-        advice = f"`muster {verb} {task.id}` frees it"
-        if verb == "retry" and record.branch and record.place and not record.in_review:
-            advice += (
-                f", or merge {record.place.target or 'the target'} into its worktree, finish it "
-                f"there and `muster submit {task.id}`"
-            )
-        return Why(Reason.HELD, f"held: {task.held}", advice)
+        return Why(Reason.HELD, f"held: {task.held}", _way_out_of_hold(task, record))
     if task.status not in board.settings.dispatch_from and task.status != BLOCKED:
         return Why(
             Reason.STATUS, f"in {task.raw_status}", f"`muster move {task.id} todo` queues it"
@@ -69,11 +63,35 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
         return Why(Reason.UNBLOCKING, "its dependencies are done", "the worker or `next` queues it")
     if claimant := s.claimant(task):
         return Why(Reason.CLAIMED, f"claimed by {claimant}")
+    if record.taken and record.run:
+        return Why(Reason.TAKEN, "the operator is working on it")
     if record.run:
         return Why(Reason.STOPPING, "its last run is stopping")
     if task.scheduled_for and task.scheduled_for > s.now:
         return Why(Reason.SCHEDULED, f"starts in {span(task.scheduled_for - s.now)}")
     return why_obstructed(s, task) or why_retry_waits(s, task)
+
+
+def _way_out_of_hold(task: Task, record: Record) -> str:
+    held = record.held
+    if not (held and held.reason == task.hold):
+        return f"`muster unblock {task.id}` frees it"
+    if held.kind == HoldKind.QUESTION:
+        return f"`muster answer {task.id} TEXT` frees it"
+    if held.kind == HoldKind.TAKEN:
+        if record.run and record.run.kind == RunKind.TAKE:
+            return "on leaving, they hand it in or give it back"
+        return (
+            f"`muster take {task.id}` goes on, `muster submit {task.id}` hands it in, and "
+            f"`muster retry {task.id}` gives it back"
+        )
+    advice = f"`muster retry {task.id}` frees it"
+    if record.branch and record.place and not record.in_review:
+        advice += (
+            f", or merge {record.place.target or 'the target'} into its worktree, finish it "
+            f"there and `muster submit {task.id}`"
+        )
+    return advice
 
 
 def why_rewound(board: Board, task: Task) -> Why:
@@ -184,6 +202,9 @@ def why_no_new_work(s: BoardState) -> Why | None:
     if cap and len(s.awaiting_person) >= cap:
         advice = f"limits.awaiting_review is {cap}, so approve or reject some work"
         return Why(Reason.AWAITING_REVIEW, "review queue full", advice)
+    if settings.workspace == "shared" and (other := s.taken):
+        advice = f"you have taken over {other.id}; hand it in or give it back"
+        return Why(Reason.WORKSPACE, f"workdir in use by {other.id}", advice)
     if settings.gate and settings.workspace == "shared" and (other := s.using_workdir):
         advice = "a shared workspace with a gate runs one task at a time"
         return Why(Reason.WORKSPACE, f"workdir in use by {other.id}", advice)
@@ -232,24 +253,43 @@ def why_agent_paused(s: BoardState, agent: Agent) -> Why | None:
         advice = f"{pause.cause}; log in, then `muster worker resume`"
         return Why(Reason.LOGIN, f"{agent.account} login failed", advice)
     if pause.until > s.now:
-        text = f"{agent.account} usage limit, resumes in {span(pause.until - s.now)}"
-        return Why(Reason.USAGE_LIMIT, text, pause.cause)
+        code = Reason.OUTAGE if pause.kind == RunOutcome.OUTAGE else Reason.USAGE_LIMIT
+        text = f"{agent.account} {code.replace('_', ' ')}, resumes in {span(pause.until - s.now)}"
+        return Why(code, text, pause.cause)
     return None
 
 
 def why_agent_waits(s: BoardState, agent: Agent) -> Why | None:
     paused = why_agent_paused(s, agent)
     if paused or agent.pulls:
-        return paused
+        return paused or why_no_spending(s)
     if agent.name.lower() in s.busy:
         return why_no_spending(s) or Why(Reason.AGENT_BUSY, f"queued for {agent.pool}")
-    return why_no_spending(s) or why_no_run(s)
+    return why_no_spending(s) or why_no_run(s) or why_too_large(s, agent)
+
+
+def why_too_large(s: BoardState, agent: Agent) -> Why | None:
+    if not (s.board.worker and agent.pool in s.board.worker.too_large):
+        return None
+    advice = f"its program needs more than is free; `memory` under agents.{agent.pool} sets that"
+    return Why(Reason.FREE_MEMORY, f"too little memory for {agent.pool}", advice)
 
 
 def why_not_launch(s: BoardState, task: Task, agent: Agent) -> Why | None:
     """What keeps this agent from working on the task, or reviewing it."""
     capped = None if agent.pulls else why_launches_spent(s, task) or why_launches_wait(s, task)
-    return capped or why_agent_waits(s, agent)
+    return why_cost_spent(s, task) or capped or why_agent_waits(s, agent)
+
+
+def why_cost_spent(s: BoardState, task: Task) -> Why | None:
+    limit, record = s.board.settings.limits.task_cost, s.board.record(task)
+    if limit is None:
+        return None
+    spent = spend.of_task(s.board, record, record.counted_from)
+    if spent.cost is None or spent.cost < limit:
+        return None
+    text = f"cost {spent}, and limits.task_cost is ${limit:g}"
+    return Why(Reason.TASK_COST, text, f"`muster retry {task.id}` allows as much again")
 
 
 def why_launches_spent(s: BoardState, task: Task) -> Why | None:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from muster.model.board import Board
 from muster.model.prices import cost_of
-from muster.model.record import Run, RunOutcome, Usage
+from muster.model.record import Record, Run, RunOutcome, Usage
 from muster.model.settings import Prices
 
 
@@ -42,6 +42,20 @@ def total(runs: Iterable[Run]) -> Spend:
     )
 
 
+def so_far(board: Board, run: Run) -> Run:
+    """An open run with what it has used by now."""
+    return replace(run, usage=run.usage + board.live(run).usage)
+
+
+def under_way(board: Board, runs: Iterable[Run | None]) -> list[Run]:
+    """Those that have reported anything yet."""
+    return [now for run in runs if run and (now := so_far(board, run)).usage != Usage()]
+
+
+def of_task(board: Board, record: Record, first: int = 0) -> Spend:
+    return total([*record.runs[first:], *under_way(board, [record.run])])
+
+
 def runs_since(board: Board, moment: float) -> Iterator[Run]:
     for record in board.all_records():
         for run in reversed(record.runs):
@@ -53,3 +67,7 @@ def runs_since(board: Board, moment: float) -> Iterator[Run]:
 def midnight(now: float) -> float:
     day = datetime.fromtimestamp(now)
     return day.replace(hour=0, minute=0, second=0, microsecond=0, fold=0).timestamp()
+
+
+def next_midnight(now: float) -> float:
+    return midnight(midnight(now) + 36 * 3600)

@@ -13,11 +13,14 @@ def thread_for(board: Board, record: Record, agent: Agent) -> Thread | None:
     return thread if board.agent(thread.agent).pool == agent.pool else None
 
 
-def thread_after(record: Record, agent: Agent, name: str | None, used: Usage) -> Thread | None:
+def thread_after(
+    before: Thread | None, agent: Agent, name: str | None, used: Usage, *, failed: bool
+) -> Thread | None:
     """`name` is the conversation that the agent's run was in, if it got as far as one."""
-    before, preset = record.thread, agent.settings.preset
+    preset = agent.settings.preset
     if not (name and preset):
-        return None
-    return Thread(
-        name, preset, agent.name, before.used + used if before and before.id == name else used
-    )
+        return before
+    if failed and not used.output:
+        return None  # the conversation itself may be what the model refuses, as when it is too long
+    earlier = before.used if before and before.id == name else Usage()
+    return Thread(name, preset, agent.name, earlier + used)

@@ -9,7 +9,7 @@ from muster.rules.dispatch import next_delay_end
 from muster.rules.launch_rate import launch_wait
 from muster.rules.readiness import why_no_spending
 from muster.rules.schedule import repeats_at
-from muster.rules.spend import midnight
+from muster.rules.spend import next_midnight
 
 OWN_STOP_GRACE = 60  # an agent that blocks or releases its task may finish its sentence
 _TIMED = Selection(lambda task: task.scheduled_for or task.cron or task.claimed_by)
@@ -45,5 +45,5 @@ def next_deadline(s: BoardState) -> float | None:
         moments += [task.scheduled_for, repeats_at(board, task, s.now), lapses or None]
         moments.append(claim_renewal(board, task))
     if why_no_spending(s):
-        moments.append(midnight(midnight(s.now) + 36 * 3600))
+        moments.append(next_midnight(s.now))
     return min((moment for moment in moments if moment and moment > s.now), default=None)

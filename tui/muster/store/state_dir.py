@@ -30,6 +30,13 @@ def always_allowed_path(root: str) -> str:
     return os.path.join(board_home(root), "always-allowed.json")
 
 
+def always_allowed(root: str) -> list[str]:
+    """Raises if an edit has broken the file, so that it is not written over."""
+    from muster.store.records import load_json
+
+    return load_json(always_allowed_path(root), list[str]) or []
+
+
 def make_board_home(root: str) -> None:
     os.makedirs(board_home(root), mode=0o700, exist_ok=True)  # settings may hold alert URLs
 

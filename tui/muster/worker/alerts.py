@@ -16,6 +16,7 @@ import msgspec
 
 from muster.model.errors import MusterError
 from muster.model.reasons import NeedKind
+from muster.model.secrets import redact
 from muster.model.settings import Settings
 from muster.model.text import one_line
 from muster.operations.environment import argv_of, environment
@@ -150,4 +151,5 @@ class Alerts:
 
 def _line(need: Need) -> str:
     task = need.task
-    return defuse(f"Task {task.id} ({task.title}): {need.text}" if task else need.text)
+    text = redact(need.text[:2000]) if need.request else need.text
+    return defuse(f"Task {task.id} ({task.title}): {text}" if task else text)

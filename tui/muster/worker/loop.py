@@ -20,7 +20,7 @@ from muster.model.identity import as_last_written
 from muster.model.record import RECORD_VERSION
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
-from muster.operations import mentions
+from muster.operations import budget, mentions
 from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
@@ -33,6 +33,7 @@ from muster.store.records import save_json
 from muster.store.store import Store
 from muster.store.transaction import Stale, Transaction, transaction
 from muster.store.watch import Watcher
+from muster.worker import memory
 from muster.worker.daemon import READY_VARIABLE
 from muster.worker.housekeeping import Housekeeping
 from muster.worker.lookout import Lookout
@@ -154,7 +155,7 @@ class Worker:
         s.board.worker = self.state
         housekeeping.notice(s)
         due = [next_deadline(s)]
-        if problems or self.state.low_memory:
+        if problems or self.state.low_memory or self.state.too_large:
             due.append(s.now + _AFTER_TROUBLE)
         if tx.wrote:
             due.append(time.time() + _FOLLOW_UP)
@@ -170,7 +171,8 @@ class Worker:
                 problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
                 problems += reconcile(tx)
-                problems += self._look_at_machine(tx) + self._claim(tx, claimed)
+                problems += self._look_at_disk(tx) + self._claim(tx, claimed)
+                budget.publish(tx)
                 self._seen = tx.board
         finally:
             # Outside the board's lock, since a review's prompt needs git.
@@ -205,20 +207,26 @@ class Worker:
                     self.supervisor.forget(run.id)
         return problems
 
-    def _look_at_machine(self, tx: Transaction) -> list[str]:
+    def _look_at_disk(self, tx: Transaction) -> list[str]:
         """Tell the rules what is free. A full disk is also worth an alert."""
-        needed, disk = tx.board.settings.limits.free_memory, os.statvfs(self.store.root)
+        disk = os.statvfs(self.store.root)
         least = min(_LEAST_DISK, disk.f_blocks * disk.f_frsize / 20)
-        self._publish(
-            low_memory=bool(needed and processes.free_memory() < needed),
-            disk_full=disk.f_bavail * disk.f_frsize < least,
-        )
-        tx.board.worker = self.state
+        self._publish(disk_full=disk.f_bavail * disk.f_frsize < least)
         return ["the disk is full, so nothing new starts"] if self.state.disk_full else []
+
+    def _next_start(self, tx: Transaction) -> Start | None:
+        """Each start leaves less memory for the next."""
+        needed, free = tx.board.settings.limits.free_memory, processes.free_memory()
+        self._publish(low_memory=bool(needed and free < needed))
+        tx.board.worker = replace(self.state, too_large=())
+        start = next_start(tx.state)
+        self._publish(too_large=memory.too_large(self.store, tx.state, free) if start else ())
+        tx.board.worker = self.state
+        return next_start(tx.state) if self.state.too_large else start
 
     def _claim(self, tx: Transaction, claimed: list[tuple[Start, str, Mentions]]) -> list[str]:
         problems = []
-        while not self._stopping and (start := next_start(tx.state)):
+        while not self._stopping and (start := self._next_start(tx)):
             run_id = opening.new_run_id(start)
             try:
                 task = opening.open_run(tx, start, run_id)

@@ -5,16 +5,22 @@ import re
 import shlex
 import shutil
 from importlib.util import find_spec
+from itertools import accumulate
 
-from muster.agents.presets import preset_named
+import psutil
+
+from muster.agents.presets import Call, preset_named
+from muster.delivery.plan import Plan
 from muster.git.repository import current_branch, tip_of
 from muster.git.workspace import target_of
 from muster.model.errors import MusterError
-from muster.model.settings import COMMAND_KEYS, Command, Settings
+from muster.model.settings import COMMAND_KEYS, Command, Settings, team
 from muster.operations import places
 from muster.operations.doctor import Finding
 from muster.store.store import Store
+from muster.worker.memory import MB, peak_of
 
+_FOR_THE_REST = 350 * MB  # the system, the worker and a cockpit
 _SHELL_WORDS = ". case cd command eval exec exit export for if read set source trap until while"
 
 
@@ -39,6 +45,7 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
             warnings.append(
                 f"agents.{name}: reports no cost, so limits.daily_cost misses it; {advice}"
             )
+    warnings += _check_memory(settings)
     for key in COMMAND_KEYS:
         missing = _check_program(key, getattr(settings, key), workdir, None)
         setup_may_make_it = key == "gate" and settings.setup
@@ -46,6 +53,56 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
     return [Finding(f"muster.yml: {text}") for text in found] + [
         Finding(f"muster.yml: {text}", warning=True) for text in warnings
     ]
+
+
+def _check_memory(settings: Settings) -> list[str]:
+    machine = psutil.virtual_memory().total
+    room = machine - _FOR_THE_REST
+    agents = settings.agents
+    peaks = {name: peak_of(one) for name, one in agents.items()}
+    found = [
+        f"agents.{name}: its program takes up to {peak // MB} MB, and this machine has about "
+        f"{max(0, room) // MB} MB for agents; without swap it may never start"
+        for name, peak in peaks.items()
+        if peak > room
+    ]
+    each = (peaks[agent.pool] for agent in team(settings) if 0 < peaks[agent.pool] <= room)
+    at_once = sorted(each, reverse=True)[: settings.limits.running]
+    if sum(at_once) > room:
+        fit = sum(total <= room for total in accumulate(at_once))
+        then = "the others wait" if settings.limits.free_memory else "limits.free_memory is off"
+        found.append(
+            f"agents: {len(at_once)} at once take up to {sum(at_once) // MB} MB before any tests, "
+            f"and this machine has about {room // MB} MB for them; {fit} fit, and {then}"
+        )
+    return found
+
+
+def check_protocols(store: Store, settings: Settings) -> list[Finding]:
+    """Which agents cannot be talked to, though their preset can. It may ask a program for help."""
+    found = []
+    for agent in {one.pool: one for one in team(settings)}.values():
+        entry = agent.settings
+        preset = preset_named(entry.preset) if entry.preset else None
+        if not (preset and (why_one_way := getattr(preset, "why_one_way", None))):
+            continue
+        step = Plan(store, store.root, settings, None).agent(agent, reviewing=False)
+        # Settings that nobody has accepted must not choose what runs here.
+        env = os.environ | (entry.env if store.settings_accepted() else {})
+        if "call" not in step["terms"]:
+            why = "it has a `command` of its own"
+        elif shutil.which(preset.PROGRAM, path=env.get("PATH")):
+            call = Call(
+                run_dir=store.root, prompt_file=os.devnull, env=env, **step["terms"]["call"]
+            )
+            why = why_one_way(call)
+        else:
+            continue
+        if why:
+            result = "so `tell` starts it again, and it cannot ask for permission"
+            text = f"muster.yml: agents.{agent.pool}: runs one-way ({why}), {result}"
+            found.append(Finding(text, warning=True))
+    return found
 
 
 def _check_repository(store: Store, settings: Settings) -> list[str]:

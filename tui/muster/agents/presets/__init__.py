@@ -109,12 +109,14 @@ class Launch(Value):
         self.resumes = resumes
         self.conversation = conversation
 
-    def prepare(self, run_dir: str, own_env: Mapping[str, str]) -> dict[str, str]:
+    def prepare(
+        self, run_dir: str, own_env: Mapping[str, str], around: Mapping[str, str] = os.environ
+    ) -> dict[str, str]:
         """Writes its files, and returns its whole environment."""
         for name, text in self.files.items():
             with open(os.path.join(run_dir, name), "wb") as file:
                 file.write(os.fsencode(text))
-        env = {**os.environ, **self.env, **own_env, **self.merged}
+        env = {**around, **self.env, **own_env, **self.merged}
         return {name: value for name, value in env.items() if name not in self.unset}
 
 

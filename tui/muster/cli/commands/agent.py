@@ -7,9 +7,10 @@ import click
 from muster.cli.output import task_views as views
 from muster.cli.session import Session, task_argument, text_or_stdin, verb
 from muster.model.errors import MusterError, describe
+from muster.model.record import Usage
 from muster.model.task import IN_PROGRESS, Mention, Task
 from muster.model.text import shown_path
-from muster.operations import claims, mentions, verdicts
+from muster.operations import budget, claims, mentions, verdicts
 from muster.operations.perform import VerbResult
 from muster.rules.review import pending_comments
 from muster.store.files import read_bytes
@@ -72,6 +73,34 @@ def release(session: Session, task_id: str) -> None:
     session.change(claims.release, task_id)
 
 
+def _dollars(_context: click.Context, _option: click.Parameter, typed: str | None) -> float | None:
+    try:
+        return None if typed is None else float(typed.strip().removeprefix("$"))
+    except ValueError:
+        raise click.BadParameter("it takes dollars, such as 0.31") from None
+
+
+cost_option = click.option(
+    "--cost", metavar="DOLLARS", callback=_dollars, help="What you have spent and not yet reported."
+)
+
+
+@verb("spend", "muster spend 28 --cost 0.31", "muster spend 28 --input 52000 --output 1800")
+@task_argument
+@cost_option
+@click.option("--input", "read", type=click.IntRange(0), metavar="N", help="Tokens read.")
+@click.option("--output", "wrote", type=click.IntRange(0), metavar="N", help="Tokens written.")
+def spend(
+    session: Session, task_id: str, cost: float | None, read: int | None, wrote: int | None
+) -> None:
+    """Report what your work on a task has cost.
+
+    For agents with no preset. Reports add up, and count towards the limits. Tokens with no cost
+    are priced by the agent's `prices`.
+    """
+    session.change(budget.report, task_id, Usage(input=read, output=wrote, cost=cost))
+
+
 @verb("submit", 'muster submit 28 --as aria --note "Drafted 12 emails" --artifact outreach.md')
 @task_argument
 @click.option("--note", default="", metavar="TEXT|-", help="What you did, for the reviewer.")
@@ -82,14 +111,28 @@ def release(session: Session, task_id: str) -> None:
     metavar="PATH",
     help="A file in the workdir for the reviewer to see; repeat it for more.",
 )
-def submit(session: Session, task_id: str, note: str, artifacts: tuple[str, ...]) -> None:
+@cost_option
+def submit(
+    session: Session, task_id: str, note: str, artifacts: tuple[str, ...], cost: float | None
+) -> None:
     """Hand in your work on a task.
 
     If handed-in work has changed since, this makes it the next revision, which is judged afresh.
     That is also how the operator hands in a fix of their own, or finishes what an agent left.
     """
     named = [_artifact(session, task_id, path) for path in artifacts]
-    session.change(claims.submit, task_id, text_or_stdin(note), named)
+    text = text_or_stdin(note)
+
+    def hand_in(tx: Transaction) -> VerbResult:
+        """A hand-in that is refused will be tried again, so it counts no cost."""
+        if cost is not None:
+            budget.check(tx, Usage(cost=cost))
+        said = claims.submit(tx, task_id, text, named)
+        if cost is not None:
+            budget.report(tx, task_id, Usage(cost=cost))
+        return said
+
+    session.change(hand_in)
 
 
 def _artifact(session: Session, task_id: str, typed: str) -> str:

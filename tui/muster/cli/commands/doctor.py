@@ -11,7 +11,7 @@ from muster.operations.doctor import Finding, examine, mend
 from muster.operations.git_doctor import examine_git
 from muster.rules.board_state import BoardState
 from muster.store.store import Store
-from muster.worker.preflight import check_settings
+from muster.worker.preflight import check_protocols, check_settings
 from muster.worker.trust import read_settings
 
 
@@ -20,12 +20,12 @@ from muster.worker.trust import read_settings
 def doctor(session: Session, fix: bool) -> None:
     """List every problem with the board, its settings and its repository.
 
-    It runs no agent. Exits 1 if a problem remains; warnings alone exit 0.
+    It asks no model anything. Exits 1 if a problem remains; warnings alone exit 0.
     """
     store = session.store
     try:
         store.pinned, settings = read_settings(store)
-        findings = check_settings(store, settings)
+        findings = check_settings(store, settings) + check_protocols(store, settings)
     except MusterError as error:
         findings = [Finding(error.message)]
         store = session.store = Store(store.root)

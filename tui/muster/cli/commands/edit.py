@@ -128,13 +128,6 @@ def note(session: Session, task_id: str, text: tuple[str, ...]) -> None:
     session.change(editing.note, task_id, text_or_stdin(" ".join(text)))
 
 
-@verb("retry", "muster retry 28")
-@task_argument
-def retry(session: Session, task_id: str) -> None:
-    """Start a task afresh that gave up or was stopped."""
-    session.change(holds.retry, task_id)
-
-
 @verb("restore", "muster restore", "muster restore 28")
 @click.argument("task_ids", nargs=-1, metavar="[ID]...")
 def restore(session: Session, task_ids: tuple[str, ...]) -> None:

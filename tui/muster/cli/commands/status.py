@@ -3,7 +3,7 @@
 from typing import Any
 
 from muster.cli.output.tables import table
-from muster.cli.output.task_views import spend_json
+from muster.cli.output.task_views import request_json, spend_json
 from muster.cli.session import Session, verb
 from muster.model.errors import MusterError
 from muster.model.record import RunKind
@@ -11,6 +11,7 @@ from muster.model.settings import Agent
 from muster.model.task import ARCHIVED
 from muster.model.text import one_line, span
 from muster.operations.leftovers import leftovers
+from muster.rules import spend
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
@@ -56,11 +57,12 @@ def settings_warning(store: Store, s: BoardState) -> str | None:
 
 def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
     name, board = agent.name.lower(), s.board
-    state, task, since = "idle", None, None
+    state, task, since, cost = "idle", None, None, None
     if key := s.busy.get(name):
         run = s.runs[key]
         state = "reviewing" if run.kind == RunKind.REVIEW else "working"
         task, since = board.by_key.get(key), run.started
+        cost = spend.so_far(board, run).usage.cost
     elif held := [t for t in s.unsettled if (board.record(t).working or "").lower() == name]:
         state, task, since = "working", held[0], held[0].claimed_at
     paused = why_agent_paused(s, agent)
@@ -70,6 +72,7 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
         "task": task and task.id,
         "title": task and task.title,
         "seconds": since and round(s.now - since),
+        "cost": cost,
         "pulls": agent.pulls,
         "why": paused and paused.text,
     }
@@ -93,7 +96,8 @@ def status(session: Session) -> None:
         def doing(agent: dict[str, Any]) -> str:
             if agent["task"]:
                 elapsed = span(agent["seconds"] or 0)
-                return f"{agent['task']} {one_line(agent['title'], 50)} ({elapsed})"
+                cost = "" if agent["cost"] is None else f", ${agent['cost']:.2f}"
+                return f"{agent['task']} {one_line(agent['title'], 50)} ({elapsed}{cost})"
             return agent["why"] or ("pulls its own work" if agent["pulls"] else "")
 
         parts = [
@@ -133,7 +137,9 @@ def status(session: Session) -> None:
         "limits": [{"code": limit.code, "why": str(limit)} for limit in limits],
         "kept": [one._asdict() for one in kept],
         "needs_you": [
-            {"kind": n.kind, "task": n.task and n.task.id, "why": n.text} for n in needed
+            {"kind": n.kind, "task": n.task and n.task.id, "why": n.text}
+            | ({"request": request_json(n.request)} if n.request else {})
+            for n in needed
         ],
     }
     session.say(text, data)

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from muster.cli.output.tables import table
 from muster.model.comment import Comment
+from muster.model.live import Request
 from muster.model.reasons import Reason
-from muster.model.record import Run, Verdict
+from muster.model.record import Record, Run, Usage, Verdict
 from muster.model.spelling import local_minute, rfc3339
 from muster.model.task import CLOSED, Task
-from muster.model.text import count, one_line, span
-from muster.rules import spend
+from muster.model.text import count, exact, one_line, span
+from muster.rules import asking, spend
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done, unmet
 from muster.rules.explain import explain
@@ -41,6 +42,7 @@ def task_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
         "why": str(explain(s, task)),
         "problems": problems(s, task),
         "path": f"{store.root}/{task.path}",
+        "cost": spend.of_task(board, board.record(task)).cost,
     }
 
 
@@ -68,6 +70,21 @@ def run_json(run: Run) -> dict[str, Any]:
         "output_tokens": usage.output,
         "cost": usage.cost,
     }
+
+
+def request_json(request: Request) -> dict[str, Any]:
+    return {
+        "number": request.number,
+        "kind": request.kind,
+        "text": request.text,
+        "choices": request.choices,
+        "asked": rfc3339(request.asked),
+        "until": request.until and rfc3339(request.until),
+    }
+
+
+def _runs(s: BoardState, record: Record) -> list[Run]:
+    return [*record.runs, *([spend.so_far(s.board, record.run)] if record.run else [])]
 
 
 def comment_json(comment: Comment) -> dict[str, Any]:
@@ -155,8 +172,10 @@ def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
             "returned": handed.returned or None,
         },
         "verdicts": [verdict_json(one) for one in record.verdicts],
-        "runs": [run_json(run) for run in (*record.runs, record.run) if run],
-        "spend": spend_json(spend.total(record.runs)),
+        "runs": [run_json(run) for run in _runs(s, record)],
+        "spend": spend_json(spend.of_task(s.board, record)),
+        "requests": [request_json(one) for one in asking.requests(s.board, record.run)],
+        "question": asking.held_question(task, record) if record.held else None,
     }
 
 
@@ -174,7 +193,7 @@ def list_text(s: BoardState, tasks: Sequence[Task]) -> str:
 def run_text(run: Run, now: float) -> str:
     who = f"{run.kind} by {run.agent}" if run.agent else run.kind
     facts = [run.outcome or "running", span((run.ended or now) - run.started)]
-    if run.agent and run.ended:
+    if run.agent and (run.ended or run.usage != Usage()):
         facts.append(f"cost {spend.total([run])}")
     cause = f": {run.cause}" if run.cause else ""
     return f"{local_minute(run.started)} {who} ({', '.join(facts)}){cause}"
@@ -182,7 +201,7 @@ def run_text(run: Run, now: float) -> str:
 
 def detail_text(store: Store, s: BoardState, task: Task) -> str:
     board, record = s.board, s.board.record(task)
-    handed, spent = record.hand_in, spend.total(record.runs)
+    handed, spent = record.hand_in, spend.of_task(board, record)
 
     def brief(other: Task) -> str:
         return f"{other.id} {one_line(other.title, 60)} ({s.status(other) or 'unreadable'})"
@@ -212,7 +231,7 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         ],
         "left out": handed.seal.left_out if handed and handed.seal else (),
         "gate": [handed and handed.gate and ("passed" if handed.gate.ok else "failed")],
-        "runs": [run_text(run, s.now) for run in (*record.runs[-8:], record.run) if run],
+        "runs": [run_text(run, s.now) for run in _runs(s, record)[-9:]],
         "cost": [(spent.runs and f"{spent} over {count(spent.runs, 'run')}") or None],
         "branch": [record.branch],
         "workdir": [_workdir(store, s, task)],
@@ -224,8 +243,15 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         for number, line in enumerate(filter(None, lines))
     ]
     returned = record.feedback and f"Why it came back: {record.feedback}"
-    parts = [f"{task.id}  {task.title}", table(rows, "  "), returned, store.body(task).strip("\n")]
-    return "\n\n".join(filter(None, parts))
+    asked = [_request_text(one, s.now) for one in asking.requests(board, record.run)]
+    parts = [f"{task.id}  {task.title}", table(rows, "  "), *asked, returned]
+    return "\n\n".join(filter(None, [*parts, store.body(task).strip("\n")]))
+
+
+def _request_text(request: Request, now: float) -> str:
+    left = f", denied in {span(request.until - now)}" if request.until else ""
+    lines = [*exact(request.text).split("\n"), *(f"- {one}" for one in request.choices)]
+    return "\n    ".join([f"Request {request.number} ({request.kind}{left}):", *lines])
 
 
 def _capped(lines: list[str], limit: int = 15) -> list[str]:

@@ -1,0 +1,84 @@
+"""`muster take`."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import click
+
+from muster.cli.session import Session, task_argument, verb
+from muster.delivery.stopping import await_end
+from muster.delivery.takeover import Seat, seated
+from muster.model.errors import MusterError
+from muster.model.text import one_line, shown_path
+from muster.operations import claims, taking
+
+_CHOICES = "[h]and it in, [g]ive it back to the agent, or [k]eep it for later"
+
+
+class CutOff(BaseException):
+    """The link has dropped, or `muster stop` has been used."""
+
+
+@verb("take", "muster take 28")
+@task_argument
+def take(session: Session, task_id: str) -> None:
+    """Stop a task's run, and go on with its conversation yourself.
+
+    This opens the agent's own program in the task's folder, or your shell if it has none to open.
+    On leaving, you hand the work in, give it back or keep it. If the link drops, it is kept.
+    """
+    session.operator_only("take over a task")
+    if session.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise MusterError("no_terminal", "`take` needs a terminal (over SSH, use ssh -t)")
+    task, _, _, s = session.perform(taking.take, task_id)
+    assert task
+    if s.board.record(task).run:
+        print(f"Stopping the run of {task.id}…", flush=True)
+        await_end(session.store, task.id)
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, _cut_off)
+    try:
+        with seated(session.store, task.id) as seat:
+            print(one_line(f"Task {task.id}, in {shown_path(seat.folder)}: {seat.remark}."))
+            _sit(seat)
+            choice, text = _ask()
+    except CutOff:
+        raise click.Abort from None
+    if choice == "h":
+        session.change(claims.submit, task.id, text)
+    elif choice == "g":
+        session.change(taking.give_back, task.id, text)
+    else:
+        print(f"{task.id} is kept; `muster take {task.id}` goes on with it")
+
+
+def _cut_off(*_: object) -> None:
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    raise CutOff
+
+
+def _sit(seat: Seat) -> None:
+    argv = seat.argv or [os.environ.get("SHELL") or "/bin/sh"]
+    # These keys are for the program. A handler, unlike SIG_IGN, is not passed on to it.
+    before = {one: signal.signal(one, lambda *_: None) for one in (signal.SIGINT, signal.SIGQUIT)}
+    try:
+        sys.stdout.flush()
+        subprocess.Popen(argv, cwd=seat.folder, env=seat.env).wait()
+    except OSError as error:
+        print(one_line(f"cannot run {shown_path(argv[0])}: {error.strerror}"), file=sys.stderr)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _ask() -> tuple[str, str]:
+    with suppress(EOFError, OSError, KeyboardInterrupt):
+        while (choice := input(f"\n{_CHOICES}? ").strip().lower()[:1]) not in ("h", "g", "k"):
+            pass
+        if choice != "k":
+            return choice, input(f"A note for the {'reviewer' if choice == 'h' else 'agent'}: ")
+    return "k", ""

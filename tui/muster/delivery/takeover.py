@@ -1,0 +1,109 @@
+"""Opening a task's conversation for the operator, while no run of an agent's can start there."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from muster.agents.events import Usage
+from muster.agents.presets import Call, Launch, preset_named
+from muster.delivery import opening
+from muster.delivery.plan import Plan
+from muster.delivery.stopping import close
+from muster.git.workspace import workspace_for
+from muster.model.board import Board
+from muster.model.errors import MusterError
+from muster.model.record import Run, RunKind
+from muster.model.settings import OPERATOR
+from muster.model.task import Task
+from muster.operations import taking
+from muster.operations.environment import environment
+from muster.operations.folders import folder_of
+from muster.operations.perform import VerbResult, perform
+from muster.rules.dispatch import Start
+from muster.rules.threads import thread_for
+from muster.runs import processes
+from muster.store import run_layout as layout
+from muster.store import state_dir
+from muster.store.files import write_atomic
+from muster.store.records import save_json
+from muster.store.runs import Facts, Result, run_path
+from muster.store.store import Store
+from muster.store.transaction import Transaction
+
+
+class Seat(NamedTuple):
+    """What the operator sits down to. With no `argv`, that is their shell."""
+
+    argv: list[str]
+    folder: str
+    env: dict[str, str]
+    remark: str
+
+
+@contextmanager
+def seated(store: Store, task_id: str) -> Iterator[Seat]:
+    """For a task that is held as taken and has no run. On leaving, all that was started ends."""
+    with ExitStack() as locks:
+
+        def open_run(tx: Transaction) -> VerbResult:
+            task = tx.board.get(task_id)
+            record = tx.board.record(task)
+            if record.run or not record.taken:
+                why = taking.why_not_take(tx.state, task) or f"{task.id} was freed meanwhile"
+                raise MusterError("wrong_step", why)
+            run = Run(opening.new_run_id(Start(RunKind.TAKE, task)), RunKind.TAKE, tx.now)
+            os.makedirs(run_path(store, run.id), mode=0o700)
+            lock = locks.enter_context(open(run_path(store, run.id, layout.LOCK), "ab"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            write_atomic(run_path(store, run.id, layout.RUNNER), b"%d" % os.getpid(), durable=False)
+            # For the worker to find, should this process be killed.
+            cut_off = Result(ended=tx.now, cause="`muster take` was cut off")
+            save_json(run_path(store, run.id, layout.RESULT), cut_off, durable=False)
+            return VerbResult(tx.update(task, "", record=replace(record, run=run)), "")
+
+        task, _, _, s = perform(store, OPERATOR, open_run)
+        assert task
+        run = s.runs[task.key]
+        try:
+            yield _seat(store, s.board, task, run)
+        finally:
+            processes.end_all(lambda: processes.of_run(run_path(store, run.id)))
+            with suppress(MusterError):  # the worker tries again
+                close(store, task_id, run, Result(ok=True, ended=time.time()), Facts())
+
+
+def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
+    record, folder = board.record(task), run_path(store, run.id)
+    workdir, _ = folder_of(store, board, task)
+    space = workspace_for(store, board.settings, task, record) if record.branch else None
+    if space and not os.path.isdir(space.worktree):
+        advice = f"`muster retry {task.id}` makes it again"
+        raise MusterError("no_folder", f"the worktree of {task.id} is gone; {advice}")
+    env = environment(store, task) | {layout.RUN_VARIABLE: run.id, "PWD": workdir}
+    name = [one.agent for one in record.runs if one.kind == RunKind.WORK][-1] or ""
+    agent = board.agent(name)
+    thread = thread_for(board, record, agent)
+    step = Plan(store, folder, board.settings, space, thread).agent(agent, reviewing=False)
+    preset, terms = agent.settings.preset, step["terms"]
+    interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
+    if not interactive:
+        return Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
+    if store.settings_in_use != state_dir.accepted_settings(store.root):
+        advice = "read it, then `muster worker start`"
+        raise MusterError("not_accepted", f"muster.yml has not been accepted; {advice}")
+    call = Call(
+        run_dir=folder,
+        prompt_file=os.devnull,
+        env=env | step["env"],
+        resume=terms.get("resume"),
+        used=Usage(**terms.get("used", {})),
+        **terms["call"],
+    )
+    launch: Launch = interactive(call)
+    which = f"{name}'s conversation" if thread else f"a new conversation, as {name} left none"
+    return Seat(launch.argv, workdir, launch.prepare(folder, step["env"], env), f"this is {which}")

@@ -1,0 +1,19 @@
+"""Hiding keys and passwords in text that is stored or sent on. Runners import this."""
+
+# The first group of each pattern is kept and the rest of the match is hidden.
+_SECRETS = (
+    r"(://)[^/\s]+(?=@)",
+    r"(://[^\s?]+\?)[^\s\"')]+",
+    r"(?i)(\b(?:bearer|basic) )(?=[a-z]*[^a-z\s])[\w.~+/=-]{8,}",
+    r"(?i)((?:key|token|secret|password)(?: provided| is)?[\"']?(?:=|: ?)[\"']?)"
+    r"(?=[a-z]*[^a-z\s])[^\s\"',]{6,}",
+    r"()\b(?:sk-|sk_|gsk_|xai-|AIza|gh[pousr]_|github_pat_|xox[a-z]-|AKIA|eyJ)[\w.*-]{8,}",
+)
+
+
+def redact(text: str) -> str:
+    import re
+
+    for pattern in _SECRETS:
+        text = re.sub(pattern, r"\1***", text)
+    return text

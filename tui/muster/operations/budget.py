@@ -1,0 +1,94 @@
+"""What is spent outside a preset's sight, and what the open runs may still spend."""
+
+import os
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from muster.model.errors import UsageError
+from muster.model.record import Record, Run, RunKind, RunOutcome, Usage
+from muster.model.task import Task
+from muster.operations.perform import VerbResult, require_current_worker
+from muster.rules import permissions, spend
+from muster.rules.board_state import BoardState
+from muster.rules.readiness import why_cost_spent, why_no_spending
+from muster.store import inbox
+from muster.store import run_layout as layout
+from muster.store.runs import run_path
+from muster.store.transaction import Transaction
+
+_MOST_DOLLARS, _MOST_TOKENS = 1e6, 1e12
+
+
+def report(tx: Transaction, task_id: str, used: Usage) -> VerbResult:
+    """Adds to what is known, so each report is of what the earlier ones left out."""
+    check(tx, used)
+    task = tx.board.get(task_id)
+    name = tx.actor if permissions.is_agent(tx.actor) else tx.state.owner(task) or tx.actor
+    if used.cost is None:
+        used = spend.priced(used, tx.board.agent(name).settings.prices)
+    task = tx.update(task, "", record=_with_usage(tx, task, name, used))
+    publish(tx)
+    spent = spend.of_task(tx.board, tx.board.record(task))
+    limit = why_cost_spent(tx.state, task) or why_no_spending(tx.state)
+    stop = f". Stop now, and hand in or release it: {limit.text}" if limit else ""
+    return VerbResult(task, f"{task.id} has cost {spent} so far{stop}")
+
+
+def check(tx: Transaction, used: Usage) -> None:
+    require_current_worker(tx, "spend")
+    if used == Usage():
+        raise UsageError("usage", "say what was spent, with --cost or with --input and --output")
+    if not 0 <= (used.cost or 0) <= _MOST_DOLLARS:
+        raise UsageError("usage", f"--cost takes dollars, from 0 to {_MOST_DOLLARS:,.0f}")
+    if not all(0 <= (tokens or 0) <= _MOST_TOKENS for tokens in (used.input, used.output)):
+        raise UsageError("usage", f"--input and --output take 0 to {_MOST_TOKENS:,.0f} tokens")
+
+
+def _with_usage(tx: Transaction, task: Task, name: str, used: Usage) -> Record:
+    record = tx.board.record(task)
+    run, runs = record.run, record.runs
+    if run and (run.agent or "").lower() == name.lower():
+        return replace(record, run=replace(run, usage=run.usage + used))
+    last = runs[-1] if runs[record.counted_from :] else None
+    today = last and (last.ended or 0) >= spend.midnight(tx.now)
+    if last and today and (last.kind, last.agent) == (RunKind.PULLED, name):
+        runs, run = runs[:-1], last
+    else:
+        run = Run(f"pulled-{os.urandom(6).hex()}", RunKind.PULLED, tx.now, name)
+    run = replace(run, ended=tx.now, outcome=RunOutcome.OK, usage=run.usage + used)
+    return replace(record, runs=(*runs, run))
+
+
+def publish(tx: Transaction) -> None:
+    """For `runs/allowance.py`. A run's live file goes only once this has counted its end."""
+    path, budget = tx.store.private(layout.BUDGET), _budget(tx.state)
+    with suppress(OSError):  # on a full disk the runs go by the last one
+        if inbox.read(path) != budget:
+            inbox.put(path, budget)
+            for run in tx.state.runs.values():
+                inbox.ring(run_path(tx.store, run.id))
+        live = {f"{run.id}.json" for run in tx.state.runs.values()}
+        for file in inbox.files(tx.store.private(layout.LIVE), ".json"):
+            if os.path.basename(file) not in live:
+                os.unlink(file)
+
+
+def _budget(s: BoardState) -> dict[str, object] | None:
+    """It leaves out what the runners count for themselves."""
+    limits = s.board.settings.limits
+    if (limits.task_cost, limits.daily_cost, limits.daily_tokens) == (None, None, None):
+        return None
+    runs: dict[str, float | None] = {}
+    for key, run in s.runs.items():
+        if run.agent:
+            record = s.board.records[key]
+            cost = spend.total([*record.runs[record.counted_from :], run]).cost or 0
+            runs[run.id] = None if limits.task_cost is None else limits.task_cost - cost
+    today = spend.total([*s.ended_today, *s.runs.values()])
+    both: dict[str, list[float | None]] = {
+        "daily_cost": [limits.daily_cost, today.cost or 0],
+        "daily_tokens": [limits.daily_tokens, today.tokens or 0],
+    }
+    day = {name: pair for name, pair in both.items() if pair[0] is not None}
+    return {"runs": runs, "day": day, "midnight": spend.next_midnight(s.now)}
