@@ -1,8 +1,9 @@
 import json
+import time
 
 import pytest
 
-from agents.transcripts import Replay
+from agents.transcripts import Replay, Stderr
 from muster.agents.events import Outcome, Usage
 
 TOKENS = "Tokens: 1.2k sent, 56 received."
@@ -56,6 +57,12 @@ def test_limit_after_some_work(tmp_path):
         ("litellm.AuthenticationError: OpenAIException - no", "login"),
         ('litellm.BadRequestError: {"error": {"message": "credit balance is low"}}', "login"),
         ("litellm.APIConnectionError: refused", "outage"),
+        ("litellm.ServiceUnavailableError: ServiceUnavailableError: Oops", "outage"),
+        ("litellm.APIError: APIError: OpenAIException - Busy", "outage"),
+        ("litellm.Timeout: no answer", "outage"),
+        ("litellm.APIError: APIError: OpenAIException - Insufficient Balance", "login"),
+        ("litellm.PermissionDeniedError: Nope", "login"),
+        ("litellm.BadRequestError: OpenAIException - Odd", None),
         ("Only 3 reflections allowed, stopping.", None),
         ("Model openai/small has hit a token limit!", None),
     ],
@@ -76,3 +83,20 @@ def test_waiting_for_a_sign_in_is_a_stall():
     run = Replay("aider", ["No LLM model was specified and no API keys were provided."], -15)
     assert run.parser.stalled
     assert run.outcome.fault == "login"
+
+
+def test_retries_are_cut_short_at_once_for_a_login_and_in_time_for_the_rest(monkeypatch):
+    empty = "litellm.RateLimitError: OpenAIException - You exceeded your current quota"
+    assert Replay("aider", [empty, empty]).parser.stalled
+    parser = Replay("aider", RATE_LIMIT * 2).parser
+    assert not parser.stalled
+    later = time.monotonic() + parser.patience
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    parser.feed(RATE_LIMIT[0], "out")
+    assert parser.stalled
+
+
+def test_a_crash_is_logged_without_its_stack():
+    trace = ["Traceback (most recent call last):", '  File "main.py", line 1', "    go()", "Bad: x"]
+    run = Replay("aider", map(Stderr, trace), 1)
+    assert (run.shown, run.outcome.cause) == ([("notice", "Bad: x")], "exit 1: Bad: x")

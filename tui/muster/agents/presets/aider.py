@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 
 from muster.agents.conversation import Conversation
 from muster.agents.events import Event, Outcome, as_cause, exit_cause
@@ -33,6 +34,9 @@ _UNATTENDED = (
 _BANNER = r"Aider v\d|(?:Main |Weak |Editor )?[Mm]odel: |Git repo: |Repo-map: |Analytics have "
 _GAVE_UP = r"Only \d+ reflections allowed|Model \S+ has hit a token limit|Empty response received"
 _RETRYING = r"Retrying in [\d.]+ seconds|The API provider"
+# aider prints no HTTP status. A bare APIError is one of any that litellm has no name for.
+_OUTAGE = r"litellm\.(?:ServiceUnavailableError|BadGatewayError|Timeout|APIError):"
+_TRACEBACK = r"Traceback \(most|During handling of|The above exception|\s"
 _NO_KEY = "No LLM model was specified and no API keys were provided"
 
 
@@ -69,10 +73,11 @@ class AiderRun(Conversation):
         self._run_dir = run_dir
         self._answered = False
         self._trouble: Trouble | None = None
+        self._failing_since = 0.0
 
     def feed(self, line: str, stream: str) -> list[Event]:
         line = line.rstrip()
-        if not line:
+        if not line or (stream == "err" and re.match(_TRACEBACK, line)):
             return []
         self.last_line[stream] = line[:2000]
         if stream == "err":
@@ -84,8 +89,7 @@ class AiderRun(Conversation):
         if line.startswith("Applied edit to "):
             return [tool_call("edit", line.removeprefix("Applied edit to "))]
         if re.match(rf"litellm\.\w+(?:Error|Timeout)?: |{_GAVE_UP}", line):
-            self._trouble = Trouble(line)
-            return [self._trouble.event()]
+            return self._failed(line)
         if line.startswith(_NO_KEY) and not self._answered:
             # aider goes on to wait for a sign-in through a browser.
             self._trouble, self.stalled = Trouble(line, name="missing api key"), True
@@ -98,6 +102,19 @@ class AiderRun(Conversation):
         if not self._answered and re.match(_BANNER, line):
             return [Event("notice", line)]
         return [Event("said", line)]
+
+    def _failed(self, line: str) -> list[Event]:
+        earlier, trouble = self._trouble, Trouble(line)
+        if line.startswith("litellm.PermissionDeniedError:"):
+            trouble.fault = "login"
+        elif re.match(_OUTAGE, line):
+            trouble.fault = trouble.fault or "outage"
+        self._trouble = trouble
+        if not (earlier and earlier.fault and trouble.fault):
+            self._failing_since = time.monotonic()
+        elif trouble.fault == "login" or time.monotonic() - self._failing_since >= self.patience:
+            self.stalled = True
+        return [trouble.event()]
 
     def finish(self, exit_code: int) -> Outcome:
         self._read_usage()
