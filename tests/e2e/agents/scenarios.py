@@ -22,7 +22,7 @@ ONE_TRY = {"attempts": 1, "launches": 2}
 
 
 def worktree(project):
-    return next(Path(state_dir.board_home(project.store().root)).glob("worktrees/task-1-*"))
+    return next(Path(state_dir.board_home(project.store().root)).glob("worktrees/task-1-??????"))
 
 
 def greet(project):
