@@ -38,7 +38,9 @@ def why_not_taken(s: BoardState, task: Task, agent: Agent | None = None) -> Why 
     if limit := why_no_new_work(s) or why_column_full(s, task, IN_PROGRESS):
         return limit
     obstacles = [why_not_launch(s, task, taker) for taker in takers]
-    return obstacles[0] if obstacles and all(obstacles) else None
+    if not (obstacles and all(obstacles)):
+        return None
+    return next((one for one in obstacles if one and one.code == Reason.FREE_MEMORY), obstacles[0])
 
 
 def why_not_ready(s: BoardState, task: Task) -> Why | None:
