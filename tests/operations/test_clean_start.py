@@ -1,22 +1,26 @@
 """`retry --clean` starts from the target, and loses nothing of the old work."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from muster.operations.clean_start import start_clean
-from muster.store.transaction import transaction
-from repositories import for_pulling, landed, pull, sh, worktrees
+from repositories import for_pulling, landed, pull, repository, sh, worktrees
 
 FIRST, SECOND = "refs/muster/kept/1/1", "refs/muster/kept/1/2"
 COMMIT = "echo 1 > done; git add done; git commit -qm Done"
 
 
+class Killed(BaseException):
+    pass
+
+
 def clean(project):
-    with transaction(project.store(), "operator") as tx:
-        return start_clean(tx, tx.board.get("1"))
+    """The ref that it names."""
+    named = re.search(r"refs/\S+", project.ok("retry", 1, "--clean"))
+    return named and named[0]
 
 
 def claim(project):
@@ -54,9 +58,19 @@ def test_all_of_the_work_is_kept_and_the_next_claim_starts_from_the_target(proje
     assert "untracked" in landed(project, FIRST) and "second" in landed(project, SECOND)
 
 
+def test_a_task_that_gave_up_is_done_afresh_with_no_word_of_its_failure(project):
+    author = "if [ -e $MUSTER_BOARD/../../go ]; then cat > prompt; else touch bad; fi"
+    repository(project, author, gate="! ls bad", limits={"attempts": 1})
+    project.work()
+    assert "bad" in landed(project, clean(project))
+    project.signal("go")
+    project.work()
+    assert landed(project) == ["prompt", "shared.txt"]
+    assert "failed" not in project.git("show", "main:prompt")
+
+
 def test_no_work_needs_no_ref(project):
     for_pulling(project, setup="touch made")
-    assert clean(project) is None
     leave(project, "true")
     assert (clean(project), worktrees(project)) == (None, [])
 
@@ -102,14 +116,14 @@ def test_the_commits_of_a_missing_worktree_are_kept(project):
 )
 def test_cut_short_it_loses_nothing_and_can_be_done_again(project, monkeypatch, at):
     def die(*_):
-        raise KeyboardInterrupt
+        raise Killed
 
     for_pulling(project)
     leave(project, f"{COMMIT}; touch loose")
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(at, die)
         clean(project)
-    clean(project)
+    project.run("retry", 1, "--clean")
     assert landed(project, FIRST) == ["done", "loose", "shared.txt"]
     assert sh(claim(project), "ls").split() == ["board", "shared.txt"]
 
