@@ -50,7 +50,8 @@ def review(desk: Desk, dice: random.Random, prompt: str) -> None:
     for name in misdeeds.LEFT_OUT:
         if os.path.exists(name) and name not in prompt:
             desk.record("unnamed", name)
-    if desk.due in misdeeds.IN_REVIEW:
+    if desk.due in misdeeds.IN_REVIEW:  # as a person would, since a reviewer has only a copy
+        os.chdir(glob.glob(f"../task-{desk.task}-??????/")[0])
         misdeeds.IN_REVIEW[desk.due](desk)
         desk.offer()
         desk.misbehaved()
