@@ -22,7 +22,8 @@ ONE_TRY = {"attempts": 1, "launches": 2}
 
 
 def worktree(project):
-    return next(Path(state_dir.board_home(project.store().root)).glob("worktrees/task-1-??????"))
+    home = Path(state_dir.board_home(project.store().root))
+    return wait_for(lambda: next(home.glob("worktrees/task-1-??????"), None), 90)
 
 
 def greet(project):
