@@ -293,6 +293,12 @@ def test_args_that_choose_the_conversation_overrule_a_resume():
     assert (launch.resumes, "--resume" in launch.argv) == (False, False)
 
 
+@pytest.mark.parametrize("args", [["--max-budget-usd", "1"], ["--max-budget-usd=1.0"]])
+def test_a_resume_gets_what_is_left_of_the_operators_own_budget(args):
+    last = [claude.command(call(args=args, resume="a", used=usage(n))).argv[-1] for n in (0, 3, 5)]
+    assert last == [args[-1], "--max-budget-usd=0.250000", "--max-budget-usd=0.000001"]
+
+
 def test_an_old_version_is_named_as_one_way(tmp_path):
     env = {"PATH": str(tmp_path)}
     assert claude.why_one_way(call(env=env)) is None

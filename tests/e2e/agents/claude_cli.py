@@ -27,6 +27,7 @@ _OFF = (
 )
 _ERRORS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 KEY = "made-up-key-for-the-scripted-model"
+REPLY_COST = 0.000492  # by Claude Code's own prices for this model
 
 
 class Claude(Cli):
@@ -40,11 +41,27 @@ class Claude(Cli):
 
     def home(self, folder, url):
         (folder / ".claude").mkdir()
+        (folder / ".claude.json").write_text('{"hasCompletedOnboarding": true}')
         return dict.fromkeys(_OFF, "1") | {
             "ANTHROPIC_BASE_URL": url,
             "CLAUDE_CODE_OAUTH_TOKEN": KEY,  # as a subscriber
             "CLAUDE_CODE_TMPDIR": str(folder.parent / "tmp"),
         }
+
+    def asks(self, command):
+        return Run(command)
+
+    def converse(self, terminal, text):
+        terminal.sees("Trust this folder?")
+        terminal.quiet()
+        terminal.send("\x1b[B")
+        terminal.sees("❯ Yes")
+        terminal.send("\r")
+        terminal.sees("accept edits on")
+        _enter(terminal, text)
+
+    def leave(self, terminal):
+        _enter(terminal, "/exit")
 
     def hear(self, path, body):
         if not body.get("tools"):
@@ -74,6 +91,14 @@ class Claude(Cli):
                 step = CallTool("Write", {"file_path": path, "content": text})
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": step.name, "input": {}}
         return _stream(number, block, "input_json_delta", partial_json=json.dumps(step.arguments))
+
+
+def _enter(terminal, text):
+    """Sent together, they would be taken for a paste."""
+    terminal.quiet()
+    terminal.send(text)
+    terminal.sees(text)
+    terminal.send("\r")
 
 
 def _blocks(content):

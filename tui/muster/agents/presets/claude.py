@@ -40,7 +40,7 @@ def command(call: Call) -> Launch:
     argv += ["--output-format", "stream-json", "--verbose"]
     argv += [word for flag in FLAGS for word in flag] if two_way else []
     return Launch(
-        [*argv, *call.options()],
+        [*argv, *call.options(), *(_budget_left(call) if resume else [])],
         env={"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"} if two_way else {},
         unset=_UNSET,
         resumes=bool(resume),
@@ -96,6 +96,14 @@ def _one_way_argument(call: Call) -> str | None:
 
 def _resume(call: Call) -> list[str]:
     return ["--resume", call.resume] if call.resume and not call.sets(*_OWN_CONVERSATION) else []
+
+
+def _budget_left(call: Call) -> list[str]:
+    """Claude Code counts one process, so each attempt would spend it again. The last flag wins."""
+    caps = re.findall(r"(?:^|\0)--max-budget-usd[=\0](\d*\.?\d+)(?=\0|$)", "\0".join(call.args))
+    if not (caps and call.used.cost):
+        return []
+    return [f"--max-budget-usd={max(float(caps[-1]) - call.used.cost, 1e-6):.6f}"]  # it refuses 0
 
 
 def _permissions(call: Call, *, asks: bool) -> list[str]:

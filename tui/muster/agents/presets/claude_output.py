@@ -17,7 +17,8 @@ from muster.agents.presets.wording import (
 )
 
 _GONE = r"No conversation found|--resume requires a valid session"
-_FOR_THE_MODEL = r"(?s)<system-reminder>.*|</?tool_use_error>"
+_FOR_THE_MODEL = r"(?s)<system-reminder>.*|</?tool_use_error>| \(file state is current[^)]*\)"
+_SPENT = "its conversation has spent --max-budget-usd; raise that, or use `muster retry --clean`"
 _CAP_ENDS = r"regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC"
 
 
@@ -112,6 +113,8 @@ class ClaudeOutput(JsonLines):
             if self.trouble and self.trouble.cause == trouble.cause and self.trouble.fault:
                 trouble.fault = self.trouble.fault
             return self.report(trouble)
+        if subtype == "error_max_budget_usd":
+            return self.report(Trouble(_SPENT))
         errors = [e.text for e in result["errors"].children if "[ede_diagnostic]" not in e.text]
         if subtype == "error_during_execution" and not errors:
             # What it was retrying is why it was interrupted.
