@@ -5,11 +5,12 @@ import json
 import os
 import sys
 import traceback
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 
 from muster.cli.confined import Confined
 from muster.cli.main import run
 from muster.cli.session import Session
+from muster.model.errors import MusterError
 from muster.store import inbox
 from muster.store.files import read_bytes
 
@@ -19,25 +20,39 @@ _CLOSED_OPTIONS = {
 }
 
 
+class _NeedsStdin(Exception):
+    """Verbs read their text before they change anything, so the caller can ask again with it."""
+
+
+class _Unsent(io.BytesIO):
+    def read(self, size: int | None = -1) -> bytes:
+        raise _NeedsStdin
+
+
 def _carry_out(path: str) -> int:
     asked = json.loads(read_bytes(path))
     os.unlink(path)
-    words = list(map(str, asked["words"]))
+    words = [os.fsdecode(bytes.fromhex(word)) for word in asked["words"]]
     session = Confined(Session(), words, "this run", _CLOSED_OPTIONS)
-    if os.path.isdir(asked["cwd"]):  # a sandbox may have folders of its own
-        os.chdir(asked["cwd"])
-    sys.stdin = io.TextIOWrapper(io.BytesIO(bytes.fromhex(asked["stdin"])))
+    with suppress(OSError):  # a sandbox may have folders of its own
+        os.chdir(bytes.fromhex(asked["cwd"]))
+    given = asked["stdin"]
+    sys.stdin = io.TextIOWrapper(_Unsent() if given is None else io.BytesIO(bytes.fromhex(given)))
     return run(words, session)
 
 
 def main(path: str) -> None:
+    reply: dict[str, object] = {"status": 1}
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         try:
-            status = _carry_out(path)
+            reply["status"] = _carry_out(path)
+        except _NeedsStdin:
+            reply["needs_stdin"] = True
+        except MusterError as error:
+            print(f"muster: {error.message}", file=sys.stderr)
         except Exception:  # its caller would otherwise wait for ever
             traceback.print_exc()
-            status = 1
-    reply = {"status": status, "out": out.getvalue(), "err": err.getvalue()}
+    reply |= {"out": out.getvalue(), "err": err.getvalue()}
     inbox.put(f"{os.path.splitext(path)[0]}.reply", reply)
 
 
