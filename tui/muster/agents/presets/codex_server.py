@@ -26,9 +26,10 @@ _REVIEWERS_READ = "A reviewer changes nothing."
 
 
 class CodexServer(JsonRpc, CodexItems):
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, model: str) -> None:
         super().__init__()
         self._call = call
+        self._chosen: dict[str, object] = {"model": model or None}
         self._thread = self._turn = ""
         self._greeted = self._stopping = False
         self._unrecorded: list[str] = []  # messages that the thread does not hold yet
@@ -52,12 +53,12 @@ class CodexServer(JsonRpc, CodexItems):
         self._greeted = True
         self.notify("initialized", {})
         if thread := self._call.resume:
-            params = {"threadId": thread, "cwd": self._call.workdir, "excludeTurns": True}
+            params = self._chosen | {"threadId": thread, "cwd": self._call.workdir}
+            params["excludeTurns"] = True
             self.call("thread/resume", params, self._opened, self._cannot_resume)
         else:
-            self.call(
-                "thread/start", {"experimentalRawEvents": True}, self._opened, self._cannot_start
-            )
+            params = self._chosen | {"experimentalRawEvents": True}
+            self.call("thread/start", params, self._opened, self._cannot_start)
 
     def _opened(self, result: Node) -> None:
         self._thread = result["thread"]["id"].text
