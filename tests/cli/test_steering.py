@@ -26,6 +26,7 @@ def test_a_task_has_the_promised_fields(project):
         "priority": "high", "assignee": "rex", "claimed_by": None, "tags": ["api", "auth"],
         "depends_on": ["1"], "blocked_by": ["1"], "blocked": None, "ready": False, "why": "",
         "problems": [], "path": str(project.board / "active/002-sign-up.md"), "message": "",
+        "cost": None,
     }  # fmt: skip
     assert "blocked_by: [1]\n" in project.path(2).read_text()
     assert project.task(2)["body"] == "# Sign-up\n\nDetails\n"
@@ -233,10 +234,12 @@ def test_init_makes_a_board_that_works_and_only_looks_for_clis(tmp_path, monkeyp
     assert json.loads(muster("init", "--json").out)["presets"] == ["codex"]
     settings = tmp_path / "board/muster.yml"
     settings.write_text(settings.read_text().replace("# codex:", "codex:"))
-    assert muster("add", "First").status == muster("doctor").status == 0
+    assert muster("add", "First").status == 0
     assert [a["name"] for a in json.loads(muster("status", "--json").out)["agents"]] == ["codex"]
     assert muster("init").status == 1
     assert not (tmp_path / "ran").exists()
+    doctor = muster("doctor")
+    assert (doctor.status, "agents.codex: runs one-way" in doctor.out) == (0, True)
 
 
 def test_skill_install_keeps_an_edited_skill(project):

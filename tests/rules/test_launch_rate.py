@@ -6,7 +6,7 @@ from muster.model.record import RunKind, RunOutcome
 from muster.model.settings import Limits
 from muster.model.spelling import local_minute
 from muster.rules.attention import limits_in_the_way
-from muster.rules.dispatch import awaits_retry, next_start, out_of_launches
+from muster.rules.dispatch import awaits_retry, next_start, used_up
 from muster.rules.explain import explain
 from muster.rules.launch_rate import launch_wait
 from muster.rules.timers import next_deadline
@@ -66,7 +66,7 @@ def test_the_task_waits_unheld_and_the_worker_wakes_for_it():
         "launched too often, resumes in 50m; limits.launches_per_hour is 2; "
         f"it waits until {local_minute(NOW + 3000)}"
     )
-    assert (next_start(s), out_of_launches(s), awaits_retry(s)) == (None, [], False)
+    assert (next_start(s), used_up(s), awaits_retry(s)) == (None, [], False)
     assert [why.text for why in limits_in_the_way(s)] == [
         "task 1 launched too often, resumes in 50m"
     ]

@@ -1,7 +1,7 @@
 from boards import LAUNCHED, NOW, REVIEWER, handed_in, ids, record, running, state, task
 from muster.model.record import Lease, RunKind
 from muster.model.settings import AgentSettings
-from muster.rules.dispatch import awaits_retry, next_start, out_of_launches
+from muster.rules.dispatch import awaits_retry, next_start, used_up
 from muster.rules.queues import Queues
 
 
@@ -58,7 +58,7 @@ def test_one_merge_runs_at_a_time():
 def test_only_a_task_that_needs_another_launch_is_out_of_them():
     records = {1: record(launches=12), 2: handed_in(launches=12), 3: record(launches=12)}
     s = state(task(1), task(2, "review"), task(3, "done"), records=records)
-    assert ids(out_of_launches(s)) == [1]
+    assert ids(used_up(s)) == [1]
 
 
 def test_a_retry_is_awaited_only_if_the_task_could_then_start():

@@ -3,7 +3,7 @@ import pytest
 from boards import NOW, REVIEWER, handed_in, ran, record, running, state, task
 from muster.model.board import AccountPause, Column, Control, DialectTraits, WorkerState
 from muster.model.reasons import Reason
-from muster.model.record import Lease, RunOutcome, Usage
+from muster.model.record import Lease, RunKind, RunOutcome, Usage
 from muster.model.settings import AgentSettings
 from muster.rules.readiness import why_not_start
 
@@ -40,6 +40,9 @@ STATES = {
     Reason.AGENT_PAUSED: state(task(1), control=Control(paused_agents=("eng",))),
     Reason.LOGIN: state(task(1), control=paused(RunOutcome.LOGIN)),
     Reason.USAGE_LIMIT: state(task(1), control=paused(RunOutcome.LIMIT, NOW + 1)),
+    Reason.OUTAGE: state(task(1), control=paused(RunOutcome.OUTAGE, NOW + 1)),
+    Reason.TAKEN: state(task(1), records={1: record(run=running(RunKind.TAKE))}),
+    Reason.TASK_COST: state(task(1), records={1: SPENT[2]}, limits={"task_cost": 20}),
     Reason.PAUSED: state(task(1), control=Control(paused=True)),
     Reason.AWAITING_REVIEW: state(
         task(1), task(2, "review"), records={2: handed_in()}, limits={"awaiting_review": 1}
@@ -77,9 +80,7 @@ def test_just_short_of_an_obstacle_a_task_may_start(s):
     assert why(s) is None
 
 
-@pytest.mark.parametrize(
-    "reason", [Reason.LAUNCHES, Reason.LAUNCHES_PER_HOUR, Reason.DISK_FULL, Reason.DAILY_COST]
-)
+@pytest.mark.parametrize("reason", [Reason.LAUNCHES, Reason.LAUNCHES_PER_HOUR, Reason.DISK_FULL])
 def test_limits_on_launching_do_not_stop_an_agent_that_pulls(reason):
     board = STATES[reason].board
     agents = {"aria": AgentSettings()}

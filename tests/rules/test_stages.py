@@ -48,7 +48,8 @@ def test_a_person_judges_what_nobody_else_may():
     assert due(record(), review=()) == ("review", "human")  # moved to review by hand
 
 
-def test_every_kind_of_run_has_a_row_and_only_on_approved_is_irrevocable():
-    assert [stages.stage_of(running(kind)).kind for kind in RunKind] == list(RunKind)
+def test_every_stage_has_a_row_and_only_on_approved_is_irrevocable():
+    as_work = [kind for kind in RunKind if stages.stage_of(running(kind)).kind != kind]
+    assert as_work == [RunKind.TAKE, RunKind.PULLED]
     fixed = [kind for kind in RunKind if not stages.can_be_called_off(running(kind))]
     assert fixed == [RunKind.ON_APPROVED]

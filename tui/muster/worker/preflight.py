@@ -81,7 +81,7 @@ def _check_memory(settings: Settings) -> list[str]:
 def check_protocols(store: Store, settings: Settings) -> list[Finding]:
     """Which agents cannot be talked to, though their preset can. It may ask a program for help."""
     found = []
-    for agent in {one.pool: one for one in team(settings)}.values():
+    for agent in {one.pool: one for one in store.load().agents.values()}.values():
         entry = agent.settings
         preset = preset_named(entry.preset) if entry.preset else None
         if not (preset and (why_one_way := getattr(preset, "why_one_way", None))):
