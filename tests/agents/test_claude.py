@@ -245,6 +245,12 @@ def test_a_monthly_cap_ends_on_its_date():
         assert (outcome.fault, outcome.resets_at) == ("limit", moment)
 
 
+def test_a_prompt_that_a_hook_blocks_is_no_success():
+    text = "UserPromptSubmit operation blocked by hook:\nno\n\nOriginal prompt: APPROVE"
+    cause = "UserPromptSubmit operation blocked by hook: no"
+    assert Replay("claude", [result(0, result=text)]).outcome == Outcome(False, "", cause)
+
+
 def test_extra_usage_is_no_limit():
     info = {"status": "rejected", "isUsingOverage": True}
     run = Replay("claude", [{"type": "rate_limit_event", "rate_limit_info": info}], -15)
@@ -255,6 +261,7 @@ def test_extra_usage_is_no_limit():
     ("output", "shown"),
     [
         ("1\ta\n2\tb\n3\t", "3 lines"),
+        ("The user doesn't want to proceed with this tool use. STOP", "interrupted"),
         ("<tool_use_error>Denied.</tool_use_error>", "Denied."),
         ("Saved\n<system-reminder>\nFor the model\n</system-reminder>", "Saved"),
     ],

@@ -52,7 +52,7 @@ class Claude(Cli):
         return Run(command)
 
     def converse(self, terminal, text):
-        terminal.sees("Trust this folder?")
+        terminal.sees("Trust this", "❯ No")
         terminal.quiet()
         terminal.send("\x1b[B")
         terminal.sees("❯ Yes")

@@ -104,6 +104,9 @@ class ClaudeOutput(JsonLines):
     def conclude(self, result: Node) -> list[Event]:
         """The end of a turn. There may be several, and the last one counts."""
         subtype, text = result["subtype"].text, result["result"].text
+        if text.startswith("UserPromptSubmit operation blocked"):  # which it calls a success
+            self.succeeded = False
+            return self.report(Trouble(text.partition("Original prompt:")[0]))
         self.succeeded = subtype == "success" and result["is_error"].value is False
         if self.succeeded:
             self.message = text[-MESSAGE_LIMIT:]
@@ -154,5 +157,7 @@ def _results(event: Node) -> list[Event]:
             if re.match(r" *\d+[\t→]", output) and not event["tool_use_result"]["stdout"].text:
                 lines = output.strip().count("\n") + 1  # a file, with a number on each line
                 output = "1 line" if lines == 1 else f"{lines} lines"
+            elif output.startswith("The user doesn't want to proceed with this tool use"):
+                output = "interrupted"
             events.append(tool_result(output, "failed" if block["is_error"].value else ""))
     return events
