@@ -19,19 +19,23 @@ PRINTS_AS_IT_WORKS = True
 
 # A login shell can reset PATH (Debian's does), and `muster` would not be found.
 _DEFAULTS = {"allow_login_shell": False}
+_APPROVALS = ("approval_policy", "approvals_reviewer")
 _ASKING = "default_mode_request_user_input"  # without it, only Plan mode may ask a question
 
 
 def command(call: Call) -> Launch:
     given = Arguments(call)
+    own = own_settings(call, given)
     relay = None if given.unsandboxed else os.path.join(call.run_dir, layout.RELAY)
-    flags = _flags(call, given, relay)
+    sandbox = sandbox_settings(call, given, own, relay)
+    flags = _flags(given, sandbox)
     talk: Conversation
     if call.two_way and not given.others:
-        if _ASKING not in table(own_settings(call, given), "features"):
+        if _ASKING not in table(own, "features"):
             asking = {f"features.{_ASKING}": True, "suppress_unstable_features_warning": True}
             flags = [*as_flags(asking), *flags]
-        argv, talk = ["codex", "app-server", *flags], CodexServer(call, given.model)
+        rules = sandbox | {key: own[key] for key in _APPROVALS if key in own}
+        argv, talk = ["codex", "app-server", *flags], CodexServer(call, given.model, rules)
     else:
         argv = ["codex", "exec", *flags, *given.model_flag, *given.others]
         argv += ["--json", "--skip-git-repo-check"]
@@ -47,7 +51,8 @@ def reader(run_dir: str) -> Conversation:
 def interactive(call: Call) -> Launch:
     """A background server would stay the thread's one writer after the person has left."""
     given = Arguments(call)
-    flags = [*_flags(call, given, None), *given.model_flag, *given.interactive]
+    sandbox = sandbox_settings(call, given, own_settings(call, given), None)
+    flags = [*_flags(given, sandbox), *given.model_flag, *given.interactive]
     flags += ["--no-daemon", "--cd", call.workdir]
     argv = ["codex", "resume", *flags, call.resume] if call.resume else ["codex", *flags]
     return Launch(argv, resumes=bool(call.resume))
@@ -66,7 +71,6 @@ def why_one_way(call: Call) -> str | None:
     return None if b"codex app-server" in shown.stdout else "this version has no `codex app-server`"
 
 
-def _flags(call: Call, given: Arguments, relay: str | None) -> list[str]:
+def _flags(given: Arguments, sandbox: dict[str, object]) -> list[str]:
     """The last setting counts. The sandbox's have already taken in the operator's."""
-    sandbox = sandbox_settings(call, given, own_settings(call, given), relay)
     return [*as_flags(_DEFAULTS), *given.shared, *as_flags(sandbox)]

@@ -26,9 +26,10 @@ _REVIEWERS_READ = "A reviewer changes nothing."
 
 
 class CodexServer(JsonRpc, CodexItems):
-    def __init__(self, call: Call, model: str) -> None:
+    def __init__(self, call: Call, model: str, rules: dict[str, object]) -> None:
+        """`rules` are settings in which a resumed thread would otherwise keep its old ones."""
         super().__init__()
-        self._call = call
+        self._call, self._rules = call, rules
         self._chosen: dict[str, object] = {"model": model or None}
         self._thread = self._turn = ""
         self._greeted = self._stopping = False
@@ -54,7 +55,7 @@ class CodexServer(JsonRpc, CodexItems):
         self.notify("initialized", {})
         if thread := self._call.resume:
             params = self._chosen | {"threadId": thread, "cwd": self._call.workdir}
-            params["excludeTurns"] = True
+            params |= {"config": self._rules, "excludeTurns": True}
             self.call("thread/resume", params, self._opened, self._cannot_resume)
         else:
             params = self._chosen | {"experimentalRawEvents": True}

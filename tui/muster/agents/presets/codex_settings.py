@@ -54,7 +54,7 @@ class Arguments:
                 self.sandbox = value
             case "--dangerously-bypass-approvals-and-sandbox" | "--yolo":
                 self.sandbox = FULL_ACCESS
-                self.shared += as_flags({"approval_policy": "never"})
+                self._take("--config", 'approval_policy="never"')
             case "--add-dir":
                 self.folders.append(value)
             case "--json" | "--skip-git-repo-check":
