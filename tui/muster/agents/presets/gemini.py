@@ -38,8 +38,8 @@ _NOISE = (
     r"Warning: .*(?:colou?r|terminal)|Ripgrep is not|Cancelling\.\.\.|Loaded cached credentials"
     r"|YOLO mode is enabled|\[STARTUP\]|Update your environment|\(node:\d+\)|\(Use `node "
 )
-# An event says the same as each of these, and as the lines that follow it.
-_DUMPS = ("Error when talking to ", "Error generating ", "Error executing tool ")
+# Each opens many lines. If the error matters, an event tells of it too.
+_DUMPS = ("Error when talking to ", "Error generating ", "Error executing tool ", "[Routing] ")
 
 
 def command(call: Call) -> Launch:
