@@ -1,6 +1,7 @@
 """The real Gemini CLI, and the protocol of its model."""
 
 import json
+import re
 from typing import ClassVar
 
 from e2e.agents.scripted import (
@@ -85,6 +86,8 @@ class GeminiOverAcp(Gemini):
         return Run(command)
 
     def converse(self, terminal, text):
+        feed = terminal.stream.feed  # which fails on a query about the keyboard
+        terminal.stream.feed = lambda data: feed(re.sub(rb"\x1b\[[>?][\d;?]*m", b"", data))
         terminal.sees("Type your message")
         terminal.send(text)
         terminal.sees(text)
