@@ -90,21 +90,22 @@ def test_in_a_shared_folder_commands_reach_the_board_only_through_muster(project
     assert not (project.board / "completed").exists()
 
 
-def test_a_reviewer_runs_the_gate_and_cannot_write(project):
+def test_a_reviewer_runs_the_gate_and_nothing_that_it_writes_lands(project):
     results = []
 
     def script(heard):
         if "# Review task 1" not in heard:
             return playing(GREET)(heard)
         results[:] = heard.results
-        steps = Run("sh greet.sh"), Run("touch mine"), Write("greet.sh", "echo bye\n")
+        steps = Run("sh greet.sh"), Run("touch mine && ls"), Write("greet.sh", "echo bye\n")
         return heard.play(*steps, Say("APPROVE"))
 
     with codex(project, script, review="monica", gate="sh greet.sh"):
         finished(project)
     assert "hello" in results[0]
-    assert "Read-only file system" in results[1]
-    assert "rejected" in results[2]
+    assert "mine" in results[1].split()
+    assert project.git("show", "main:greet.sh") == "echo hello"
+    assert not (project.root / "mine").exists()
 
 
 @pytest.mark.parametrize(

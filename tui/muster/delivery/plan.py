@@ -31,6 +31,7 @@ class Plan:
         self.space = space
         self.thread = thread  # for the agent to go on with
         self.workdir = space.workdir if space else store.workdir(settings)
+        self.in_copy = False
         self.needs_setup = bool(space and settings.setup and Worktree(space).needs_setup)
 
     @property
@@ -96,6 +97,7 @@ class Plan:
                 "args": () if entry.command else entry.args,
                 "command": _own_command(agent),
                 "reviewer": reviewing,
+                "disposable": self.in_copy,
                 "allow": allowed_commands(settings),
                 "protected": self.board_paths,
             }

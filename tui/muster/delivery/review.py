@@ -30,7 +30,8 @@ def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     copy = review_steps.ordered(plan.folder)
     if copy is None:
         return [plan.agent(agent, reviewing=True)]
-    plan.workdir, step = copy.workdir, partial(plan.git, module="review_steps")
+    plan.workdir, plan.in_copy = copy.workdir, True
+    step = partial(plan.git, module="review_steps")
     setup = [*plan.setup_command(copy.workdir), step("after_setup")] if copy.setup else []
     judge = plan.agent(agent, reviewing=True)
     return [step("check_out"), *setup, judge, step("clean_up", always=True)]

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 from muster.agents.conversation import Conversation
 from muster.agents.events import Usage
@@ -42,7 +43,7 @@ class Liaison:
         self._earlier = Usage()  # of this step, before `talk`
         self._two_way, self._prompted = True, False
         self._told: list[str] = []
-        self._unheard = 0  # how many of them the conversation has not had
+        self._unheard = 0  # how many of them the conversation is not known to have had
         self._published: object = None
         self._relayed = False
         self.bells = _open_bell(folder)
@@ -54,7 +55,6 @@ class Liaison:
         self._retire()
         for path, text in inbox.messages(self.folder).items():
             self._take(path, text)
-            self._unheard += 1
         launch = self._launch()
         if not launch.resumes:
             self._conversation, self._used = None, Usage()
@@ -132,6 +132,7 @@ class Liaison:
 
     def _take(self, path: str, text: str) -> None:
         self._told.append(text)
+        self._unheard += 1
         self.log.add("told", text)
         os.unlink(path)
 
@@ -145,8 +146,10 @@ class Liaison:
                     stderr=subprocess.DEVNULL,
                     env=os.environ | {"MUSTER_AGENT": self.step["env"]["MUSTER_AGENT"]},
                 )
-            except OSError:
-                continue
+            except OSError as error:
+                reply = {"status": 1, "out": "", "err": f"muster: {error.strerror}\n"}
+                with suppress(OSError):
+                    inbox.put(f"{path.removesuffix('.ask')}.reply", reply)
 
     @property
     def usage(self) -> Usage:

@@ -45,6 +45,7 @@ class Call:
         args: Sequence[str] = (),
         command: Sequence[str] = (),
         reviewer: bool = False,
+        disposable: bool = False,
         allow: Sequence[str] = (),
         protected: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
@@ -60,6 +61,7 @@ class Call:
         self.args = args
         self.command = command  # the agent's own, for a preset with no PROGRAM
         self.reviewer = reviewer
+        self.disposable = disposable  # the workdir is a copy, which goes when the run ends
         self.allow = allow  # the gate and `allow`, as shell; see `agents/allowed.py`
         self.protected = protected  # the board's files and folders, which only verbs may change
         self.env = os.environ if env is None else env  # with the agent's own `env`

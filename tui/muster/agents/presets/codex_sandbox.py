@@ -51,19 +51,20 @@ def sandbox_settings(
     access = dict.fromkeys(writable, "write") | dict.fromkeys(_read_only(call), "read")
     if base == _WORKSPACE and any(sign in path for path in access for sign in "*?[]"):
         return settings  # a profile would take that path for a pattern, and Codex would not start
-    profile = _profile(base, access, older, reviewer=call.reviewer)
+    # In a copy, a reviewer may run tests that write.
+    profile = _profile(base, access, older, read_only=call.reviewer and not call.disposable)
     return settings | {"default_permissions": PROFILE, f"permissions.{PROFILE}": profile}
 
 
 def _profile(
-    base: str, access: Mapping[str, str], older: Mapping[str, Any], *, reviewer: bool
+    base: str, access: Mapping[str, str], older: Mapping[str, Any], *, read_only: bool
 ) -> dict[str, object]:
     files: dict[str, object] = dict(access)
     if older.get("exclude_slash_tmp"):
         files[":slash_tmp"] = "read"
     if older.get("exclude_tmpdir_env_var"):
         files[":tmpdir"] = "read"
-    if reviewer:
+    if read_only:
         files[":workspace_roots"] = {".": "read"}
     network = {"network": {"enabled": True}} if older.get("network_access") else {}
     return {"extends": base, "filesystem": files, **network}
