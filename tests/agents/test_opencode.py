@@ -130,3 +130,23 @@ def test_a_failed_request_is_an_outage_until_its_status_is_known(status, fault):
     assert run.outcome.fault == fault
     assert bool(run.outcome.resets_at) == (fault == "limit")
     assert [text for _, text in run.shown if text] == ["Oops"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("error", "fault"),
+    [("ProviderModelNotFoundError: Model not found: a/b", "login"), ("Disk full: a/b", None)],
+)
+def test_a_failure_of_its_own_server_is_no_outage(error, fault, order):
+    event = {
+        "type": "error",
+        "error": {"data": {"message": "Unexpected server error. Check logs."}},
+    }
+    line = Stderr(f'timestamp=1 level=ERROR message=failed error="{error}" cause="x\\n    at y"')
+    outcome = Replay("opencode", [line, event][::order], 1).outcome
+    assert (outcome.fault, outcome.cause[-3:]) == (fault, "a/b")
+
+
+def test_a_logged_error_that_is_read_late_does_not_overrule_the_event():
+    event = {"type": "error", "error": {"data": {"message": "Odd", "statusCode": 400}}}
+    assert Replay("opencode", [event, logged("Odd")], 1).verdict == (False, None)

@@ -65,6 +65,15 @@ class Opencode(Cli):
         off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
         return {f"OPENCODE_DISABLE_{name}": "1" for name in off}
 
+    def converse(self, terminal, text):
+        terminal.sees("ctrl+p")
+        terminal.send(text)
+        terminal.sees(text)
+        terminal.send("\r")
+
+    def leave(self, terminal):
+        terminal.send("\x04")
+
     def hear(self, path, body):
         def texts(role):
             contents = (one["content"] for one in body["messages"] if one["role"] == role)

@@ -1,12 +1,14 @@
 """The real opencode, under a real worker."""
 
 import json
+import shutil
 
 import pytest
 
 from e2e.agents.opencode_cli import CONFIG, Opencode
-from e2e.agents.scenarios import Works
-from e2e.agents.scripted import CallTool, Run, Say, Write, finished, team
+from e2e.agents.scenarios import ONE_TRY, Works
+from e2e.agents.scripted import CallTool, Run, Say, Write, finished, outcomes, team
+from e2e.agents.talking import SETTINGS, WORK, Talks, in_slow_command, prepare
 
 pytestmark = pytest.mark.e2e
 
@@ -32,6 +34,30 @@ def results_of(project, steps, **settings):
 
 class TestOpencode(Works):
     cli = Opencode()
+
+    # These need a session to resume and usage by the step, but no two-way protocol.
+    test_rework = Talks.test_rework_resumes_the_conversation_and_counts_nothing_twice
+    test_task_cost = Talks.test_task_cost_stops_it_within_a_reply_and_keeps_its_work
+    test_take_over = Talks.test_it_is_taken_over_and_given_back_in_one_conversation
+
+    @pytest.mark.parametrize("is_gone", [False, True])
+    def test_tell_starts_it_again_in_its_session_unless_that_is_gone(self, project, is_gone):
+        prepare(project)
+
+        def script(heard):
+            if "Use the blue one" in heard:
+                return Say("Went on." if heard.results else "Began again.")
+            return heard.play(WORK, Run("sh slow.sh"))
+
+        with team(project, self.cli, script, limits=ONE_TRY, **SETTINGS) as model:
+            in_slow_command(project)
+            if is_gone:
+                shutil.rmtree(f"{model.env['HOME']}/.local/share/opencode")
+            project.ok("tell", 1, "Use the blue one")
+            task = finished(project)
+        assert task["hand_in"]["note"] == ("Began again." if is_gone else "Went on.")
+        assert "# Task 1" in model.heard[-1]
+        assert (outcomes(task)[:2], task["attempts"]) == ([("work", "ok"), ("gate", "ok")], 0)
 
     def test_the_users_rules_hold_wherever_they_are_written(self, project):
         at_home = {"bash": {"git log*": "deny", "touch *": "allow", "git show*": "ask"}}
@@ -90,8 +116,8 @@ class TestOpencode(Works):
             "tail -n 5 .env",
         ]
         results = results_of(project, map(Run, passing + refused), allow=[gate])
-        outcomes = zip(passing + refused, results, strict=True)
-        assert [command for command, result in outcomes if DENIED in result] == refused
+        pairs = zip(passing + refused, results, strict=True)
+        assert [command for command, result in pairs if DENIED in result] == refused
         assert "a > b; `c`" in project.ok("show", 1)
         assert "e > f" in project.ok("show", 1)
 

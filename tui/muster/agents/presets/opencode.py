@@ -18,6 +18,7 @@ REPORTS_COST = True
 PRINTS_AS_IT_WORKS = True
 
 _QUOTED = r'"(?:[^"\\]|\\.){0,4000}+"'
+_UNEXPLAINED = "opencode itself failed"
 _REFUSALS = {
     "The user has specified a rule which prevents": "refused by a rule",
     "The user rejected permission": "refused, as opencode would have to ask",
@@ -50,6 +51,8 @@ class OpencodeRun(JsonLines):
     """There is no final event: a run succeeded if its last step ended with "stop"."""
 
     _waits_until = float("inf")
+    _has_given_up = False
+    _own_error = ""  # the last in its log that was not a request's
 
     @property
     def stalled(self) -> bool:
@@ -66,7 +69,7 @@ class OpencodeRun(JsonLines):
         part = event["part"]
         match event["type"].text:
             case "step_start":
-                self.succeeded, self.trouble = False, None
+                self.succeeded, self.trouble, self._has_given_up = False, None, False
             case "text":
                 return self.said(part["text"].text)
             case "tool_use":
@@ -95,12 +98,22 @@ class OpencodeRun(JsonLines):
         return self.called(tool_call(tool, subject), result)
 
     def _failed(self, name: str, error: Node) -> list[Event]:
-        self.succeeded = False
+        self.succeeded, self._has_given_up = False, True
+        if error["message"].text.startswith("Unexpected server error"):
+            return self._failed_itself()
         trouble = Trouble(error["message"].text, error["statusCode"].count, name)
         wait = error["responseHeaders"]["retry-after"].text
         if trouble.fault == "limit" and re.fullmatch(r"\d{1,9}", wait):
             trouble.resets_at = time.time() + int(wait)
         return self.report(trouble)
+
+    def _failed_itself(self) -> list[Event]:
+        """That server is opencode's own. A provider that it has no login for has no models."""
+        cause = self._own_error or _UNEXPLAINED
+        if "ProviderModelNotFoundError" in cause:
+            cause = f"no login for that provider, or no such model: {cause.split('Error: ')[-1]}"
+            return self.report(Trouble(cause, fault="login"))
+        return self.report(Trouble(cause))
 
     def _step_finished(self, part: Node) -> list[Event]:
         usage, tokens, cache = self.usage, part["tokens"], part["tokens"]["cache"]
@@ -140,10 +153,16 @@ class OpencodeRun(JsonLines):
         if fields.get("message") == "process":
             return []  # an error event follows
         words = (_unquoted(value).partition("\n")[0] for value in fields.values())
-        return super().read_text(as_cause(": ".join(words)), "err")
+        self._own_error = as_cause(": ".join(words))
+        # The two streams are not read in order, so its error event may have come already.
+        if self.trouble and self.trouble.cause == _UNEXPLAINED:
+            return self._failed_itself()
+        return super().read_text(self._own_error, "err")
 
     def _request_failed(self, trouble: Trouble) -> list[Event]:
         """Only its log tells of a request that it will try again."""
+        if self._has_given_up:
+            return []  # read after the error event, which knows more
         self.succeeded = False
         if trouble.fault:
             self._waits_until = min(self._waits_until, time.monotonic() + self.patience)

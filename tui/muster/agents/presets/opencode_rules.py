@@ -37,7 +37,7 @@ _FILTERS = (
     *(f"cat <<{end}{rest}" for end in ("???", "'???'", '"???"') for rest in ("\n*", " | muster *")),
 )
 _UNSAFE = (
-    *("*> *", "git * /*", "git * ~*", "git * ../*"),
+    *("*> *", "echo *>*", "git * /*", "git * ~*", "git * ../*"),
     *(f"git * {option}*" for option in allowed.UNSAFE_GIT_OPTIONS),
 )
 
