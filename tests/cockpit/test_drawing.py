@@ -70,7 +70,8 @@ async def test_awkward_text_is_harmless_in_every_view_at_any_size(project):
 async def test_no_run_of_keys_and_clicks_crashes_it(project, shop, seed):
     project.work()
     chance = random.Random(seed)
-    keys = [one.keys[0] for one in ACTIONS if one.id not in ("quit", "edit", "shell", "worker")]
+    left_out = ("quit", "edit", "shell", "worker")
+    keys = [one.keys[0] for one in ACTIONS if one.keys and one.id not in left_out]
     keys += ["escape", "enter", "tab", "y"] * 4
     async with cockpit(project, (80, 24)) as ui:
         ui.app.hand_over = lambda *_: 0  # a click on a hint may ask for an editor

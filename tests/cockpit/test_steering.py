@@ -141,7 +141,7 @@ async def test_read_only_refuses_every_change_and_starts_no_worker(project):
     path = project.write(1, "status: review")
     before = path.read_bytes()
     async with cockpit(project, read_only=True, decline=False) as ui:
-        for action in filter(lambda one: one.writes, ACTIONS):
+        for action in filter(lambda one: one.writes and one.keys, ACTIONS):
             await ui.press(action.keys[0])
             await ui.sees(f"{action.label}: this cockpit is read-only")
     assert path.read_bytes() == before

@@ -127,9 +127,17 @@ steer("archive", "d", "Archive")
 steer("mark", "space", "Mark for one action", ("board", "review", "graph"))
 steer("undo", "u", "Undo your last change", EVERYWHERE)
 
+talk = _Declare("Talk", _ON_A_TASK, writes=True, yields=True)
+talk("tell", "t", "Tell the agent, or answer it", asks=True)
+talk("allow", "y", "Allow what it asks")
+talk("always_allow", "Y", "Always allow what it asks", hint="always")
+talk("deny", "N", "Deny it, with a reason", asks=True)
+talk("take", "O", "Take the task over", hint="take over")
+
 team = _Declare("Run", EVERYWHERE, writes=True)
 team("stop", "x", "Stop the run", _ON_A_TASK, asks=True)
 team("retry", "R", "Retry", _ON_A_TASK)
+team("start_over", "", "Start over (retry --clean)", _ON_A_TASK, asks=True, yields=True)
 team("shell", "S", "Open a shell in the task's folder", _ON_A_TASK, yields=True)
 team("pause", "p", "Pause or resume dispatch", hint="pause all")
 team(

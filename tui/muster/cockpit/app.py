@@ -17,12 +17,12 @@ from textual.timer import Timer
 from muster.cockpit import ink, themes
 from muster.cockpit.actions import BY_ID, TABS, Action
 from muster.cockpit.driver import Terminal, redraw
-from muster.cockpit.foreground import in_foreground
+from muster.cockpit.foreground import await_enter, in_foreground
 from muster.cockpit.keyboard import KeysInTurn
+from muster.cockpit.lines.requests import next_step
 from muster.cockpit.live.absence import absence, last_looked, remember_looking
 from muster.cockpit.live.feed import Feed
 from muster.cockpit.live.memory import Memory
-from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.modals.dialog import Confirm
 from muster.cockpit.navigation import Navigator
 from muster.cockpit.preferences import load_preferences, save_theme
@@ -37,7 +37,8 @@ from muster.store.store import Store
 _AWAY = 15 * 60  # this long without a key, the operator is not looking
 _MOST_BELLS = 3
 _PATIENCE = 3  # seconds that a key waits for the last one's change, or for what it acts on
-_HANDLERS = ("team", "steering", "judging", "outside")  # each loads on first use
+# Each loads on first use.
+_HANDLERS = ("team", "steering", "judging", "outside", "talking", "restarting")
 
 
 class Cockpit(KeysInTurn, inherit_bindings=False):
@@ -62,9 +63,10 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         self.drafts = Memory(store.root, "drafts", most=200)
         since = last_looked(store.root)
         away = absence(self.feed.latest.board, since) if since else None
-        self.scene = Scene(self.feed.latest, keys, read_only, away)
+        self.scene = Scene(self.feed.latest, keys, read_only, away, ascii_only=ascii_only)
         self.navigator = Navigator(self, store, lambda: self.scene)
         self._message_timer: Timer | None = None
+        self._countdown: Timer | None = None
         self._looked = time.time()
         self._watching = False
 
@@ -91,6 +93,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         self.set_interval(60, self._tick)
         self._watching = True
         self.feed.watcher.start()
+        self._count_down()
         snapshot = self.scene.snapshot
         if snapshot.health.has_settings and not (snapshot.board.worker or self.scene.read_only):
             self.call_after_refresh(self.act, BY_ID["worker"])
@@ -105,7 +108,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             remember_looking(self.store.root, self._looked)
             self.drafts.save()
             self.writer.finish()
-            self.feed.watcher.stop()
+            self.feed.stop()
 
     def _hang_up(self) -> NoReturn:
         """Leave at once: an orderly exit would block on writing to nobody."""
@@ -120,12 +123,25 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         if self.screen_stack:
             self.navigator.view.show(self.scene)
 
-    def _take_snapshot(self, snapshot: Snapshot) -> None:
+    def _take_snapshot(self) -> None:
+        """Only the latest, as many may have come while another program had the terminal."""
+        if (snapshot := self.feed.latest) is self.scene.snapshot:
+            return
         known = {need.key for need in self.scene.snapshot.needs}
         for _ in list({need.key for need in snapshot.needs} - known)[:_MOST_BELLS]:
             self.bell()
         marked = tuple(filter(None, map(snapshot.current, self.scene.marked)))
         self._change(snapshot=snapshot, marked=marked)
+        self._count_down()
+
+    def _count_down(self) -> None:
+        """Wake when the time that a request has left next reads differently."""
+        snapshot = self.scene.snapshot
+        steps = (next_step(need.request, snapshot.now) for need in snapshot.needs if need.request)
+        if self._countdown:
+            self._countdown.stop()
+        if due := [step for step in steps if step is not None]:
+            self._countdown = self.set_timer(min(due) + 0.05, self._tick)
 
     async def _tick(self) -> None:
         await asyncio.to_thread(self.feed.refresh, set(), ages=True)
@@ -164,11 +180,21 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         self.navigator.view.judged()
 
     def hand_over(
-        self, command: list[str], folder: str | None = None, env: Mapping[str, str] | None = None
+        self,
+        command: list[str],
+        folder: str | None = None,
+        env: Mapping[str, str] | None = None,
+        *,
+        linger: bool = False,
     ) -> int:
-        """This holds up the UI loop, which has no terminal to draw on meanwhile."""
+        """This holds up the UI loop, which has no terminal to draw on meanwhile.
+
+        With `linger`, what a command said as it failed stays on screen until it has been read.
+        """
         with nullcontext() if self.is_headless else self.suspend():
             status = in_foreground(command, folder, env)
+            if status and linger and not self.is_headless:
+                await_enter()
             self.drop_typed_ahead()
         return status
 

@@ -10,6 +10,11 @@ from contextlib import suppress
 _FROM_KEYS: tuple[int, ...] = (signal.SIGINT, signal.SIGQUIT)  # the program's to handle
 
 
+def await_enter() -> None:
+    prompt = 'printf "\\nPress enter to return to the cockpit. "; read -r line'
+    in_foreground(["/bin/sh", "-c", prompt], None, None)
+
+
 def in_foreground(command: list[str], folder: str | None, env: Mapping[str, str] | None) -> int:
     """Its exit status, or 127 if it could not be started."""
     handlers = {number: signal.signal(number, lambda *_: None) for number in _FROM_KEYS}

@@ -10,11 +10,14 @@ from muster.cockpit.screens.board import BoardView
 from muster.cockpit.screens.view import View
 from muster.model.reasons import NeedKind
 from muster.model.task import Task
+from muster.model.text import one_line
 from muster.store.runs import all_runs
 from muster.store.store import Store
 
 _WAYS_OUT = {
-    "question": "{comment} answers, then {block} frees it",
+    "question": "{tell} answers",
+    "permission": "{allow} allows, {always_allow} always, {deny} denies",
+    "taken": "{take} goes on, {retry} gives it back",
     "gave_up": "{retry} tries again, {output} shows its output",
     "broken": "{edit} opens the file",
     "login": "log in, then {pause_agent} resumes",
@@ -31,6 +34,7 @@ class Navigator:
         self.tab = "board"
         self._tabs: dict[str, View] = {"board": self.board}
         self._last_need = ""
+        self._visited: set[str] = set()
 
     @property
     def view(self) -> View:
@@ -93,11 +97,17 @@ class Navigator:
         from muster.cockpit.screens.agents import AgentsView
 
         scene = self._scene()
-        keys = [need.key for need in scene.snapshot.needs]
+        # Of a task's requests, keys settle only the first.
+        first = scene.snapshot.needed.values()
+        needs = [need for need in scene.snapshot.needs if not need.request or need in first]
+        keys = [need.key for need in needs]
         if not keys:
             raise Refusal("Nothing needs you")
         at = (keys.index(self._last_need) + 1) % len(keys) if self._last_need in keys else 0
-        need, self._last_need = scene.snapshot.needs[at], keys[at]
+        urgent = (n for n, one in enumerate(needs) if one.request and one.key not in self._visited)
+        at = next(urgent, at)
+        need, self._last_need = needs[at], keys[at]
+        self._visited = self._visited.intersection(keys) | {need.key}
         tab = "review" if need.kind == NeedKind.REVIEW else "board" if need.task else "agents"
         view = self.switch(tab)
         if isinstance(view, AgentsView):
@@ -106,5 +116,7 @@ class Navigator:
             view.reveal(need.task)
         way = "" if scene.read_only else _WAYS_OUT.get(need.kind, "")
         way = way.format_map({name: scene.key_for(name) for name in scene.keys})
-        about = f"#{need.task.id} {need.text}" if need.task else need.text
+        # A request shows above this message, which would outlast it.
+        text = "waits for you" if need.request else one_line(need.text, 400)
+        about = f"#{need.task.id} {text}" if need.task else text
         return f"{at + 1} of {len(keys)}: {about}{f' ({way})' if way else ''}"

@@ -13,6 +13,8 @@ from muster.model.comment import Comment
 from muster.model.record import Run
 from muster.model.task import Task
 
+TIME_TO_NOTICE = 1  # seconds. A key pressed sooner was meant for what was on screen before
+
 
 class Scene(NamedTuple):
     """All that every view shows. The app makes a new one whenever any of it changes."""
@@ -24,6 +26,7 @@ class Scene(NamedTuple):
     marked: tuple[Task, ...] = ()
     message: tuple[str, str] | None = None  # with its ink
     doubts: int = 0  # counts the reasons to read the work on screen again, such as a refusal
+    ascii_only: bool = False
 
     def key_for(self, action: str) -> str:
         """How to tell the operator to reach an action, whatever they have mapped it to."""
@@ -59,6 +62,7 @@ class Selection(NamedTuple):
     seen: str | None = None  # the fingerprint of the task's work, where the view shows it
     unseen: bool = False  # the view is for showing the work, but had not yet
     spot: Spot | None = None
+    read: tuple[str, int] | None = None  # the request that stood whole on screen, as `Asked.seen`
 
 
 class Refusal(Exception):

@@ -1,6 +1,7 @@
 """Carrying out the operator's changes in order, off the UI loop, and keeping them for undo."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -45,17 +46,33 @@ class Writer:
         def settle(future: Future[T]) -> None:
             del self.pending[future]
             self._settled.set()
-            try:
-                result = future.result()
-            except (MusterError, OSError) as error:
-                self._say(describe(error), ink.BAD)
-            else:
-                then(result)
+            self._conclude(future, then)
 
         future = self._thread.submit(work)
         self.pending[future] = awaited
         # Posted from that thread, so that it follows the snapshots that the work published.
         self._thread.submit(self._on_loop, settle, future)
+
+    def aside(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """For a long wait, which holds up neither other changes nor quitting."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+            self._on_loop(self._conclude, future, then)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def _conclude(self, future: Future[T], then: Callable[[T], object]) -> None:
+        try:
+            result = future.result()
+        except (MusterError, OSError) as error:
+            self._say(describe(error), ink.BAD)
+        else:
+            then(result)
 
     async def caught_up(self, patience: float) -> None:
         """What takes longer than that is not waited for again."""

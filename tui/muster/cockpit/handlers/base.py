@@ -11,7 +11,8 @@ from muster.cockpit.lines.cards import task_name
 from muster.cockpit.live.memory import Memory, name_of
 from muster.cockpit.modals.dialog import Confirm
 from muster.cockpit.scene import Refusal, Scene, Selection
-from muster.cockpit.text import BLANK, fit, joined, wrap
+from muster.cockpit.text import BLANK, fit, joined, spread, wrap
+from muster.cockpit.widgets.rows import Block
 from muster.cockpit.writer import Outcome, Verb, Writer
 from muster.model.task import Task
 from muster.operations.perform import VerbResult
@@ -41,7 +42,12 @@ class Host(Protocol):
     def doubt(self) -> None: ...
 
     def hand_over(
-        self, command: list[str], folder: str | None = None, env: Mapping[str, str] | None = None
+        self,
+        command: list[str],
+        folder: str | None = None,
+        env: Mapping[str, str] | None = None,
+        *,
+        linger: bool = False,
     ) -> int: ...
 
 
@@ -61,13 +67,25 @@ class Handler:
         self.host, self.writer, self.drafts, self.store = host, writer, drafts, writer.store
 
     def apply(
-        self, tasks: list[Task], verb: TaskVerb, then: Then | None = None, *, unmark: bool = True
+        self,
+        tasks: list[Task],
+        verb: TaskVerb,
+        then: Then | None = None,
+        *,
+        unmark: bool = True,
+        final: str = "",
     ) -> None:
+        """`final` is why it cannot be undone."""
+
         def on(task: Task) -> Verb:
             return lambda tx: verb(tx, tx.board.get_shown(task).id)
 
         self.host.unmark(tasks if unmark else ())
-        self.writer.perform([on(task) for task in tasks], then)
+        self.writer.perform([on(task) for task in tasks], then, final=final)
+
+    @staticmethod
+    def draft_key(subject: str, tasks: list[Task], text: str = "") -> str:
+        return " ".join([subject, *map(name_of, tasks), text[:200]])
 
     def prompt(
         self,
@@ -77,15 +95,17 @@ class Handler:
         verb: Callable[[Transaction, str, str], VerbResult],
         then: Then | None = None,
         *,
-        about: Sequence[Content] = (),
+        about: Sequence[Content | Block] = (),
         text: str = "",
         optional: bool = False,
         subject: str = "",
+        final: str = "",
+        status: Callable[[], Content] | None = None,
     ) -> None:
         """Text that is refused or put aside is there again under that `subject`, or title."""
         from muster.cockpit.modals.prompt import Prompt
 
-        key = " ".join([subject or title, *map(name_of, tasks), text[:200]])
+        key = self.draft_key(subject or title, tasks, text)
 
         def settle(outcome: Outcome) -> None:
             if not outcome.refused:
@@ -98,14 +118,19 @@ class Handler:
             if typed is None:
                 self.drafts.save()
             else:
-                self.apply(tasks, lambda tx, task_id: verb(tx, task_id, typed), settle)
+                self.apply(tasks, lambda tx, task_id: verb(tx, task_id, typed), settle, final=final)
 
         def keep(typed: str) -> None:
             self.drafts.set(key, typed)
 
-        shown = [joined(map(task_name, tasks), " · "), *about]
+        names = joined(map(task_name, tasks), " · ")
+
+        def head(room: int) -> Content:
+            return spread(names, status() if status else BLANK, room)
+
         draft = self.drafts.get(key) or text
-        self.host.ask(Prompt(title, shown, placeholder, draft, keep, optional=optional), closed)
+        box = Prompt(title, head, about, placeholder, draft, keep, optional=optional)
+        self.host.ask(box, closed)
 
     def confirm(
         self,

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from textual.content import Content
 
 from muster.cockpit import ink
+from muster.cockpit.lines import requests, spending
 from muster.cockpit.lines.cards import task_name
 from muster.cockpit.live.logs import Log
-from muster.cockpit.live.snapshot import Member, Snapshot
+from muster.cockpit.live.snapshot import Asked, Member, Snapshot
 from muster.cockpit.live.team import Outlook
 from muster.cockpit.text import BLANK, age, ago, joined, line, padded, prose, rule, spread, wrap
 from muster.model.reasons import WHEN_RUN_ENDS, Reason
 from muster.model.record import RunKind
 from muster.model.task import BLOCKED, REVIEW, TODO
-from muster.rules.readiness import why_agent_paused
-from muster.rules.spend import priced
+from muster.rules import spend
+from muster.rules.readiness import why_agent_paused, why_no_spending
 from muster.store import runs
 
 _OUTPUT = {
@@ -23,7 +24,10 @@ _OUTPUT = {
     "tool": ("› ", ink.CODE),
     "result": ("= ", ink.TEXT),
     "limit": ("! ", ink.WARN),
+    "asks": ("asks: ", ink.WARN),
+    "told": ("you: ", ink.ACCENT),
 }
+_PAUSES = {Reason.AGENT_PAUSED: "paused", Reason.OUTAGE: "outage"}
 
 
 def output_line(said: runs.Line) -> tuple[str, str]:
@@ -39,28 +43,39 @@ class Portrait(NamedTuple):
     outlook: Outlook | None
     log: Log | None
 
+    @property
+    def asked(self) -> Asked | None:
+        return self.snapshot.asked(self.member.task) if self.member.open_run else None
+
     def state(self) -> tuple[str, str]:
         member = self.member
         run, paused = member.open_run, why_agent_paused(self.snapshot.s, member.agent)
         if run and run.stop_at is not None:
             return "◌ stopping", ink.WARN
+        if self.asked:
+            return "! asks you", ink.NEED
         if run or member.task:
             word = "reviewing" if run and run.kind == RunKind.REVIEW else "working"
             return (f"● {word}, then paused", ink.WARN) if paused else (f"● {word}", ink.GOOD)
         if paused and paused.code == Reason.LOGIN:
             return "✗ login failed", ink.BAD
         if paused:
-            return "◌ paused" if paused.code == Reason.AGENT_PAUSED else "◌ usage limit", ink.WARN
+            return f"◌ {_PAUSES.get(paused.code, 'usage limit')}", ink.WARN
+        if why_no_spending(self.snapshot.s):
+            return "◌ budget", ink.WARN
         return "○ idle", ink.MUTED
 
     def progress(self) -> Content:
         """How long the agent has been on its task, and at what cost."""
         run, task = self.member.open_run, self.member.task
         started = run.started if run else task and task.claimed_at
-        cost = run and self.log and priced(self.log.usage, self.member.agent.settings.prices).cost
+        board = self.snapshot.board
+        pulled = (
+            [one for one in board.record(task).runs if one.kind == RunKind.PULLED] if task else []
+        )
         parts = [age(self.snapshot.now - started)] if started else []
-        parts += [f"${cost:.2f}"] if cost else []
-        return line(("  ".join(parts), ink.MUTED))
+        parts.append(spending.of_run(board, run) if run else spending.used(spend.total(pulled)))
+        return joined(line((part, ink.MUTED)) for part in parts)
 
     def counts(self) -> Content:
         names = {self.member.agent.name, self.member.agent.pool}
@@ -71,9 +86,10 @@ class Portrait(NamedTuple):
         )
 
     def headline(self) -> Content:
+        s = self.snapshot.s
         if self.member.task:
             return task_name(self.member.task)
-        if paused := why_agent_paused(self.snapshot.s, self.member.agent):
+        if paused := why_agent_paused(s, self.member.agent) or why_no_spending(s):
             return line((paused.text, ink.WARN))
         if self.outlook and self.outlook.queue:
             return line(("next ", ink.MUTED), task_name(self.outlook.queue[0]))
@@ -105,7 +121,19 @@ class Portrait(NamedTuple):
             return lines + self.doings(room)
         if self.member.run is None:
             return [*lines, line(("no runs yet", ink.MUTED))]
-        return lines + self._tail(room, max(1, height - len(lines)))
+        asks = self._request(room)[: max(1, height - len(lines))]
+        spare = max(0 if asks else 1, height - len(lines) - len(asks))
+        return lines + (self._tail(room, spare) if spare else []) + asks
+
+    def _request(self, room: int) -> list[Content]:
+        if not (asked := self.asked):
+            return []
+        title = line((f"! {requests.heading(asked)}", ink.NEED))
+        what = wrap((requests.gist(asked.request), ink.CODE), room, "  ", most=2)
+        return [spread(title, self._time_left(asked), room), *what]
+
+    def _time_left(self, asked: Asked) -> Content:
+        return line((requests.time_left(asked.request, self.snapshot.now), ink.WARN))
 
     def _tail(self, room: int, height: int) -> list[Content]:
         said, running = self.log.lines if self.log else [], self.member.open_run
@@ -123,7 +151,11 @@ class Portrait(NamedTuple):
         name = padded(line(self.member.agent.name), name_room)
         if room <= 50:
             return spread(joined([line((word[0], colour)), name, what], " "), BLANK, room)
-        if room > 70 and self.member.open_run and self.log and self.log.lines:
+        right = self.progress()
+        if asked := self.asked:
+            what = line((f"#{asked.task.id} ", ink.MUTED), (requests.gist(asked.request), ink.CODE))
+            right = joined([self._time_left(asked), right])
+        elif room > 70 and self.member.open_run and self.log and self.log.lines:
             what = joined([padded(what, 24), line(output_line(self.log.lines[-1]))])
         sign = padded(line((word.partition(",")[0], colour)), 11)
-        return spread(joined([name, sign, what], " "), self.progress(), room)
+        return spread(joined([name, sign, what], " "), right, room)

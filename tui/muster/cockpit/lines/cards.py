@@ -5,6 +5,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from muster.cockpit import ink
+from muster.cockpit.lines import requests
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.text import BLANK, age, fit, joined, line, spread, wrap
 from muster.model.reasons import NeedKind, Reason
@@ -17,9 +18,14 @@ _WHY_INKS = {
     **dict.fromkeys(
         (Reason.HELD, Reason.RETRY, Reason.NO_AGENT, Reason.UNCLAIMED, Reason.USAGE_LIMIT), ink.WARN
     ),
+    **dict.fromkeys(
+        (Reason.OUTAGE, Reason.TAKEN, Reason.TASK_COST, Reason.DAILY_COST, Reason.DAILY_TOKENS),
+        ink.WARN,
+    ),
     **dict.fromkeys((Reason.WORKING, Reason.REVIEWING), ink.GOOD),
     **dict.fromkeys((Reason.CLOSED, Reason.STATUS), ink.MUTED),
 }
+_IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.GAVE_UP, NeedKind.TAKEN)
 
 
 class Card(NamedTuple):
@@ -50,11 +56,12 @@ def standing(snapshot: Snapshot, task: Task) -> tuple[str, str]:
     why, need = explain(snapshot.s, task), snapshot.needed.get(task.path)
     if need and need.kind == NeedKind.BROKEN:
         return f"! {why.text.removeprefix(task.path).lstrip(': ')}", ink.BAD
+    if asked := snapshot.asked(task):
+        return f"! {requests.heading(asked)}: {requests.gist(asked.request)}", ink.NEED
     if need:
-        return (
-            f"! {need.text if need.kind in (NeedKind.QUESTION, NeedKind.GAVE_UP) else why.text}",
-            ink.WARN,
-        )
+        return f"! {need.text if need.kind in _IN_OWN_WORDS else why.text}", ink.WARN
+    if snapshot.board.record(task).taken and snapshot.board.record(task).run:
+        return "you are taking it over", ink.WARN
     return why.text, _WHY_INKS.get(why.code, ink.SOFT)
 
 
@@ -79,6 +86,11 @@ def card(snapshot: Snapshot, task: Task, room: int, title_rows: int) -> Card:
     frees = line((f"frees {held_up}", ink.MUTED)) if held_up else BLANK
     facts = [line((f"#{task.id}", ink.MUTED))]
     facts += [] if closed or task.broken else [line(priority(snapshot, task))]
+    if asked := snapshot.asked(task):
+        left = line((requests.time_left(asked.request, snapshot.now), ink.WARN))
+        who = _flow([line((f"! {asked.run.agent} asks", ink.NEED))], left, room)
+        what = wrap((requests.gist(asked.request), ink.CODE), room, most=2)
+        return Card(title, _flow(facts, frees, room) + who + what)
     if code == Reason.WORKING:
         working = fit(line((f"● {owner}", ink.GOOD)), room - when.cell_length - 1)
         return Card(title, _flow(facts, frees, room) + _flow([working], when, room))

@@ -3,23 +3,29 @@
 from textual.content import Content
 
 from muster.cockpit import ink
+from muster.cockpit.lines import spending
 from muster.cockpit.lines.cards import priority, standing, task_name
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.text import BLANK, age, ago, joined, line, padded, prose, wrap
 from muster.model.reasons import Reason
-from muster.model.record import Run, RunKind, RunOutcome
+from muster.model.record import Record, Run, RunKind, RunOutcome
 from muster.model.task import Task
 from muster.model.text import count, span
 from muster.rules import readiness, spend, stages
 from muster.rules.explain import explain
 from muster.store.activity import Entry
-from muster.store.runs import all_runs
 
 _LABEL = 10
 _ACTION_INKS = {
-    **dict.fromkeys(("done", "approve", "unblock", "merge"), ink.GOOD),
+    **dict.fromkeys(("done", "approve", "unblock", "merge", "allow"), ink.GOOD),
     **dict.fromkeys(("fail", "reject", "hold"), ink.BAD),
-    **dict.fromkeys(("block", "stop", "pause", "release"), ink.WARN),
+    **dict.fromkeys(("block", "stop", "pause", "release", "deny", "take"), ink.WARN),
+}
+_UNNAMED = (RunKind.WORK, RunKind.TAKE, RunKind.PULLED)  # the outcome says what they are
+_NOT_ITS_FAULT = {
+    RunOutcome.OUTAGE: "outage",
+    RunOutcome.BUDGET: "over budget",
+    RunOutcome.LIMIT: "usage limit",
 }
 
 
@@ -29,8 +35,7 @@ def section(title: str, lines: list[Content]) -> list[Content]:
 
 def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
     s, record = snapshot.s, snapshot.board.record(task)
-    why, spent = explain(s, task), spend.total(all_runs(record))
-    tokens = f", {spent.tokens:,} tokens" if spent.tokens else ""
+    why, spent = explain(s, task), spend.of_task(snapshot.board, record)
     state = standing(snapshot, task)
     facts = [
         ("status", task.raw_status or "unknown", ink.TEXT),
@@ -42,7 +47,8 @@ def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
         ("tags", ", ".join(task.tags), ink.TEXT),
         ("repeats", task.cron or "", ink.TEXT),
         ("created", ago(snapshot.now - task.created) if task.created else "", ink.TEXT),
-        ("cost", f"{spent} in {count(spent.runs, 'run')}{tokens}" * bool(spent.runs), ink.TEXT),
+        ("cost", _cost(spent), ink.TEXT),
+        ("limit", _against_limit(snapshot, record) if spent.runs else "", ink.TEXT),
         ("branch", record.branch or "", ink.CODE),
         ("file", task.path, ink.MUTED),
     ]
@@ -52,6 +58,18 @@ def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
         if text
         for row in wrap((text, colour), room, (name.ljust(_LABEL), ink.MUTED))
     ]
+
+
+def _cost(spent: spend.Spend) -> str:
+    tokens = f", {spent.tokens:,} tokens" if spent.tokens else ""
+    return f"{spent} in {count(spent.runs, 'run')}{tokens}" if spent.runs else ""
+
+
+def _against_limit(snapshot: Snapshot, record: Record) -> str:
+    """A retry starts this count again."""
+    limit = snapshot.board.settings.limits.task_cost
+    counted = spend.of_task(snapshot.board, record, record.counted_from)
+    return "" if limit is None else f"{counted} of {spending.dollars(limit)}"
 
 
 def related(snapshot: Snapshot, task: Task) -> list[tuple[str, Task]]:
@@ -73,8 +91,14 @@ def related_line(word: str, task: Task) -> Content:
 
 
 def outcome(run: Run) -> tuple[str, str]:
+    if run.kind == RunKind.PULLED:
+        return "· reported", ink.SOFT
+    if run.kind == RunKind.TAKE:
+        return ("● taken over", ink.WARN) if run.ended is None else ("· taken over", ink.SOFT)
     if run.ended is None:
         return "● running", ink.GOOD
+    if run.outcome in _NOT_ITS_FAULT:
+        return f"◌ {_NOT_ITS_FAULT[run.outcome]}", ink.WARN
     return ("✓ ok", ink.GOOD) if run.outcome == RunOutcome.OK else (f"✗ {run.outcome}", ink.BAD)
 
 
@@ -83,10 +107,12 @@ def run_line(snapshot: Snapshot, run: Run, about: str = "") -> Content:
     kind = stages.label(run.kind, snapshot.board.settings)
     if run.ended is None:
         times = age(now - run.started)
+    elif run.kind == RunKind.PULLED:
+        times = ago(now - run.ended)
     else:
         times = f"{span(run.ended - run.started)}, {ago(now - run.ended)}"
-    who = " ".join(filter(None, [about or run.agent, "" if kind == RunKind.WORK else kind]))
-    cost = f"${run.usage.cost:.2f}" if run.usage.cost else ""
+    who = " ".join(filter(None, [about or run.agent, "" if kind in _UNNAMED else kind]))
+    cost = spending.of_run(snapshot.board, run)
     cause = "" if run.outcome == RunOutcome.OK else run.cause
     parts = ((who, ink.TEXT), (cost, ink.MUTED), (times, ink.MUTED), (cause, ink.SOFT))
     return joined(map(line, (outcome(run), *parts)))

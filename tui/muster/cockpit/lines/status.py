@@ -3,8 +3,10 @@
 from textual.content import Content
 
 from muster.cockpit import ink
+from muster.cockpit.lines import requests, spending
 from muster.cockpit.lines.cards import task_name
 from muster.cockpit.live.absence import Absence
+from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.scene import Scene
 from muster.cockpit.text import BLANK, first_that_fits, fit, joined, line
 from muster.model.reasons import NeedKind, Reason
@@ -14,6 +16,8 @@ from muster.rules.attention import Need
 
 _NEED_WORDS = {
     "gave_up": "gave up on",
+    "permission": "allow?",
+    "taken": "you took over",
     "overlap": "merge waits",
     "checkout_busy": "merge waits",
     "no_target": "no target for",
@@ -34,9 +38,7 @@ def status(scene: Scene, detail: int) -> Content:
     snapshot = scene.snapshot
     slots = f"{len(snapshot.s.runs)}/{snapshot.board.settings.limits.running}"
     busy = line(slots, (" busy" if detail else "", ink.MUTED))
-    cost = line(str(snapshot.spent), (" today" if detail > 1 else "", ink.MUTED))
-    if snapshot.spent.runs and snapshot.spent.cost is None:
-        cost = line(("cost unknown" if detail > 1 else "$?", ink.MUTED))
+    cost = spending.today(snapshot.spent, snapshot.board.settings.limits, detail)
     number = len(snapshot.needs)
     words = f"{number} {'needs' if number == 1 else 'need'} you" if detail else f"!{number}"
     needed = line((words, ink.NEED if number else ink.MUTED))
@@ -62,14 +64,15 @@ def _worker(scene: Scene, detail: int) -> Content:
     return line(("○ worker down" if detail else "○ down", ink.BAD), (way, ink.SOFT), paused)
 
 
-def needs(found: list[Need], room: int) -> Content:
+def needs(snapshot: Snapshot, room: int) -> Content:
     """As many as can be read, sharing the width, then how many more."""
+    found, now = snapshot.needs, snapshot.now
     if not found:
         return line(("✓ ", ink.GOOD), ("Nothing needs you", ink.MUTED))
     if room < 40:
-        items = [fit(_need(need, titled=False), room - 2) for need in found[:2]]
+        items = [fit(_need(need, now, titled=False), room - 2) for need in found[:2]]
         return line(("! ", ink.NEED), first_that_fits(room - 2, joined(items, " · "), items[0]))
-    items = [_need(need, titled=True) for need in found[: room // 36]]
+    items = [_need(need, now, titled=True) for need in found[: room // 36]]
     hidden = len(found) - len(items)
     more = line((f"+{hidden} more", ink.MUTED)) if hidden else BLANK
     room -= 2 + more.cell_length + 3 * (len(items) - (not more))
@@ -80,10 +83,13 @@ def needs(found: list[Need], room: int) -> Content:
     return line(("! ", ink.NEED), joined([*items, more], " · "))
 
 
-def _need(need: Need, *, titled: bool) -> Content:
+def _need(need: Need, now: float, *, titled: bool) -> Content:
     if need.task is None:
         return line((one_line(need.text), ink.WARN))
     what = one_line(need.text) if need.kind == NeedKind.QUESTION else need.task.title
+    if need.request:
+        left, what = requests.time_left(need.request, now), requests.gist(need.request)
+        what = f"({left}) {what}" if left else what
     word = (f"{_NEED_WORDS.get(need.kind, need.kind)} ", ink.WARN)
     return line(word, (f"#{need.task.id}", ink.MUTED), (f" {what}" if titled else "", ink.SOFT))
 
@@ -107,7 +113,9 @@ def summary(away: Absence) -> list[Content]:
         number = (f"{len(tasks)} {word}".ljust(13), colour if tasks else ink.MUTED)
         return line(number, joined(map(task_name, tasks[:12]), " · "))
 
-    cost = "cost unknown" if str(away.spent) == "unknown" else f"{away.spent} spent"
+    cost = f"{away.spent} spent"
+    if away.spent.runs and away.spent.cost is None:
+        cost = spending.used(away.spent) or "cost unknown"
     spent = line(f"{cost} ".ljust(13), (f"in {count(away.spent.runs, 'run')}", ink.MUTED))
     return [
         listed("finished", ink.GOOD, away.finished),

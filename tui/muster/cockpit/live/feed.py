@@ -1,27 +1,56 @@
 """Turning changes on disk into snapshots."""
 
 import os
+import threading
 import time
 from collections.abc import Callable
 
 from muster.cockpit.live.snapshot import Health, Snapshot
 from muster.model.errors import MusterError, describe
+from muster.store.run_layout import LIVE
 from muster.store.store import Store
 from muster.store.watch import Watcher
 
+_USAGE_INTERVAL = 2  # seconds between snapshots whose only news is what a run has used
+
 
 class Feed:
-    """`publish` is called from other threads, in order, and only when something has changed."""
+    """`publish` is called from other threads, whenever there is a new `latest`."""
 
-    def __init__(self, store: Store, publish: Callable[[Snapshot], object]) -> None:
+    def __init__(self, store: Store, publish: Callable[[], object]) -> None:
         self.store = store
         self.publish = publish
-        self.watcher = Watcher(store, self.refresh)
+        self.watcher = Watcher(store, self._noticed)
+        self._later: threading.Timer | None = None
         self.latest = Snapshot(store.load(), time.time(), self._health())
 
     def _health(self) -> Health:
         there = os.path.lexists(self.store.path("muster.yml"))
         return Health("", there, self.store.settings_accepted(), self.watcher.polling)
+
+    def _noticed(self, changed: set[str] | None) -> None:
+        """Usage may grow many times a second, and can wait. A request cannot."""
+        folders = {os.path.dirname(path) for path in changed or ()}
+        if folders != {self.store.private(LIVE)} or self._asks_anew():
+            self.refresh(changed)
+        elif self._later is None:
+            due = min(_USAGE_INTERVAL, self.latest.now + _USAGE_INTERVAL - time.time())
+            self._later = later = threading.Timer(due, self._catch_up)
+            later.daemon = True
+            later.start()
+
+    def _asks_anew(self) -> bool:
+        board, runs = self.latest.board, self.latest.s.runs.values()
+        return any(self.store.live(run.id).requests != board.live(run).requests for run in runs)
+
+    def _catch_up(self) -> None:
+        self._later = None
+        self.refresh(set())
+
+    def stop(self) -> None:
+        self.watcher.stop()
+        if later := self._later:
+            later.cancel()
 
     def refresh(self, changed: set[str] | None = None, *, ages: bool = False) -> None:
         """Look at the `changed` paths, or at all. With `ages`, the time alone is news."""
@@ -35,4 +64,4 @@ class Feed:
                 board, health = last.board, last.health._replace(trouble=describe(error))
             if ages or health != last.health or not board.same_as(last.board):
                 self.latest = Snapshot(board, time.time(), health)
-                self.publish(self.latest)
+                self.publish()

@@ -17,10 +17,8 @@ _WHOLE = (2 * 2**20, 30_000)
 
 class Log:
     def __init__(self, store: Store, run: Run, *, whole: bool) -> None:
-        self.store = store
         self.run = run
         self.lines: list[Line] = []  # replaced, never changed, so it is safe to draw from
-        self.usage = run.usage
         self.loaded = False
         self.paused = False  # while the operator reads back
         self._finished = False
@@ -40,13 +38,11 @@ class Log:
         new: list[Line] = []
         with suppress(OSError):
             new = self._output.read(self._limit)
-        usage = run.usage if run.ended else self.store.live(run.id).usage
-        changed = bool(new) or usage != self.usage
         if new:
             self.lines = (earlier + new)[-self._kept :]
-        self._inode, self.usage, self.loaded = inode, usage, True
+        self._inode, self.loaded = inode, True
         self._finished = run.ended is not None
-        return changed or first
+        return bool(new) or first
 
 
 class Logs:

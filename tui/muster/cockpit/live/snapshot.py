@@ -5,9 +5,11 @@ from typing import NamedTuple
 from muster.model.board import Board
 from muster.model.identity import is_same_task
 from muster.model.index import CLAIMED
-from muster.model.record import Run
+from muster.model.live import Request
+from muster.model.record import Run, RunKind
 from muster.model.settings import Agent
-from muster.model.task import Task
+from muster.model.task import CLOSED, Task
+from muster.rules import asking
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
@@ -37,6 +39,18 @@ class Member(NamedTuple):
         return self.run if self.run and self.run.ended is None else None
 
 
+class Asked(NamedTuple):
+    """A request that an open run waits on."""
+
+    task: Task
+    run: Run
+    request: Request
+
+    @property
+    def seen(self) -> tuple[str, int]:
+        return self.run.id, self.request.number
+
+
 class Snapshot:
     def __init__(self, board: Board, now: float, health: Health) -> None:
         self.board = board
@@ -56,6 +70,23 @@ class Snapshot:
     def _owners(self) -> set[str]:
         return {name for one in self.members for name in (one.agent.name, one.agent.pool)}
 
+    def asked(self, task: Task | None) -> Asked | None:
+        """The oldest, which is the one that keys settle."""
+        run = self.board.record(task).run if task else None
+        waiting = asking.requests(self.board, run)
+        return Asked(task, run, waiting[0]) if task and run and waiting else None
+
+    def held_question(self, task: Task) -> str | None:
+        closed = self.s.status(task) in CLOSED
+        return None if closed else asking.held_question(task, self.board.record(task))
+
+    def listener(self, task: Task) -> str | None:
+        """The agent that can be told something about the task."""
+        record = self.board.record(task)
+        return record.working or (
+            record.run.agent if record.run and record.run.stop_at is None else None
+        )
+
     def current(self, task: Task) -> Task | None:
         """The same task in this snapshot. Its path tells duplicates of one id apart."""
         found = self.board.tasks.get(task.path) or self.board.by_key.get(task.key)
@@ -71,7 +102,8 @@ def _members(s: BoardState) -> list[Member]:
     for record in board.records.values():
         for run in all_runs(record):
             name = (run.agent or "").lower()
-            if name not in latest or run.started >= latest[name].started:
+            is_later = name not in latest or run.started >= latest[name].started
+            if is_later and run.kind != RunKind.PULLED:
                 latest[name] = run
     claimed = [*board.select(CLAIMED), *s.unsettled]
     on = {who.lower(): task for task in claimed if (who := s.claimant(task))}

@@ -7,11 +7,12 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
+from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from muster.cockpit.text import first_that_fits, hint, joined, line
-from muster.cockpit.widgets.pane import clickable
+from muster.cockpit.text import first_that_fits, fit, hint, joined, line
+from muster.cockpit.widgets.pane import Lines, clickable
 from muster.cockpit.widgets.rows import Block, Page
 
 T = TypeVar("T")
@@ -22,8 +23,20 @@ def framed(box: Widget, title: str, *hints: tuple[str, str]) -> Widget:
     box.add_class("box")
     box.border_title = line(title)
     shown, room = [clickable(hint(*one), one[0]) for one in hints], box.app.size.width - 6
-    box.border_subtitle = first_that_fits(room, joined(shown), joined(shown[:2]))
+    box.border_subtitle = first_that_fits(room, *map(joined, (shown, shown[:3], shown[:2])))
     return box
+
+
+class Fixed(Lines):
+    """A few lines of a box that do not scroll."""
+
+    def __init__(self, draw: Block) -> None:
+        super().__init__()
+        self._draw = draw
+        self.styles.height = len(draw(1))
+
+    def lines(self, width: int, height: int) -> list[Content]:
+        return [fit(text, width - 2).pad_left(1) for text in self._draw(width - 2)]
 
 
 class Dialog(ModalScreen[T | None], inherit_bindings=False):

@@ -39,7 +39,7 @@ class Help(Dialog[None]):
         self.close()
 
     def _keys(self, action: str) -> str:
-        keys = " ".join(map(shown, self._scene.keys[action]))
+        keys = " ".join(map(shown, self._scene.keys[action] or self._scene.keys["palette"]))
         return keys.split()[0] if len(keys) > 9 else keys
 
     def _lines(self, room: int) -> list[Content]:

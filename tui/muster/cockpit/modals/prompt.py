@@ -10,9 +10,9 @@ from textual.content import Content
 from textual.dom import DOMNode
 from textual.widgets import Input, Label, TextArea
 
-from muster.cockpit.modals.dialog import Dialog, framed
-from muster.cockpit.text import rule
-from muster.cockpit.widgets.rows import Page
+from muster.cockpit.modals.dialog import Dialog, Fixed, framed
+from muster.cockpit.text import BLANK, hint, line, rule
+from muster.cockpit.widgets.rows import Block, Page
 
 
 class LineBox(Input):
@@ -68,14 +68,21 @@ class TextBox(TextArea):
 
 
 class Prompt(Dialog[str]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "save", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "save", priority=True),
+        Binding("pageup", "turn(-1)", priority=True),
+        Binding("pagedown", "turn(1)", priority=True),
+        Binding("up", "read(-1)", priority=True),
+        Binding("down", "read(1)", priority=True),
+    ]
     AUTO_FOCUS = "TextBox"
     TAKES_TEXT = True
 
     def __init__(
         self,
         title: str,
-        about: Sequence[Content],
+        head: Callable[[int], Content],
+        about: Sequence[Content | Block],
         placeholder: str,
         draft: str,
         keep: Callable[[str], None],
@@ -86,13 +93,41 @@ class Prompt(Dialog[str]):
         super().__init__()
         self._title, self._keep, self._optional = title, keep, optional
         self._about = Page(can_focus=False)
-        self._about.show([*about, lambda room: [rule(room)]])
+        self._about.show(about)
+        self._head, self._rule = Fixed(lambda room: [head(room)]), Fixed(self._divider)
+        self.set_class(bool(about), "-about")
         self._text = TextBox(draft, placeholder)
         self._complaint = Label(id="complaint")
 
     def compose(self) -> ComposeResult:
         hints = (("enter", "save"), ("esc", "put aside"), ("alt+enter", "new line"))
-        yield framed(Vertical(self._about, self._text, self._complaint), self._title, *hints)
+        parts = (self._head, self._about, self._rule, self._text, self._complaint)
+        yield framed(Vertical(*parts), self._title, *hints)
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._head.repaint)  # it may say how long is left
+        self.watch(self._about, "virtual_size", self._rule.repaint)
+
+    @property
+    def _scrolls(self) -> bool:
+        about = self._about
+        return bool(about.items and about.size.width) and not (about.at_end and about.top == (0, 0))
+
+    def _divider(self, room: int) -> list[Content]:
+        more = hint("pgup pgdn", "scroll").pad_left(1) if self._scrolls else BLANK
+        return [line(rule(room - more.cell_length), more)]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A phone has no page keys, so the arrows scroll too while the text has no use for them."""
+        if action == "read":
+            return self._scrolls and self._text.wrapped_document.height == 1
+        return action != "turn" or self._scrolls
+
+    def action_turn(self, step: int) -> None:
+        self._about.turn_page(step)
+
+    def action_read(self, step: int) -> None:
+        self._about.move(step)
 
     def on_text_area_changed(self) -> None:
         self._keep(self._text.text)

@@ -14,7 +14,7 @@ from muster.cockpit import ink
 from muster.cockpit.actions import TABS, Action
 from muster.cockpit.lines import case
 from muster.cockpit.live.memory import name_of
-from muster.cockpit.scene import Act, Refusal, Say, Scene, Selection
+from muster.cockpit.scene import TIME_TO_NOTICE, Act, Refusal, Say, Scene, Selection
 from muster.cockpit.screens.view import Hint, View
 from muster.cockpit.sheet.paint import file_line, tally
 from muster.cockpit.sheet.rows import Gap, Head
@@ -28,7 +28,6 @@ from muster.store.store import Store
 _WIDE = 130
 _ROOMY = 10  # rows; a shorter diff has only its title above it
 _LIVE_SECONDS, _SEALED_SECONDS = 5, 60
-_TIME_TO_NOTICE = 1  # that other work has come under the cursor unasked
 _NO_DIFF = "No diff and no files. Outside git, an author names them with `submit --artifact`."
 
 
@@ -97,7 +96,7 @@ class Desk(View):
         if not (sheet and sheet.changes.live) and action.id not in (*TABS, "next_need"):
             await self.lookups.answered("changes")
         if action.id == "approve" and monotonic() < self._readable_from < inf:
-            self._readable_from = monotonic() + _TIME_TO_NOTICE  # the key may be held down
+            self._readable_from = monotonic() + TIME_TO_NOTICE  # the key may be held down
 
     # Reading the work
 
@@ -138,7 +137,7 @@ class Desk(View):
         if sheet is None:
             self._readable_from, self._looks = inf, self._looks + 1
         elif not before or before.changes.fingerprint != sheet.changes.fingerprint:
-            self._readable_from = monotonic() + (0 if self.asked else _TIME_TO_NOTICE)
+            self._readable_from = monotonic() + (0 if self.asked else TIME_TO_NOTICE)
         self.asked &= sheet is None
         if sheet is not before:
             self.diff.empty = self._nothing(sheet) if sheet else ("", "")

@@ -10,7 +10,7 @@ from textual.widget import Widget
 
 from muster.cockpit import ink
 from muster.cockpit.actions import Action
-from muster.cockpit.lines import facts
+from muster.cockpit.lines import facts, spending
 from muster.cockpit.lines.agents import Portrait
 from muster.cockpit.lines.cards import task_name
 from muster.cockpit.live.logs import Logs
@@ -21,12 +21,16 @@ from muster.cockpit.screens.view import Hint, View
 from muster.cockpit.text import BLANK, first_that_fits, fit, joined, line, rule, spread
 from muster.cockpit.widgets.log_view import LogView
 from muster.cockpit.widgets.rows import Page, RowList
-from muster.model.record import Run
+from muster.model.record import Run, RunKind
 from muster.model.task import Task
 from muster.store.runs import all_runs
 from muster.store.store import Store
 
 _SIDE_BY_SIDE = 100
+_SILENT = {
+    RunKind.PULLED: "Done outside Muster, so only its cost is known",
+    RunKind.TAKE: "A take-over leaves no output here",
+}
 
 
 class OutputView(View):
@@ -99,6 +103,7 @@ class OutputView(View):
             records = snapshot.board.records.items()
             found = [(key, run) for key, one in records for run in all_runs(one)]
             found = [one for one in found if one[1].agent == self.agent]
+            found = [one for one in found if one[1].kind != RunKind.PULLED]
         newest = self.runs.items and self.runs.index == 0 and self.output.following
         self.runs.show(sorted(found, key=lambda one: -one[1].started))
         if newest and self.is_active:
@@ -142,7 +147,7 @@ class OutputView(View):
             log.paused = log.loaded and not pane.following
         self.logs.watch([run])
         log = self.logs.shown[run.id]
-        nothing = "No output was kept" if run.ended else "No output yet"
+        nothing = _SILENT.get(run.kind, "No output was kept" if run.ended else "No output yet")
         pane.empty = (nothing, run.cause) if log.loaded else ("", "")
         pane.take(pane.items if log.paused and pane.items else log.lines, self.searched)
         pane.caption(run.agent or run.kind, self._note(run))
@@ -161,7 +166,9 @@ class OutputView(View):
         if self.runs.item is None:
             return []
         name = task_name(self.selected) if self.selected else BLANK
-        return [spread(name, line(facts.outcome(self.runs.item[1])), room), rule(room)]
+        run = self.runs.item[1]
+        cost = line((spending.of_run(self.snapshot.board, run), ink.MUTED))
+        return [spread(name, joined([cost, line(facts.outcome(run))]), room), rule(room)]
 
     def _run_line(self, one: tuple[str, Run], room: int) -> list[Content]:
         task = self.snapshot.board.by_key.get(one[0])

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from muster.cockpit import ink
 from muster.cockpit.actions import Action
-from muster.cockpit.lines import facts, markdown
+from muster.cockpit.lines import facts, markdown, requests
 from muster.cockpit.lines.cards import priority, standing
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.scene import OpenOutput, OpenTask, Refusal, Scene
@@ -122,7 +122,7 @@ class TaskView(View):
         if not wide:
             brief = joined([line(priority(snapshot, task)), line(standing(snapshot, task))])
             page.append(partial(wrap, brief))
-        page += [BLANK, *self._deliverables(), *self._read.body]
+        page += [BLANK, *self._request(task), *self._deliverables(), *self._read.body]
         if not wide:
             page += [BLANK, line(("Details", ink.HEADING)), details]
             page += [BLANK, line(("History", ink.HEADING)), *history] if history else []
@@ -133,6 +133,13 @@ class TaskView(View):
     def _keep(self, read: _Read) -> None:
         self._read = read
         self.rebuild()
+
+    def _request(self, task: Task) -> list[Content | Block]:
+        """In full, for a read-only cockpit has no box to show it in."""
+        if not (asked := self.snapshot.asked(task)):
+            return []
+        whole = partial(requests.whole, asked.request, ascii_only=self.scene.ascii_only)
+        return [line((requests.heading(asked), ink.HEADING)), whole, BLANK]
 
     def _deliverables(self) -> list[Content | Block]:
         if not self._read.deliverables:

@@ -1,8 +1,10 @@
 """What every view has: the chrome around its panes, and the keys that move within them."""
 
 from collections.abc import Sequence
+from time import monotonic
 from typing import ClassVar, Protocol, cast
 
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
@@ -16,7 +18,7 @@ from muster.cockpit.lookups import Lookups
 from muster.cockpit.scene import OpenOutput, OpenTask, Refusal, Scene, Selection
 from muster.cockpit.text import joined, line
 from muster.cockpit.widgets.chrome import Away, Footer, Header
-from muster.cockpit.widgets.rows import FAR
+from muster.cockpit.widgets.rows import FAR, Rows
 from muster.model.task import Task
 from muster.store.store import Store
 
@@ -43,11 +45,12 @@ class View(Screen[None], inherit_bindings=False):
         self.lookups = Lookups(self)
         self.header, self.footer = Header(scene, tab or self.VIEW), Footer(scene)
         self.away = None if tab else Away()
+        self._body = Container(id="body")
 
     def compose(self) -> ComposeResult:
         yield self.header
         yield from [self.away] if self.away else []
-        with Container(id="body"):
+        with self._body:
             yield from self.body()
         yield self.footer
 
@@ -78,7 +81,9 @@ class View(Screen[None], inherit_bindings=False):
     def selection(self, typed_at: float) -> Selection:
         shows_marks = self.VIEW in BY_ID["mark"].views and not self.member
         marked = self.scene.marked if shows_marks else ()
-        return Selection(self.scene, self.selected, self.member, marked)
+        return Selection(
+            self.scene, self.selected, self.member, marked, read=self.footer.read_by(typed_at)
+        )
 
     def reveal(self, task: Task) -> None:
         """Select the task, if this view lists it."""
@@ -120,22 +125,46 @@ class View(Screen[None], inherit_bindings=False):
         self.bring_up_to_date()
 
     def on_screen_resume(self) -> None:
+        self.footer.shown_from = monotonic()  # a second `y` for a dialog must not allow anything
         self.bring_up_to_date()
 
-    def on_descendant_focus(self) -> None:
+    @on(events.DescendantFocus)
+    @on(events.Click)
+    @on(events.MouseScrollDown)
+    @on(events.MouseScrollUp)
+    @on(Rows.Moved)
+    def _selection_may_have_moved(self) -> None:
         self.update_footer()
 
     def update_footer(self) -> None:
         scene, query, footer = self.scene, self.shown_search, self.footer
-        before = (footer.scene, footer.hints, footer.state)
+        before = (footer.scene, footer.hints, footer.state, footer.request)
+        footer.ask(scene, self.snapshot.asked(self.selected))
+        if len(footer.request) != len(before[-1]):
+            self._body.styles.margin = (0, 0, 1 + len(footer.request), 0)
         marks = f"{len(scene.marked)} marked" if scene.marked else ""
         self.footer.state = joined(
             [line((marks, ink.NEED)), line((query and f"/{query}", ink.WARN))]
         )
-        pairs = ((one, "") if isinstance(one, str) else one for one in self.hints())
+        pairs = ((one, "") if isinstance(one, str) else one for one in self._all_hints())
         self.footer.hints = [one for one in pairs if scene.allows(BY_ID[one[0]], self.VIEW)]
-        if (scene, footer.hints, footer.state) != before:  # as this follows every key
-            footer.show(scene)
+        if (scene, footer.hints, footer.state, footer.request) != before:
+            footer.show(scene)  # only then, as this follows every key
+
+    def _all_hints(self) -> Sequence[Hint]:
+        """The view's own, after those for an agent that waits on the operator or is at work."""
+        task, snapshot, own = self.selected, self.snapshot, self.hints()
+        if task is None:
+            return own
+        asked, record = snapshot.asked(task), snapshot.board.record(task)
+        if asked and not asked.request.is_question:
+            allowing: list[Hint] = ["allow", "always_allow"]
+            return [*(allowing if self.footer.whole else [("allow", "read it all")]), "deny", *own]
+        if asked or (record.held and snapshot.held_question(task)):
+            return [("tell", "answer"), *own]
+        telling = ["tell"] if snapshot.listener(task) else []
+        taking = ["take"] if record.taken or (record.working and record.run) else []
+        return [*own[:1], *telling, *own[1:3], *taking, *own[3:]]
 
     @property
     def shown_search(self) -> str:

@@ -1,18 +1,22 @@
 """What surrounds every view: the header with its notices, the absence summary and the footer."""
 
 from collections.abc import Sequence
+from math import inf
+from time import monotonic
 
 from textual.content import Content
 from textual.geometry import Size
 
 from muster.cockpit import ink
 from muster.cockpit.actions import BY_ID, TABS
-from muster.cockpit.lines import status
-from muster.cockpit.scene import Scene
+from muster.cockpit.lines import requests, status
+from muster.cockpit.live.snapshot import Asked
+from muster.cockpit.scene import TIME_TO_NOTICE, Scene
 from muster.cockpit.text import age, first_that_fits, fit, hint, joined, line, padded, spread, wrap
 from muster.cockpit.widgets.pane import Lines, Pane, clickable
 
 _ONE_ROW = 130  # the width from which the status fits beside the tabs
+_ROOM_FOR_A_REQUEST = 12  # rows, even with the longest message below it
 _SIGNS = {ink.GOOD: "✓ ", ink.BAD: "✗ ", ink.WARN: "· ", ink.NEED: "! "}
 
 
@@ -50,9 +54,9 @@ class Header(Bar):
             bar = [spread(name, tabs, room, 2), self._status(room, 2)]
         below, spare = [], room - bar[-1].cell_length - 2
         if rows - len(bar) >= 23:
-            below.append(status.needs(snapshot.needs, room))
+            below.append(status.needs(snapshot, room))
         elif spare >= 20 and snapshot.needs:
-            needs = clickable(status.needs(snapshot.needs, spare), "next_need")
+            needs = clickable(status.needs(snapshot, spare), "next_need")
             bar[-1] = line(bar[-1], "  ", needs)
         for text, colour in status.notices(self.scene):
             below += wrap((text, colour), room, ("▲ ", colour), most=2)
@@ -102,8 +106,26 @@ class Footer(Bar):
 
     hints: Sequence[tuple[str, str]] = ()  # each action with its word
     state = Content()  # marks and the filter, which `back` clears
+    request: Sequence[Content] = ()  # what the selected task's agent asks
+    whole: tuple[str, int] | None = None  # that request, if all of it is in those lines
+    shown_from = inf
+
+    def ask(self, scene: Scene, asked: Asked | None) -> None:
+        rows: list[Content] = []
+        (width, height), is_whole = self.app.size, False
+        if asked and height >= _ROOM_FOR_A_REQUEST:
+            rows, is_whole = requests.in_brief(asked, scene, width - 2)
+        self.request = [padded(row.pad_left(1), width).stylize_before(ink.RAISED) for row in rows]
+        if (whole := asked.seen if asked and is_whole else None) != self.whole:
+            self.whole, self.shown_from = whole, monotonic()
+
+    def read_by(self, typed_at: float) -> tuple[str, int] | None:
+        return self.whole if typed_at >= self.shown_from + TIME_TO_NOTICE else None
 
     def lines(self, width: int, height: int) -> list[Content]:
+        return [*self.request, *self._last_lines(width)]
+
+    def _last_lines(self, width: int) -> list[Content]:
         if self.scene.message is None:
             return [self._hints(width - 2).pad_left(1)]
         text, colour = self.scene.message
