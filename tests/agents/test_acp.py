@@ -285,7 +285,7 @@ def test_a_program_that_stays_mute_is_given_up(monkeypatch):
     talk = acp.command(Call("/work", "/board", "/run", "/p")).conversation
     assert not talk.stalled
     monkeypatch.setattr(acp_session, "HANDSHAKE_TIME", -1)
-    assert talk.stalled
+    assert acp.command(Call("/work", "/board", "/run", "/p")).conversation.stalled
     assert not Agent().talk.stalled
 
 
@@ -301,7 +301,8 @@ def test_a_program_that_does_not_speak_it_fails_with_that_cause(project, command
 def test_a_take_over_opens_the_same_session_where_the_program_is_known():
     def opened(*command):
         call = Call("/w", "/b", "/r", "/p", command=command, resume="s1", env={"SHELL": "zsh"})
-        return acp.interactive(call).argv
+        launch = acp.interactive(call)
+        return launch and launch.argv
 
     assert opened("opencode", "acp") == ["opencode", "--session", "s1"]
-    assert opened("other", "--acp") == ["zsh"]
+    assert opened("other", "--acp") is None

@@ -70,4 +70,4 @@ def test_presets_import_nothing_heavy():
     loaded = modules_after(
         f"from muster.agents.presets import reader_for; [reader_for(p, '.') for p in {[*PRESETS]}]"
     )
-    assert not loaded & {"typing", "dataclasses", "pathlib", "muster.model", "muster.store"}
+    assert not loaded & {"typing", "dataclasses", "pathlib", "msgspec", "muster.model.task"}

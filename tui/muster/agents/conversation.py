@@ -6,6 +6,8 @@ Every runner imports this module, so keep it light.
 
 from __future__ import annotations
 
+import time
+
 from muster.agents.events import Event, Outcome, Usage, Value, exit_cause
 
 TYPE_CHECKING = False
@@ -52,7 +54,7 @@ class Conversation:
         self.id: str | None = None  # by which a later start can go on with it
         self.usage = Usage()  # of this start alone, even if it resumed another
         self.succeeded = False  # a final event has said that the model finished
-        self.stalled = False  # it has hit a fault, and will not exit by itself soon
+        self.stalls_at = float("inf")  # by the monotonic clock, when to stop waiting for it
         self.patience = 60.0  # how long it may retry a limit or an outage
         # By the time that it exits: why it never got going, if another way of starting might.
         self.misfire: Literal["no_protocol", "no_conversation"] | None = None
@@ -62,6 +64,14 @@ class Conversation:
         self.over = False  # its stdin is closed once they are sent, and it is to exit
         self.last_line = {"out": "", "err": ""}
         self._printed = ""
+
+    @property
+    def stalled(self) -> bool:
+        """It has hit a fault, and will not exit by itself soon."""
+        return time.monotonic() >= self.stalls_at
+
+    def stall(self, after: float = 0) -> None:
+        self.stalls_at = min(self.stalls_at, time.monotonic() + after)
 
     # Speaking
 

@@ -5,7 +5,7 @@ Every runner imports this module, so it imports nothing at start-up.
 
 from __future__ import annotations
 
-from muster.model.secrets import redact as redact
+from muster.model.secrets import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -66,6 +66,8 @@ class Session:
     def look_at(self, task_id: str) -> tuple[BoardState, Task]:
         """Any command of the claimant's on a task renews their lease."""
         s = self.look()
+        if s.board.find(task_id) is None:
+            s = self.look()  # its file may have moved between two folders as they were listed
         task = s.board.get(task_id)
         lease = s.board.record(task).lease
         if lease and lease.agent.lower() == self.actor.lower() and not task.broken:

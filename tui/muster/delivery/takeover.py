@@ -91,8 +91,9 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     step = Plan(store, folder, board.settings, space, thread).agent(agent, reviewing=False)
     preset, terms = agent.settings.preset, step["terms"]
     interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
+    shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
     if not interactive:
-        return Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
+        return shell
     if store.settings_in_use != state_dir.accepted_settings(store.root):
         advice = "read it, then `muster worker start`"
         raise MusterError("not_accepted", f"muster.yml has not been accepted; {advice}")
@@ -104,6 +105,8 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
         used=Usage(**terms.get("used", {})),
         **terms["call"],
     )
-    launch: Launch = interactive(call)
-    which = f"{name}'s conversation" if thread else f"a new conversation, as {name} left none"
+    launch: Launch | None = interactive(call)
+    if launch is None:
+        return shell
+    which = f"{name}'s conversation" if launch.resumes else "a new conversation"
     return Seat(launch.argv, workdir, launch.prepare(folder, step["env"], env), f"this is {which}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from muster.agents.conversation import Conversation, Request
-from muster.agents.events import redact
+from muster.model.secrets import redact
 from muster.model.text import span
 from muster.runs.run_log import RunLog
 from muster.store import inbox

@@ -124,7 +124,8 @@ class Runner:
             cause = f"{step['failure']}: {cause}"
         elif step.get("own") and exit_code == 1 and not cut_short:
             cause = as_cause(outcome.message) or cause
-        if cut_short or (cause and not step.get("own")):
+        is_news = not outcome.fault or cause not in self.log.tail
+        if is_news and (cut_short or (cause and not step.get("own"))):
             self.log.add("notice", cause)
         self.log.flush()
         message = talk.answer(outcome) if step.get("judges") else outcome.message[-_TAIL_SIZE:]

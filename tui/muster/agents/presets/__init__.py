@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     class Preset(Protocol):
         """A module here, named as in `PRESETS`. It may also have these two functions.
 
-        `interactive(call) -> Launch` opens the tool for a person, on `call.resume` if that is set.
+        `interactive(call) -> Launch | None` opens the tool for a person, on any `call.resume`.
         `why_one_way(call) -> str | None` tells `doctor` why a two-way preset will not be so. It may
         run the program for its help, and must reach no model.
         """

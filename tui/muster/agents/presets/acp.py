@@ -30,11 +30,10 @@ def command(call: Call) -> Launch:
     )
 
 
-def interactive(call: Call) -> Launch:
-    """For an agent with no known terminal interface, the operator's shell."""
+def interactive(call: Call) -> Launch | None:
     known = _TERMINALS.get(os.path.basename(call.command[0]))
     if known is None:
-        return Launch([call.env.get("SHELL") or "/bin/sh"])
+        return None
     protocol, flag = known
     argv = [word for word in call.command if word not in protocol]
     resume = [flag, call.resume] if call.resume else []

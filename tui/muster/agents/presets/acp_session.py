@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import signal
-import time
 from functools import partial
 
 from muster.agents.conversation import Request
@@ -38,7 +37,7 @@ class AcpSession(JsonRpc):
     def __init__(self, call: Call) -> None:
         super().__init__()
         self._call = call
-        self._began = time.monotonic()
+        self.stall(HANDSHAKE_TIME)
         self._agent: Node | None = None  # its answer to `initialize`
         self._session: str | None = None  # set once it can be prompted
         self._unsent: list[str] = []
@@ -50,15 +49,6 @@ class AcpSession(JsonRpc):
         self._fragments = Fragments()
         self._meter = Meter(call.used.cost or 0.0)
         self._is_gemini = False
-
-    @property
-    def stalled(self) -> bool:
-        is_mute = self._agent is None and time.monotonic() - self._began > HANDSHAKE_TIME
-        return self._stalled or is_mute
-
-    @stalled.setter
-    def stalled(self, value: bool) -> None:
-        self._stalled = value
 
     # The handshake
 
@@ -75,7 +65,7 @@ class AcpSession(JsonRpc):
         if (version := agent["protocolVersion"].count) != VERSION:
             said = f"it speaks version {version}, and Muster {VERSION}" if version else ""
             return self._not_initialized(Node({"message": said}))
-        self._agent = agent
+        self._agent, self.stalls_at = agent, float("inf")
         self._steers = agent["_meta"]["steering"]["supported"].value is True
         self._is_gemini = agent["agentInfo"]["name"].text == "gemini-cli"
         if self._is_gemini:

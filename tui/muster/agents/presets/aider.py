@@ -92,7 +92,8 @@ class AiderRun(Conversation):
             return self._failed(line)
         if line.startswith(_NO_KEY) and not self._answered:
             # aider goes on to wait for a sign-in through a browser.
-            self._trouble, self.stalled = Trouble(line, name="missing api key"), True
+            self._trouble = Trouble(line, name="missing api key")
+            self.stall()
             return [self._trouble.event()]
         if re.match(_RETRYING, line):
             return [Event("notice", line, progress=False)]
@@ -113,7 +114,7 @@ class AiderRun(Conversation):
         if not (earlier and earlier.fault and trouble.fault):
             self._failing_since = time.monotonic()
         elif trouble.fault == "login" or time.monotonic() - self._failing_since >= self.patience:
-            self.stalled = True
+            self.stall()
         return [trouble.event()]
 
     def finish(self, exit_code: int) -> Outcome:

@@ -8,9 +8,10 @@ import signal
 import time
 
 from muster.agents.conversation import Conversation
-from muster.agents.events import Event, Outcome, as_cause, exit_cause, redact
+from muster.agents.events import Event, Outcome, as_cause, exit_cause
 from muster.agents.presets.faults import Trouble
 from muster.agents.presets.wording import encodable, looks_like_json, without_json
+from muster.model.secrets import redact
 
 MESSAGE_LIMIT = 1 << 18
 NO_PROGRESS = Event("notice", "", progress=False)  # a line with no event is a sign of life
@@ -126,7 +127,8 @@ class JsonLines(Conversation):
             self._failing_since = time.monotonic()  # one 401 may only be a token to refresh
         elif not self.over:
             overdue = time.monotonic() - self._failing_since >= self.patience
-            self.stalled = self.stalled or overdue or trouble.fault == "login"
+            if overdue or trouble.fault == "login":
+                self.stall()
         return [] if earlier and earlier.cause == trouble.cause else [trouble.event()]
 
     def finish(self, exit_code: int) -> Outcome:

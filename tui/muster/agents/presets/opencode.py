@@ -50,22 +50,13 @@ def reader(run_dir: str) -> Conversation:
 class OpencodeRun(JsonLines):
     """There is no final event: a run succeeded if its last step ended with "stop"."""
 
-    _waits_until = float("inf")
     _has_given_up = False
     _own_error = ""  # the last in its log that was not a request's
 
-    @property
-    def stalled(self) -> bool:
-        """It sleeps for as long as a refusal tells it to, which may be days, and prints nothing."""
-        return self._stalled or time.monotonic() >= self._waits_until
-
-    @stalled.setter
-    def stalled(self, value: bool) -> None:
-        self._stalled = value
-
     def read(self, event: Node) -> list[Event]:
         self.id = event["sessionID"].text or self.id
-        self._waits_until = float("inf")
+        if not self.stalled:
+            self.stalls_at = float("inf")
         part = event["part"]
         match event["type"].text:
             case "step_start":
@@ -164,11 +155,11 @@ class OpencodeRun(JsonLines):
         if self._has_given_up:
             return []  # read after the error event, which knows more
         self.succeeded = False
-        if trouble.fault:
-            self._waits_until = min(self._waits_until, time.monotonic() + self.patience)
+        if trouble.fault:  # it sleeps for as long as it is told to, which may be days, in silence
+            self.stall(self.patience)
         is_far_off = (trouble.resets_at or 0) > time.time() + self.patience
         if trouble.fault == "login" or is_far_off or "usage limit" in trouble.cause.lower():
-            self.stalled = True
+            self.stall()
         return self.report(trouble)
 
 
