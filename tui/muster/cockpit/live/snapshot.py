@@ -1,5 +1,6 @@
 """A board at one moment, with all that takes a pass over every task worked out beforehand."""
 
+from math import inf
 from typing import NamedTuple
 
 from muster.model.board import Board
@@ -10,7 +11,7 @@ from muster.model.record import Run, RunKind
 from muster.model.settings import Agent
 from muster.model.task import CLOSED, Task
 from muster.rules import asking
-from muster.rules.attention import limits_in_the_way, needs
+from muster.rules.attention import Need, limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
 from muster.rules.queues import Queues
@@ -58,7 +59,7 @@ class Snapshot:
         self.health = health
         self.s = s = BoardState(board, now)
         self.columns = columns(s)
-        self.needs = needs(s)
+        self.needs = sorted(needs(s), key=_urgency)
         self.needed = {need.task.path: need for need in reversed(self.needs) if need.task}
         self.limits = limits_in_the_way(s)
         self.spent = s.spent_today
@@ -93,6 +94,10 @@ class Snapshot:
         if found is None or found.broken or task.broken or is_same_task(task, found):
             return found
         return found if (found.path, found.created) == (task.path, task.created) else None
+
+
+def _urgency(need: Need) -> tuple[bool, float]:
+    return need.request is None, (need.request.until if need.request else None) or inf
 
 
 def _members(s: BoardState) -> list[Member]:

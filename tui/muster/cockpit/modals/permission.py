@@ -13,7 +13,7 @@ from textual.content import Content
 from muster.cockpit import ink
 from muster.cockpit.modals.dialog import Dialog, Fixed, framed
 from muster.cockpit.scene import TIME_TO_NOTICE
-from muster.cockpit.text import BLANK, line, rule, spread
+from muster.cockpit.text import line, rule, spread
 from muster.cockpit.widgets.rows import Block, Page
 from muster.model.text import count
 
@@ -78,7 +78,9 @@ class Permission(Dialog[str]):
         if unread := self._page.unread:
             colour = ink.WARN if self._too_soon else ink.MUTED
             return line((f"{count(unread, 'more line')} to read first: space", colour))
-        return line(("Too soon: read it, then press again", ink.WARN)) if self._too_soon else BLANK
+        if self._too_soon:
+            return line(("Too soon: read it, then press again", ink.WARN))
+        return line(("That is all of it", ink.MUTED))
 
     def on_key(self, event: events.Key) -> None:
         if event.key in _ANSWERS:

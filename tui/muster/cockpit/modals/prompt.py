@@ -95,7 +95,6 @@ class Prompt(Dialog[str]):
         self._about = Page(can_focus=False)
         self._about.show(about)
         self._head, self._rule = Fixed(lambda room: [head(room)]), Fixed(self._divider)
-        self.set_class(bool(about), "-about")
         self._text = TextBox(draft, placeholder)
         self._complaint = Label(id="complaint")
 
@@ -104,7 +103,15 @@ class Prompt(Dialog[str]):
         parts = (self._head, self._about, self._rule, self._text, self._complaint)
         yield framed(Vertical(*parts), self._title, *hints)
 
+    def on_resize(self) -> None:
+        """In rows, as a box of automatic height does not heed its parts' limits in `vh`."""
+        rows = self.app.size.height * 4 // 5
+        typing = max(3, rows // (4 if self._about.items else 2))
+        self._text.styles.max_height = typing
+        self._about.styles.max_height = max(2, rows - typing - 4)
+
     def on_mount(self) -> None:
+        self.on_resize()
         self.set_interval(1, self._head.repaint)  # it may say how long is left
         self.watch(self._about, "virtual_size", self._rule.repaint)
 
