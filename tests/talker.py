@@ -45,6 +45,7 @@ while True:
     elif method == "session/load":
         session, resumed = message["params"]["sessionId"], True
     elif method == "session/prompt":
+        say("On it. ")
         reason = turn(message["params"]["prompt"][0]["text"]) or "end_turn"
         result = {"stopReason": reason, "usage": {"inputTokens": 10, "outputTokens": 2}}
     if method and "id" in message:

@@ -7,7 +7,9 @@ from muster.model.settings import PRESETS
 
 
 def launch(preset, **more):
-    return command_for(preset, Call("/work dir", "/board", "/run", "/run/prompt.md", **more))
+    return command_for(
+        preset, Call("/work dir", "/board", "/run", "/run/prompt.md", env={"PATH": ""}, **more)
+    )
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if name != "acp"])

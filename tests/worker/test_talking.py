@@ -45,6 +45,7 @@ def test_tell_reaches_a_listening_agent_with_no_worker(project):
     first, second = (line.split(" ", 1) for line in project.trace())
     assert second == [first[0], "The operator says: Use blue"]
     assert outcomes(project) == [("work", "ok")]
+    assert not list(project.board.glob(".muster/runs/*/bell"))
     assert "Told eng: Use blue" in project.task(1)["body"]
     assert project.refused("tell", 1, "More")["code"] == "not_running"
 

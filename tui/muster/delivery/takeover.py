@@ -28,7 +28,6 @@ from muster.rules.dispatch import Start
 from muster.rules.threads import thread_for
 from muster.runs import processes
 from muster.store import run_layout as layout
-from muster.store import state_dir
 from muster.store.files import write_atomic
 from muster.store.records import save_json
 from muster.store.runs import Facts, Result, run_path
@@ -53,9 +52,9 @@ def seated(store: Store, task_id: str) -> Iterator[Seat]:
         def open_run(tx: Transaction) -> VerbResult:
             task = tx.board.get(task_id)
             record = tx.board.record(task)
+            taking.check(tx, task)
             if record.run or not record.taken:
-                why = taking.why_not_take(tx.state, task) or f"{task.id} was freed meanwhile"
-                raise MusterError("wrong_step", why)
+                raise MusterError("wrong_step", f"{task.id} was freed meanwhile")
             run = Run(opening.new_run_id(Start(RunKind.TAKE, task)), RunKind.TAKE, tx.now)
             os.makedirs(run_path(store, run.id), mode=0o700)
             lock = locks.enter_context(open(run_path(store, run.id, layout.LOCK), "ab"))
@@ -81,9 +80,6 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     record, folder = board.record(task), run_path(store, run.id)
     workdir, _ = folder_of(store, board, task)
     space = workspace_for(store, board.settings, task, record) if record.branch else None
-    if space and not os.path.isdir(space.worktree):
-        advice = f"`muster retry {task.id}` makes it again"
-        raise MusterError("no_folder", f"the worktree of {task.id} is gone; {advice}")
     env = environment(store, task) | {layout.RUN_VARIABLE: run.id, "PWD": workdir}
     name = [one.agent for one in record.runs if one.kind == RunKind.WORK][-1] or ""
     agent = board.agent(name)
@@ -94,9 +90,6 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
     if not interactive:
         return shell
-    if store.settings_in_use != state_dir.accepted_settings(store.root):
-        advice = "read it, then `muster worker start`"
-        raise MusterError("not_accepted", f"muster.yml has not been accepted; {advice}")
     call = Call(
         run_dir=folder,
         prompt_file=os.devnull,

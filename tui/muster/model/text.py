@@ -19,9 +19,16 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 
+def is_legible(character: str) -> bool:
+    """Beyond ASCII, many a mark is blank or passes for another, and so are a few letters."""
+    if character.isascii():
+        return character.isprintable()
+    return character.isalnum() and character not in "\u115f\u1160\u3164\uffa0"
+
+
 def exact(text: str) -> str:
     """For a command that is to be judged: what cannot be seen is spelled out, not dropped."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c == "\n" or is_legible(c) else ascii(c)[1:-1] for c in text)
 
 
 def span(seconds: float) -> str:

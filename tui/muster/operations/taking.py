@@ -1,7 +1,10 @@
 """The holds at either end of `muster take`. `delivery/takeover.py` has what lies between."""
 
+import os
+
 from msgspec.structs import replace
 
+from muster.git.workspace import workdir_of
 from muster.model.errors import MusterError
 from muster.model.record import Held, HoldKind, RunKind
 from muster.model.task import CLOSED, REVIEW, Task
@@ -10,19 +13,31 @@ from muster.operations.holds import free, hold, refuse_if_held_by_hand
 from muster.operations.perform import VerbResult, require_current_worker
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
+from muster.store import state_dir
 from muster.store.transaction import Transaction
 
 
-def take(tx: Transaction, task_id: str) -> VerbResult:
-    """The first step of a take-over. The hold outlasts the operator's terminal."""
+def check(tx: Transaction, task: Task) -> None:
+    """All that could refuse it, before any run is stopped."""
     permissions.require(tx.board, tx.actor, "take over a task")
     require_current_worker(tx, "take")
-    task = tx.board.get(task_id)
-    record = tx.board.record(task)
+    store, record = tx.store, tx.board.record(task)
     rewinds.refuse_if_rewound(tx, task)
     refuse_if_held_by_hand(task, record)
     if refusal := why_not_take(tx.state, task):
         raise MusterError("wrong_step", refusal)
+    if store.settings_in_use != state_dir.accepted_settings(store.root):
+        advice = "read it, then `muster worker reload`"
+        raise MusterError("not_accepted", f"muster.yml has changed since it was accepted; {advice}")
+    if record.branch and not os.path.isdir(workdir_of(store, tx.board.settings, task, record)):
+        raise MusterError("no_folder", f"{task.id} has no worktree until its next run makes one")
+
+
+def take(tx: Transaction, task_id: str) -> VerbResult:
+    """The first step of a take-over. The hold outlasts the operator's terminal."""
+    task = tx.board.get(task_id)
+    check(tx, task)
+    record = tx.board.record(task)
     held = Held(HoldKind.TAKEN, tx.actor, "taken over by the operator")
     record = replace(lifecycle.without_claim(tx, record), held=held)
     return VerbResult(hold(tx, task, record, "take", held.reason), "")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from muster.model.comment import Comment
 from muster.model.errors import MusterError
-from muster.model.record import Record
+from muster.model.record import Record, RunKind
 from muster.model.task import ARCHIVED, Task
 from muster.operations import lifecycle
 from muster.operations.perform import VerbResult
@@ -52,6 +52,8 @@ def _moved_on(tx: Transaction, step: Step) -> str | None:
         (r for r in (record.run, *record.runs[::-1]) if r and r.id not in earlier), None
     ):
         what = f"{run.agent} was launched on" if run.agent else f"the {run.kind} has run for"
+        others = {RunKind.TAKE: "you took over", RunKind.PULLED: f"{run.agent} has worked on"}
+        what = others.get(run.kind, what)
         return f"{what} {task.id}"
     if record.lease and not then.lease:
         return f"{record.lease.agent} has claimed {task.id}"

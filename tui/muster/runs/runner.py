@@ -93,6 +93,7 @@ class Runner:
             self.deadline = self.clock.now() + self.spec["run_time"]
         liaison.requests.waiting.clear()
         liaison.publish()
+        inbox.remove_bell(self.folder)
         self.of_agent = liaison.facts() | {"refused": liaison.refused[:_MOST_REFUSALS]}
         return result
 

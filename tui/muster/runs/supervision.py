@@ -12,6 +12,7 @@ from contextlib import suppress
 from muster.model.errors import MusterError
 from muster.model.record import Run
 from muster.runs import processes
+from muster.store import inbox
 from muster.store import run_layout as layout
 from muster.store.activity import lines_from_the_end
 from muster.store.files import is_locked, read_if_there
@@ -71,6 +72,7 @@ class Supervisor:
         result = read_result(self.store, run_id)
         if not (result and result.clean):
             processes.end_all(lambda: processes.of_run(folder))
+        inbox.remove_bell(folder)
         if result is None and not os.path.isdir(folder):
             result = Result(ended=time.time(), cause="its folder was deleted, as by `git clean -x`")
         elif result is None and (runner or os.path.exists(os.path.join(folder, layout.CHILD))):

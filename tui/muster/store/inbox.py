@@ -52,6 +52,14 @@ def ring(folder: str) -> None:
         return
 
 
+def remove_bell(folder: str) -> None:
+    """A FIFO left lying would hang `cat`, and stop some tools that copy the board."""
+    try:
+        os.unlink(os.path.join(folder, layout.BELL))
+    except OSError:
+        return
+
+
 def tell(folder: str, text: str) -> None:
     put(_made(folder, f"{time.time_ns()}.told"), text)
     ring(folder)

@@ -42,7 +42,7 @@ def take(session: Session, task_id: str) -> None:
         signal.signal(number, _cut_off)
     try:
         with seated(session.store, task.id) as seat:
-            print(one_line(f"Task {task.id}, in {shown_path(seat.folder)}: {seat.remark}."))
+            print(one_line(f"Task {task.id}: {seat.remark}. It is in {shown_path(seat.folder)}"))
             _sit(seat)
             choice, text = _ask()
     except CutOff:

@@ -250,7 +250,8 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
 
 def _request_text(request: Request, now: float) -> str:
     left = f", denied in {span(request.until - now)}" if request.until else ""
-    lines = [*exact(request.text).split("\n"), *(f"- {one}" for one in request.choices)]
+    text = request.text if request.is_question else exact(request.text)
+    lines = [*text.split("\n"), *(f"- {one}" for one in request.choices)]
     return "\n    ".join([f"Request {request.number} ({request.kind}{left}):", *lines])
 
 

@@ -6,12 +6,11 @@ from muster.cockpit import ink
 from muster.cockpit.handlers.base import Handler, selected, targets
 from muster.cockpit.scene import Selection
 from muster.cockpit.writer import Outcome
-from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR
 from muster.model.task import Task
-from muster.operations import holds, lifecycle, rewinds, starting_over, taking
+from muster.operations import lifecycle, starting_over, taking
 from muster.operations.environment import MUSTER
-from muster.operations.perform import Committed, VerbResult, perform, require_current_worker
+from muster.operations.perform import Committed, VerbResult, perform
 from muster.store.transaction import Transaction
 
 _STARTED_OVER = "starting over cannot be taken back"
@@ -24,11 +23,7 @@ class Restarting(Handler):
         def check(tx: Transaction) -> VerbResult:
             """What `muster take` would refuse at once is said here, with the board on screen."""
             now = tx.board.get_shown(task)
-            require_current_worker(tx, "take")
-            rewinds.refuse_if_rewound(tx, now)
-            holds.refuse_if_held_by_hand(now, tx.board.record(now))
-            if why := taking.why_not_take(tx.state, now):
-                raise MusterError("wrong_step", why)
+            taking.check(tx, now)
             return VerbResult(now, "")
 
         if_allowed = partial(self.writer.in_turn, partial(perform, self.store, OPERATOR, check))

@@ -9,10 +9,9 @@ from muster.cockpit.live.snapshot import Asked
 from muster.cockpit.scene import Scene
 from muster.cockpit.text import BLANK, fold, line, spread, wrap
 from muster.model.live import Request
-from muster.model.text import one_line, span
+from muster.model.text import is_legible, one_line, span
 
 _VERBS = {"command": "asks to run", "tool": "asks to use", "question": "asks"}
-_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
 _LAST_MINUTE_STEP = 10
 _BRIEF_ROWS = 3
 
@@ -45,12 +44,10 @@ def gist(request: Request) -> str:
 
 
 def spelled(text: str, *, ascii_only: bool = False) -> Content:
-    """Stricter than `exact`: the cockpit drops some printable marks, and `--ascii` alters more."""
+    """As `exact`, with the escapes marked."""
 
     def is_plain(one: str) -> bool:
-        if one.isascii():
-            return one.isprintable()
-        return one.isalnum() and not ascii_only and one not in _BLANK_LETTERS
+        return is_legible(one) and (one.isascii() or not ascii_only)
 
     pieces = ((plain, "".join(some)) for plain, some in groupby(text, is_plain))
     return line(
