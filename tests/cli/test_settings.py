@@ -1,6 +1,7 @@
 import pytest
 
 from muster.model.errors import MusterError
+from muster.model.settings import allowed_commands
 from muster.store.settings_file import parse_settings
 
 CLEAN = """\
@@ -41,6 +42,11 @@ def test_settings_as_typed_read_like_clean_ones():
     )
 
 
+def test_allowed_commands_as_people_write_them():
+    settings = parse_settings(b"gate: [sh, my tests]\nallow: ['make *', '', ' npm ci ']")
+    assert allowed_commands(settings) == ["sh 'my tests'", "make", "npm ci"]
+
+
 def test_a_limit_can_be_turned_off_but_false_is_still_a_command():
     settings = parse_settings(b"gate: false\nreview: none\nlimits: {silence: off}")
     assert (settings.gate, settings.review, settings.limits.silence) == ("false", (), None)
@@ -49,6 +55,9 @@ def test_a_limit_can_be_turned_off_but_false_is_still_a_command():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("agents: {a: {preset: acp}}", "acp needs a `command`"),
+        ("agents: {a: {preset: claude, memory: 600}}", "such as 600MB"),
+        ("allow: ['Bash(make *)']", "expected a command"),
         ("agnets: {}", "muster.yml:1: agnets: unknown key; did you mean 'agents'?"),
         (
             "agents:\n  rex:\n    comand: x",

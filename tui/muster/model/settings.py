@@ -113,8 +113,9 @@ def as_shell(command: Command | None) -> str:
 
 
 def allowed_commands(settings: Settings) -> list[str]:
-    """What the settings let an agent run unasked."""
-    return [one for one in (as_shell(settings.gate), *settings.allow) if one.strip()]
+    """What an agent may run unasked. More arguments are always allowed, so `make *` is `make`."""
+    others = (one.strip().removesuffix(" *") for one in settings.allow)
+    return [one for one in (as_shell(settings.gate), *others) if one.strip()]
 
 
 def team(settings: Settings) -> list[Agent]:

@@ -75,7 +75,7 @@ def used_up(s: BoardState) -> list[Task]:
     suspects = [
         task
         for key, record in board.records.items()
-        if record.launches >= limits.launches or (limits.task_cost and not record.finished)
+        if record.launches >= limits.launches or not (limits.task_cost is None or record.finished)
         if not record.run and (task := board.by_key.get(key)) and why_used_up(s, task)
     ]
     found, dues = [], {task.path: due for task, due in s.in_review}

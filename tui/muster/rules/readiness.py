@@ -288,7 +288,7 @@ def why_cost_spent(s: BoardState, task: Task) -> Why | None:
     if limit is None:
         return None
     spent = spend.of_task(s.board, record, record.counted_from)
-    if spent.cost is None or spent.cost < limit:
+    if (spent.cost or 0) < limit:
         return None
     text = f"cost {spent}, and limits.task_cost is ${limit:g}"
     return Why(Reason.TASK_COST, text, f"`muster retry {task.id}` allows as much again")

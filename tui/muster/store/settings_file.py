@@ -224,7 +224,12 @@ class _Reader:
                 self.fail((*path, "model"), "applies only with a `preset`")
             if agent.settings.preset == "acp" and not agent.settings.command:
                 self.fail((*path, "preset"), "acp needs a `command` too, such as [gemini, --acp]")
+            if 0 < (agent.settings.memory or 0) < 2**20:
+                self.fail((*path, "memory"), "expected a size with its unit, such as 600MB")
             taken.add(name)
+        for command in settings.allow:
+            if command.startswith(("*", "Bash(")):
+                self.fail(("allow",), f"got '{command}'; expected a command, such as make lint")
         known = sorted({HUMAN, *taken, *(pool.lower() for pool in settings.agents)})
         reviews: dict[Path, tuple[str, ...] | None] = {("review",): settings.review}
         reviews |= {("agents", name, "review"): one.review for name, one in settings.agents.items()}
