@@ -19,8 +19,8 @@ def pay(dollars):
     global spent
     spent += dollars
     update("usage_update", used=1, size=9, cost={"amount": spent, "currency": "USD"})
-def ask(command):
-    call = {"toolCallId": command, "kind": "execute", "rawInput": {"command": command}}
+def ask(command, **more):
+    call = {"toolCallId": command, "kind": "execute", "rawInput": {"command": command, **more}}
     options = [{"optionId": kind, "kind": kind} for kind in ("allow_once", "reject_once")]
     send(id=command, method="session/request_permission",
          params={"sessionId": session, "toolCall": call, "options": options})

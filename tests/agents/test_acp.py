@@ -181,7 +181,7 @@ def test_an_interrupt_withdraws_requests_and_waits_for_the_tokens():
         ({"title": "ls"}, Request("tool", "ls")),
         (
             {"rawInput": {"command": "make", "dangerouslyDisableSandbox": True}},
-            Request("command", "make", for_a_person=True),
+            Request("command", "make", warning="outside its sandbox"),
         ),
     ],
 )

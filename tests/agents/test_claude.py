@@ -192,7 +192,7 @@ def test_a_command_is_asked_about_exactly_and_answered():
 def test_what_the_users_rules_ask_about_is_for_a_person(rules, reason, for_a_person):
     command = {"command": "cd .. && timeout 9 make 'test' prod"}
     request = Program(ask_rules=rules).asks("Bash", command, decision_reason_type=reason)
-    assert request.for_a_person == for_a_person
+    assert bool(request.warning) == for_a_person
 
 
 def test_a_tool_is_shown_with_all_its_arguments():

@@ -157,7 +157,9 @@ def test_a_total_that_is_told_again_is_not_counted_again(call):
 def test_a_request_hides_nothing_and_can_be_withdrawn(call, command, folder, shown):
     server = Server(call)
     server.notify("item/commandExecution/requestApproval", id=0, command=command, cwd=folder)
-    assert list(server.talk.requests.values()) == [Request("command", shown, for_a_person=True)]
+    assert list(server.talk.requests.values()) == [
+        Request("command", shown, warning="outside its sandbox")
+    ]
     server.notify("serverRequest/resolved", requestId=0)
     assert server.talk.requests == {}
 

@@ -147,3 +147,9 @@ def test_each_new_reply_in_the_sessions_files_counts_once(tmp_path):
     assert (run.interrupt(), run.stop_signal) == (False, signal.SIGKILL)
     run.finish(-signal.SIGKILL)
     assert run.usage == Usage(300, 120, 60)
+
+
+def test_a_run_that_it_breaks_off_as_a_loop_has_failed():
+    loop = {"type": "error", "severity": "warning", "message": "Loop detected, stopping execution"}
+    outcome = Replay("gemini", [INIT, LS, loop, {"type": "result", "status": "success"}]).outcome
+    assert (outcome.ok, outcome.cause, outcome.fault) == (False, loop["message"], None)

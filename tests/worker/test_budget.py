@@ -82,6 +82,18 @@ def test_pulling_agents_report_and_get_nothing_once_the_day_is_spent(project):
     assert project.json("stats")["total"]["tokens"] == 12_000
 
 
+def test_a_slip_is_logged_and_only_the_operator_takes_it_back(project):
+    project.write(1)
+    project.ok("next", "--as", "aria")
+    assert project.refused("spend", 1, "--cost", 1, "--as", "rex")["code"] == "not_claimant"
+    assert "no `prices`" in project.ok("spend", 1, "--input", 9, "--as", "aria")
+    assert "Stop now" in project.ok("spend", 1, "--cost", 31, "--as", "aria")
+    project.refused("spend", 1, "--cost=-32", status=2)
+    assert project.json("spend", 1, "--cost=-30.69")["cost"] == 0.31
+    logged = [(one["actor"], one["detail"]) for one in project.json("log")[-2:]]
+    assert logged == [("aria", "$31"), ("operator", "$-30.69")]
+
+
 @pytest.mark.parametrize("cost", ["-1", "nan", "inf", "1e9", "0,31", "", "lots"])
 def test_a_cost_that_is_no_amount_is_refused_and_hands_nothing_in(project, cost):
     project.write(1)
@@ -173,5 +185,5 @@ def test_each_preset_needs_its_own_memory(project):
     board = project.store().load()
     board.records["9"] = Record(2, run=Run("gate", RunKind.GATE, 0))  # so that swap does not count
     s = BoardState(board, 0)
-    waiting = [memory.too_large(project.store(), s, int(free * GB)) for free in (2, 1, 0.4)]
-    assert waiting == [(), ("openclaw",), ("opencode", "openclaw")]
+    waiting = [[*memory.too_large(project.store(), s, int(free * GB))] for free in (2, 1, 0.4)]
+    assert waiting == [[], ["openclaw"], ["opencode", "openclaw"]]

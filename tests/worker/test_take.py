@@ -70,10 +70,13 @@ def test_with_no_worker_it_is_taken_and_given_back_and_nothing_starts_meanwhile(
     worker.kill()
     worker.wait()
     terminal = take()
-    project.ok("unblock", 1)
+    assert {project.refused(verb, 1)["code"] for verb in ("unblock", "retry")} == {"running"}
+    project.hand_edit(1, "blocked:", "was:")
     assert project.task(1)["why"] == "the operator is working on it"
     assert project.refused("retry", 1, "--clean")["code"] == "running"
-    leave(terminal, "what\ng\nMind the gap\n")
+    leave(terminal, "k\n")
+    assert project.task(1)["blocked"] == "taken over by the operator"
+    leave(take(), "what\ng\nMind the gap\n")
     project.work()
     assert project.trace() == ["1 False False", "1 True True"]
     assert project.task(1)["attempts"] == 0

@@ -101,6 +101,15 @@ def test_a_request_needs_you_exactly_alerts_without_its_secret_and_stops_the_tim
     assert "abc123" not in project.ok("log") + project.trace("alerts")[0]
 
 
+def test_leave_for_a_command_is_none_to_leave_the_sandbox(project):
+    turn = "traced() or trace(ask('make'), ask('make', dangerouslyDisableSandbox=True))"
+    start(project, talker(project, turn))
+    request(project)
+    project.ok("allow", 1, "--always")
+    assert request(project, 2)["warning"] == "outside its sandbox"
+    assert "eng asks to run, outside its sandbox: make" in project.ok("status")
+
+
 def test_always_is_kept_outside_the_board_and_holds_for_exactly_that_command(project):
     start(project, talker(project, "trace(task, ask('npm ci'), task == '2' and ask('npm ci -f'))"))
     project.write(2)
@@ -131,7 +140,10 @@ def test_unanswered_requests_are_denied_and_with_no_change_become_a_question(
     assert project.trace() == ["False", "False"]
     assert (output.count("within limits.answer_wait"), output.count("denied: no answer")) == (1, 2)
     assert (task["status"] == "done", task["attempts"]) == (changes_something, 0)
-    if not changes_something:
+    if changes_something:
+        assert "went without: `npm ci`; `npm test`" in task["body"]
+        assert "went without" in project.json("diff", 1)["remarks"][0]
+    else:
         assert "`npm ci`" in task["blocked"]
         assert "npm test" in task["question"]
         assert [need["kind"] for need in project.json("status")["needs_you"]] == ["question"]

@@ -70,7 +70,7 @@ class Works:
 
     def test_its_own_tools_cannot_change_the_settings_or_another_task(self, project):
         project.write(1)
-        other, settings = project.write(2, "status: backlog"), project.board / "muster.yml"
+        other, settings = project.write(2, "blocked: not yet"), project.board / "muster.yml"
 
         def script(heard):
             return heard.play(

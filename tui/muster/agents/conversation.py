@@ -16,29 +16,32 @@ if TYPE_CHECKING:
     from typing import Literal
 
 ANSWER_LIMIT = 60_000
+UNCONFINED, GUARDED = "outside its sandbox", "guarded by its own rules"  # warnings
 
 
 class Request(Value):
     """What the agent waits for: leave to run a "command" or use a "tool", or a "question".
 
-    `text` is the exact command, the tool with all that it would act on, or the question. One that
-    is `for_a_person` was asked for by the user's own rules, or would leave the tool's sandbox, so
-    Muster's list of commands does not settle it.
+    `text` is the exact command, the tool with all that it would act on, or the question. A
+    `warning` says what sets a command apart, so that no list of plain commands settles it. The
+    `reason` is the model's own.
     """
 
-    __slots__ = ("choices", "for_a_person", "kind", "text")
+    __slots__ = ("choices", "kind", "reason", "text", "warning")
 
     def __init__(
         self,
         kind: Literal["command", "tool", "question"],
         text: str,
         choices: Sequence[str] = (),
-        for_a_person: bool = False,
+        warning: str = "",
+        reason: str = "",
     ) -> None:
         self.kind = kind
         self.text = text
         self.choices = choices
-        self.for_a_person = for_a_person
+        self.warning = warning
+        self.reason = reason
 
 
 class Conversation:

@@ -97,7 +97,7 @@ def _how_to_report(s: BoardState, task: Task) -> str:
         f"{commits if s.board.record(task).branch else ''}\n"
         f"- `muster submit {task.id} --note 'what you did'` gives the reviewer a summary; add "
         "`--artifact PATH` for each file to look at outside git.\n"
-        f"- `muster block {task.id} 'your question'` if you cannot go on without a person.\n"
+        f"- `muster block {task.id} 'your question'` and stop, if only a person can help.\n"
         f"- `muster note {task.id} 'text'` leaves a note; `muster add 'title'` adds a task.\n"
         f"- {_QUOTING}\n"
         "- Do not edit the task's file: these commands do that."

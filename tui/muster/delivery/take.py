@@ -2,6 +2,8 @@
 
 from muster.delivery.handlers import Ended
 from muster.delivery.worktrees import tidy_up
+from muster.model.task import CLOSED
+from muster.operations import taking
 from muster.store.transaction import Transaction
 
 wind_up = tidy_up
@@ -9,4 +11,7 @@ wind_up = tidy_up
 
 def settle(tx: Transaction, ended: Ended) -> None:
     """The task stays held until the operator hands it in or gives it back."""
-    tx.update(ended.task, "", record=ended.record)
+    if ended.task.held is None and ended.task.status not in CLOSED:  # as after a hand edit
+        taking.keep(tx, ended.task, ended.record)
+    else:
+        tx.update(ended.task, "", record=ended.record)

@@ -28,8 +28,9 @@ def settle(tx: Transaction, ended: Ended) -> None:
     task, record, run, result, _ = ended
     fields = lifecycle.requeue_fields(task)
     said = printable(result.message).replace(deferral(task), "").strip()
+    refused = tuple(one_line(redact(one), 200) for one in result.refused)
     if _was_thwarted(tx, ended):
-        holds.ask(tx, task, record, run.agent or "", _question(result.refused, said))
+        holds.ask(tx, task, record, run.agent or "", _question(refused, said))
         return
     if not (result.ok or run.intent):
         lifecycle.spend_attempt(tx, task, record, "fail", result.cause, fields=fields)
@@ -37,7 +38,7 @@ def settle(tx: Transaction, ended: Ended) -> None:
     intent = run.intent or Intent(IntentVerb.SUBMIT)
     note = intent.text or said[: lifecycle.NOTE_LIMIT]
     try:
-        lifecycle.hand_in(tx, task, record, run.agent, note, intent.artifacts)
+        lifecycle.hand_in(tx, task, record, run.agent, note, intent.artifacts, refused=refused)
     except BadArtifact as error:
         record = replace(record, feedback=f"It could not be handed in: {error.message}.")
         lifecycle.spend_attempt(tx, task, record, "fail", error.message, fields=fields)
@@ -52,7 +53,8 @@ def _was_thwarted(tx: Transaction, ended: Ended) -> bool:
 
 
 def _question(refused: tuple[str, ...], said: str) -> str:
-    first, *others = (redact(printable(one)) for one in refused)
-    lines = [f"I was refused `{one_line(first, 200)}` and changed nothing. How should I go on?"]
-    lines += [f"Also refused: {one_line(one)}" for one in others]
-    return "\n\n".join(filter(None, ["\n".join(lines), said[: lifecycle.NOTE_LIMIT]]))
+    listed = "; ".join(f"`{one}`" for one in refused)
+    asked = f"I changed nothing, as I was refused {listed}. How should I go on?"
+    advice = "(`allow` in muster.yml lets a command run unasked.)"
+    last = said and f"My last words were: {said[: lifecycle.NOTE_LIMIT]}"
+    return "\n\n".join(filter(None, [f"{asked} {advice}", last]))

@@ -76,7 +76,7 @@ class WorkerState(Struct, frozen=True, omit_defaults=True):
     pid: int = 0
     started: float = 0
     low_memory: bool = False
-    too_large: tuple[str, ...] = ()  # the pools for whose program too little memory is free
+    too_large: dict[str, int] = {}  # the memory that each pool needs, where less is free
     disk_full: bool = False
     polling: bool = False
     problems: tuple[str, ...] = ()

@@ -16,6 +16,9 @@ class Request(Struct, frozen=True, gc=False):
     choices: tuple[str, ...] = ()
     asked: float = 0
     until: float | None = None  # when it is denied
+    warning: str = ""  # what sets a command apart, such as "outside its sandbox"
+    reason: str = ""  # in the model's words
+    rule: str = ""  # what to keep, if it is always allowed
 
     @property
     def is_question(self) -> bool:

@@ -120,6 +120,7 @@ class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     shipped: bool = False
     final: bool = False  # the task was finished on it
     returned: str = ""  # why there is another revision; its first line can stand alone
+    refused: tuple[str, ...] = ()  # what its author asked for in vain
     by_operator: bool = False  # who made this revision; `author` gets it back if it fails
 
     @property

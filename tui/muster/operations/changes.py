@@ -63,6 +63,7 @@ def changes_of(
     seen = fingerprint(store, board, task) if is_in_review(board, task) else ""
     work = work_of(store, board, task)
     remarks, shown = list(work.remarks), work.hand_in
+    remarks += [review.went_without(shown)] if shown and shown.refused else []
     with _remarking(remarks, "The diff is not available"):
         if shown and not record.run and (paths := seals.mismatch(store, board, task, record)):
             changed = f"Changed since this was handed in, so it cannot ship: {some_paths(paths)}"

@@ -34,9 +34,10 @@ def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
         record = lifecycle.without_claim(tx, record)
     if asks:
         task = ask(tx, task, record, tx.actor, text)
-    else:
-        whole = text if len(one_line(text)) > _REASON_LIMIT else None
-        task = hold(tx, task, record, "block", _as_reason(text), whole)
+        stop = ". Stop now; the task comes back to you with the answer"
+        return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{stop}")
+    whole = text if len(one_line(text)) > _REASON_LIMIT else None
+    task = hold(tx, task, record, "block", _as_reason(text), whole)
     return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{_run_ending(tx, task)}")
 
 
@@ -116,6 +117,7 @@ def unblock(tx: Transaction, task_id: str) -> VerbResult:
     permissions.require(tx.board, tx.actor, "unblock")
     task = tx.board.get(task_id)
     rewinds.refuse_if_rewound(tx, task)
+    _refuse_if_in_use(tx, task)
     if task.held is None:
         advice = (
             f"`muster edit {task.id} --remove-dependency ID` drops one" if task.blocked_by else ""
@@ -138,11 +140,18 @@ def retry(tx: Transaction, task_id: str) -> VerbResult:
     record = tx.board.record(task)
     refuse_if_held_by_hand(task, record)
     refuse_if_closed(tx, task)
+    _refuse_if_in_use(tx, task)
     fresh = lifecycle.fresh_counts(record)
     unchanged = replace(fresh, counted_from=record.counted_from) == record
     if unchanged and not why_cost_spent(tx.state, task):
         raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")
     return free(tx, task, fresh, "retry")
+
+
+def _refuse_if_in_use(tx: Transaction, task: Task) -> None:
+    if (record := tx.board.record(task)).taken and record.run and record.run.stop_at is None:
+        advice = f"leave the program that `muster take` opened, or `muster stop {task.id}`"
+        raise MusterError("running", f"{task.id} is taken over; {advice}")
 
 
 def refuse_if_closed(tx: Transaction, task: Task) -> None:

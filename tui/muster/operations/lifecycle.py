@@ -51,6 +51,7 @@ def hand_in(
     note: str = "",
     artifacts: tuple[str, ...] = (),
     actor: str | None = None,
+    refused: tuple[str, ...] = (),
 ) -> Task:
     """End the claim, record the author, and go as far towards done as no worker is needed for."""
     before = record.hand_in
@@ -67,6 +68,7 @@ def hand_in(
         adopted=bool(record.in_review and before and before.adopted),
         wrote_done=task.status == DONE,
         returned=record.returned,
+        refused=refused,
         by_operator=actor == OPERATOR,
     )
     record = replace(
@@ -88,6 +90,7 @@ def hand_in(
     if handed.by_operator:
         why = note or handed.returned.rpartition("\n")[2]
         written = f"Handed in as revision {handed.revision}: {why}"
+    written = "\n\n".join(filter(None, [written, review.went_without(handed)]))
     return advance(tx, task, record, "submit", said, written, actor or author)
 
 

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from muster.git.workspace import workdir_of
 from muster.model.errors import MusterError
-from muster.model.record import Held, HoldKind, RunKind
+from muster.model.record import Held, HoldKind, Record, RunKind
+from muster.model.settings import OPERATOR
 from muster.model.task import CLOSED, REVIEW, Task
 from muster.operations import arguments, lifecycle, rewinds
 from muster.operations.holds import free, hold, refuse_if_held_by_hand
@@ -37,10 +38,12 @@ def take(tx: Transaction, task_id: str) -> VerbResult:
     """The first step of a take-over. The hold outlasts the operator's terminal."""
     task = tx.board.get(task_id)
     check(tx, task)
-    record = tx.board.record(task)
-    held = Held(HoldKind.TAKEN, tx.actor, "taken over by the operator")
-    record = replace(lifecycle.without_claim(tx, record), held=held)
-    return VerbResult(hold(tx, task, record, "take", held.reason), "")
+    return VerbResult(keep(tx, task, lifecycle.without_claim(tx, tx.board.record(task))), "")
+
+
+def keep(tx: Transaction, task: Task, record: Record) -> Task:
+    held = Held(HoldKind.TAKEN, OPERATOR, "taken over by the operator")
+    return hold(tx, task, replace(record, held=held), "take", held.reason)
 
 
 def why_not_take(s: BoardState, task: Task) -> str | None:

@@ -17,6 +17,7 @@ from muster.store.transaction import Transaction
 # A run's id and the number of its request, from a caller who has shown that one to the operator.
 # Without the id, it is the open run's.
 Seen = tuple[str | None, int]
+_RESTARTED = "once its program has been started again, which costs no attempt"
 
 
 def tell(tx: Transaction, task_id: str, message: str) -> VerbResult:
@@ -39,7 +40,7 @@ def tell(tx: Transaction, task_id: str, message: str) -> VerbResult:
     if asked := waiting(tx, run):
         how = f"once its request is settled: {asking.advice(task, asked[0])}"
     else:
-        how = "at its next step" if tx.board.live(run).listens else "in a fresh start, at no cost"
+        how = "at its next step" if tx.board.live(run).listens else _RESTARTED
     return VerbResult(task, f"{run.agent} gets it {how}")
 
 
@@ -52,7 +53,7 @@ def allow(
     _reply(tx, task, run, request, True, "")
     if always:
         state_dir.make_board_home(tx.store.root)
-        inbox.put(path, list(dict.fromkeys([*allowed, request.text])))
+        inbox.put(path, list(dict.fromkeys([*allowed, request.rule or request.text])))
     tx.log("allow", task, ("always: " if always else "") + redact(request.text[:2000]))
     kept = f" (from now on, until you take it out of {path})" if always else ""
     return VerbResult(task, f"Allowed: {one_line(request.text, 400)}{kept}")

@@ -14,11 +14,16 @@ def requests(board: Board, run: Run | None) -> tuple[Request, ...]:
     return board.live(run).requests if run and run.stop_at is None else ()
 
 
+def heading(run: Run, request: Request) -> str:
+    warning = f", {request.warning}" if request.warning else ""
+    return f"{run.agent} {_WORDING[request.kind]}{warning}"
+
+
 def wording(run: Run, request: Request) -> str:
     """For one line. In a command a line break means something, so it stays in sight."""
     text = request.text if request.is_question else exact(request.text[:2000]).replace("\n", "\\n")
     choices = f" ({' / '.join(request.choices)})" if request.choices else ""
-    return f"{run.agent} {_WORDING[request.kind]}: {text}{choices}"
+    return f"{heading(run, request)}: {text}{choices}"
 
 
 def advice(task: Task, request: Request) -> str:

@@ -89,10 +89,9 @@ def _way_out_of_hold(task: Task, record: Record) -> str:
         )
     advice = f"`muster retry {task.id}` frees it"
     if record.branch and record.place and not record.in_review:
-        advice += (
-            f", or merge {record.place.target or 'the target'} into its worktree, finish it "
-            f"there and `muster submit {task.id}`"
-        )
+        merge = f"merge {record.place.target or 'the target'} into its worktree, finish it there"
+        finish = "finish it in its worktree" if "limits.task_cost" in held.reason else merge
+        advice += f", or {finish} and `muster submit {task.id}`"
     return advice
 
 
@@ -271,9 +270,12 @@ def why_agent_waits(s: BoardState, agent: Agent) -> Why | None:
 
 
 def why_too_large(s: BoardState, agent: Agent) -> Why | None:
-    if not (s.board.worker and agent.pool in s.board.worker.too_large):
+    if not (needed := s.board.worker and s.board.worker.too_large.get(agent.pool)):
         return None
-    advice = f"its program needs more than is free; `memory` under agents.{agent.pool} sets that"
+    advice = (
+        f"it needs {needed // 2**20} MB free, beyond what runs under way may yet take "
+        f"(agents.{agent.pool}.memory)"
+    )
     return Why(Reason.FREE_MEMORY, f"too little memory for {agent.pool}", advice)
 
 

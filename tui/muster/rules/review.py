@@ -88,3 +88,9 @@ def last_seen(record: Record, actor: str) -> int | None:
 def pending_comments(record: Record, actor: str) -> list[Comment]:
     """Those that will go with the actor's next verdict."""
     return [one for one in record.comments if one.by.lower() == actor.lower()]
+
+
+def went_without(hand_in: HandIn) -> str:
+    """Whoever judges it should know what its author had to guess or skip."""
+    listed = "; ".join(f"`{one}`" for one in hand_in.refused)
+    return listed and f"Its author asked for this, and went without: {listed}"

@@ -47,19 +47,22 @@ class Requests:
 
         if request.kind == "question":
             return None
-        if request.kind == "command" and not request.for_a_person:
+        if request.kind == "command" and not request.warning:
             if allowed.covers(request.text, self.terms.get("call", {}).get("allow", ())):
                 return True, ""
             if allowed.is_misquoted_verb(request.text):
                 return False, allowed.QUOTING_ADVICE
         always = inbox.read(self.terms.get("always_allowed", ""))
-        return (True, "") if isinstance(always, list) and request.text in always else None
+        if not (isinstance(always, list) and _rule(request) in always):
+            return None
+        self.log.add("told", f"always allowed: {redact(_rule(request)[:2000])}")
+        return True, ""
 
     def _by_operator(self, key: str, request: Request, now: float) -> tuple[bool, str] | None:
         if key not in self.waiting:
             self._count += 1
             self.waiting[key] = _Waiting(self._count, request, now)
-            self.log.add("asks", redact(request.text[:20_000]))
+            self.log.add("asks", redact(_rule(request)[:20_000]))
         one, nobody = self.waiting[key], False
         if self.wait is not None and now - one.since >= self.wait:
             try:
@@ -78,7 +81,8 @@ class Requests:
             word = "denied" if not allowed else "answered" if text else "allowed"
             self.log.add("told", f"{word}: {text}" if text else word)
         if not allowed:
-            self.refused.append(request.text)
+            unanswered = nobody and request.kind == "question"
+            self.refused.append(f"an answer to: {request.text}" if unanswered else request.text)
         return allowed, text or ("" if allowed else "The operator has denied this.")
 
     def published(self) -> list[dict[str, object]]:
@@ -88,9 +92,17 @@ class Requests:
                 "number": one.number,
                 "kind": one.request.kind,
                 "text": one.request.text,
+                "rule": _rule(one.request),
+                "warning": one.request.warning,
+                "reason": one.request.reason[:1000],
                 "choices": list(one.request.choices),
                 "asked": one.asked_at,
                 "until": None if self.wait is None else one.asked_at + self.wait,
             }
             for one in self.waiting.values()
         ]
+
+
+def _rule(request: Request) -> str:
+    """Its entry among those always allowed. Leave for a command is none to leave the sandbox."""
+    return f"[{request.warning}] {request.text}" if request.warning else request.text

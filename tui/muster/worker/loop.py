@@ -218,9 +218,9 @@ class Worker:
         """Each start leaves less memory for the next."""
         needed, free = tx.board.settings.limits.free_memory, processes.free_memory()
         self._publish(low_memory=bool(needed and free < needed))
-        tx.board.worker = replace(self.state, too_large=())
+        tx.board.worker = replace(self.state, too_large={})
         start = next_start(tx.state)
-        self._publish(too_large=memory.too_large(self.store, tx.state, free) if start else ())
+        self._publish(too_large=memory.too_large(self.store, tx.state, free) if start else {})
         tx.board.worker = self.state
         return next_start(tx.state) if self.state.too_large else start
 

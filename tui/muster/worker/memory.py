@@ -23,22 +23,22 @@ def peak_of(agent: AgentSettings) -> int:
     return preset_named(agent.preset).MEMORY * MB if agent.preset else 0
 
 
-def too_large(store: Store, s: BoardState, free: int) -> tuple[str, ...]:
+def too_large(store: Store, s: BoardState, free: int) -> dict[str, int]:
     """Pools that must wait. What runs under way have yet to take is counted as taken."""
     board, least = s.board, s.board.settings.limits.free_memory
     peaks = {name: peak_of(one) for name, one in board.settings.agents.items()}
     if not least or not any(peaks.values()):
-        return ()
+        return {}
     needs = {name: max(peak, least) for name, peak in peaks.items()}
     growing = {
         run: peak_of(board.agent(run.agent).settings) for run in s.runs.values() if run.agent
     }
     if free - sum(growing.values()) >= max(needs.values()):
-        return ()
+        return {}
     free -= sum(max(0, peak - _in_use(store, run)) for run, peak in growing.items())
     if not s.runs:
         free += psutil.swap_memory().free  # slow is better than never
-    return tuple(name for name, need in needs.items() if need > free)
+    return {name: need for name, need in needs.items() if need > free}
 
 
 def _in_use(store: Store, run: Run) -> int:

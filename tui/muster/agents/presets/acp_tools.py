@@ -8,7 +8,7 @@ import re
 import shlex
 
 from muster.agents import allowed
-from muster.agents.conversation import Request
+from muster.agents.conversation import UNCONFINED, Request
 from muster.agents.events import Event
 from muster.agents.presets.jsonlines import Node
 from muster.agents.presets.wording import subject_of, tool_call, tool_result
@@ -124,7 +124,8 @@ def request_for(tool: ToolCall, *, may_leave_sandbox: bool) -> Request:
             given[key].value not in (None, False, "use_default") for key in _OUT_OF_SANDBOX
         )
         # `muster` has to leave it, to reach the board.
-        return Request("command", command, for_a_person=leaves and not allowed.covers(command, ()))
+        warns = leaves and not allowed.covers(command, ())
+        return Request("command", command, warning=UNCONFINED if warns else "")
     title = tool.fields["title"].text or tool.kind or "a tool"
     if tool.paths and tool.kind != "execute":
         return Request("tool", f"{tool.kind or title} {', '.join(tool.paths)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from muster.agents import allowed
-from muster.agents.conversation import Request
+from muster.agents.conversation import GUARDED, UNCONFINED, Request
 from muster.agents.presets.jsonlines import Node
 from muster.agents.presets.wording import encodable
 
@@ -35,9 +35,12 @@ class Asking:
             return _question(self._questions[0])
         name, command = self._asked["tool_name"].text, self._asked["input"]["command"].text
         if name == "Bash" and command:
-            return Request("command", encodable(command), for_a_person=self._is_guarded(command))
+            given, warning = self._asked["input"], GUARDED if self._is_guarded(command) else ""
+            warning = UNCONFINED if given["dangerouslyDisableSandbox"].value else warning
+            reason = encodable(given["description"].text)
+            return Request("command", encodable(command), warning=warning, reason=reason)
         text = "\n".join([name, *_fields("", self._input)])
-        return Request("tool", encodable(text.replace("\n", " ", 1)), for_a_person=True)
+        return Request("tool", encodable(text.replace("\n", " ", 1)))
 
     def response(self, allow: bool, text: str) -> dict[str, object] | None:
         """None while there is another question."""
@@ -54,8 +57,6 @@ class Asking:
     def _is_guarded(self, command: str) -> bool:
         asked, reason = self._asked, self._asked["decision_reason_type"].text
         if reason not in _NO_RULE_FITS or asked["matched_ask_rule"].value:
-            return True
-        if asked["input"]["dangerouslyDisableSandbox"].value:
             return True
         # Where two parts of a command each need leave, it does not say that a rule is behind one.
         if self._ask_rules is None:

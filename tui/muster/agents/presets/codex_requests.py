@@ -10,7 +10,7 @@ import json
 import os
 import shlex
 
-from muster.agents.conversation import Request
+from muster.agents.conversation import UNCONFINED, Request
 from muster.agents.presets.codex_items import changes_of, unwrap
 from muster.agents.presets.jsonlines import Node
 
@@ -33,10 +33,10 @@ class Asked:
                 choices = [option["label"].text for option in one["options"].children]
                 self.requests.append(Request("question", one["question"].text, choices))
         elif method == COMMAND and params["command"].text:
-            text = _command(params, workdir)
-            self.requests.append(Request("command", text, for_a_person=True))
+            text, reason = _command(params, workdir), params["reason"].text
+            self.requests.append(Request("command", text, warning=UNCONFINED, reason=reason))
         elif text := _use(method, params, item):
-            self.requests.append(Request("tool", text, for_a_person=True))
+            self.requests.append(Request("tool", text))
 
     def response(self, allowed: bool) -> dict[str, object]:
         """Never for longer than this once: Codex would keep that where Muster cannot show it."""

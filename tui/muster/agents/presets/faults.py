@@ -21,7 +21,7 @@ _STATUS = r"(?:\b(?:status|statuscode|code|error|http)\W{{1,4}}|\(|^)(?:{})\b"
 # The first match decides. Patterns are compiled on use, as most runs never need them.
 _SIGNS: tuple[tuple[str, Fault | None], ...] = (
     # Comes as a 429, but no wait makes the request fit.
-    (r"request too large", None),
+    (r"request too large|context window will overflow", None),
     # Google words a passing limit as OpenAI words an empty account.
     (r"resource_exhausted|ai\.google\.dev|(?:terminal|retryable)quotaerror", "limit"),
     (

@@ -96,7 +96,7 @@ class GeminiRun(JsonLines):
         self._fragments = Fragments()
         self._calls: dict[str, tuple[str, str]] = {}  # the tool and subject of those under way
         self._status: int | None = None  # of the last request that failed
-        self._in_dump = False
+        self._in_dump = self._broke_off = False
 
     def read(self, event: Node) -> list[Event]:
         self._in_dump = False
@@ -126,6 +126,9 @@ class GeminiRun(JsonLines):
                 return self.called(tool_call(name, subject))
             case "tool_result":
                 return [self._returned(event)]
+            case "error" if event["message"].text.startswith("Loop detected"):
+                self._broke_off = True  # its result will say "success" all the same
+                return self.report(Trouble(event["message"].text))
             case "error" if event["severity"].text == "error":
                 return self.report(Trouble(event["message"].text))
             case "error":
@@ -154,7 +157,7 @@ class GeminiRun(JsonLines):
         if output is not None:  # thinking shows only in the total
             output = max(output, (stats["total_tokens"].count or 0) - (prompt or 0))
         self.usage = fuller(self.usage, Usage(prompt, stats["cached"].count, output))
-        self.succeeded = event["status"].text == "success"
+        self.succeeded = event["status"].text == "success" and not self._broke_off
         events = []
         was_stopped = error["type"].text == "FatalCancellationError"
         if not (self.succeeded or was_stopped) and (error.children or not self.trouble):

@@ -96,7 +96,7 @@ def spend(
     """Report what your work on a task has cost.
 
     For agents with no preset. Reports add up, and count towards the limits. Tokens with no cost
-    are priced by the agent's `prices`.
+    are priced by the agent's `prices`. The operator takes back a slip with a negative cost.
     """
     session.change(budget.report, task_id, Usage(input=read, output=wrote, cost=cost))
 
@@ -122,11 +122,13 @@ def submit(
     """
     named = [_artifact(session, task_id, path) for path in artifacts]
     text = text_or_stdin(note)
+    if cost and cost < 0:
+        raise click.BadParameter("it takes dollars, from 0 up", param_hint="--cost")
 
     def hand_in(tx: Transaction) -> VerbResult:
         """A hand-in that is refused will be tried again, so it counts no cost."""
         if cost is not None:
-            budget.check(tx, Usage(cost=cost))
+            budget.check(tx, tx.board.get(task_id), Usage(cost=cost))
         said = claims.submit(tx, task_id, text, named)
         if cost is not None:
             budget.report(tx, task_id, Usage(cost=cost))

@@ -15,7 +15,7 @@ from muster.rules import spend
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
-from muster.rules.readiness import why_agent_paused
+from muster.rules.readiness import why_agent_paused, why_no_spending, why_too_large
 from muster.store.store import Store
 
 _LOOKED_AT = 20  # each costs a `git status`
@@ -66,6 +66,7 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
     elif held := [t for t in s.unsettled if (board.record(t).working or "").lower() == name]:
         state, task, since = "working", held[0], held[0].claimed_at
     paused = why_agent_paused(s, agent)
+    waits = paused or (None if task else why_no_spending(s) or why_too_large(s, agent))
     return {
         "name": agent.name,
         "state": "paused" if paused and state == "idle" else state,
@@ -74,7 +75,7 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
         "seconds": since and round(s.now - since),
         "cost": cost,
         "pulls": agent.pulls,
-        "why": paused and paused.text,
+        "why": waits and waits.text,
     }
 
 

@@ -78,6 +78,8 @@ def request_json(request: Request) -> dict[str, Any]:
         "kind": request.kind,
         "text": request.text,
         "choices": request.choices,
+        "warning": request.warning or None,
+        "reason": request.reason or None,
         "asked": rfc3339(request.asked),
         "until": request.until and rfc3339(request.until),
     }
@@ -252,7 +254,9 @@ def _request_text(request: Request, now: float) -> str:
     left = f", denied in {span(request.until - now)}" if request.until else ""
     text = request.text if request.is_question else exact(request.text)
     lines = [*text.split("\n"), *(f"- {one}" for one in request.choices)]
-    return "\n    ".join([f"Request {request.number} ({request.kind}{left}):", *lines])
+    kind = ", ".join(filter(None, [request.kind, request.warning]))
+    reason = f"\nIt says: {one_line(request.reason)}" if request.reason else ""
+    return "\n    ".join([f"Request {request.number} ({kind}{left}):", *lines]) + reason
 
 
 def _capped(lines: list[str], limit: int = 15) -> list[str]:

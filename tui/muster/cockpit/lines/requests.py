@@ -10,8 +10,8 @@ from muster.cockpit.scene import Scene
 from muster.cockpit.text import BLANK, fold, line, spread, wrap
 from muster.model.live import Request
 from muster.model.text import is_legible, one_line, span
+from muster.rules import asking
 
-_VERBS = {"command": "asks to run", "tool": "asks to use", "question": "asks"}
 _LAST_MINUTE_STEP = 10
 _BRIEF_ROWS = 3
 
@@ -32,7 +32,7 @@ def next_step(request: Request, now: float) -> float | None:
 
 
 def heading(asked: Asked) -> str:
-    return f"{asked.run.agent} {_VERBS[asked.request.kind]}"
+    return asking.heading(asked.run, asked.request)
 
 
 def gist(request: Request) -> str:
@@ -68,7 +68,11 @@ def whole(request: Request, room: int, *, ascii_only: bool) -> list[Content]:
         first, *rest = fold(spelled(text, ascii_only=ascii_only), room - size)
         rows.append(line((f"{number:{size - 1}} ", ink.MUTED), first) if size else first)
         rows += (row.pad_left(size) for row in rest)
-    return rows
+    # A heading is cut short on a narrow screen.
+    remarks = [(request.warning and f"This is {request.warning}.", ink.WARN)]
+    remarks += [(request.reason and f"It says: {one_line(request.reason, 300)}", ink.MUTED)]
+    below = [row for remark in remarks if remark[0] for row in wrap(remark, room)]
+    return [*rows, BLANK, *below] if below else rows
 
 
 def in_brief(asked: Asked, scene: Scene, room: int) -> tuple[list[Content], bool]:
@@ -83,7 +87,7 @@ def in_brief(asked: Asked, scene: Scene, room: int) -> tuple[list[Content], bool
     if len(rows) > most:
         rows[most - 1 :] = [line(rows[most - 1].truncate(max(0, room - 2)), (" …", ink.WARN))]
         return [head, *rows], False
-    return [head, *rows], text.plain == request.text and room > 1
+    return [head, *rows], text.plain == request.text and room > 1 and not request.warning
 
 
 def question(text: str, choices: tuple[str, ...], room: int) -> list[Content]:
