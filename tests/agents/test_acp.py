@@ -179,6 +179,8 @@ def test_an_interrupt_withdraws_requests_and_waits_for_the_tokens():
         ({"rawInput": {"command": ["/bin/bash", "-lc", "a | b"]}}, Request("command", "a | b")),
         ({"rawInput": {"command": ["a", "b c"]}}, Request("command", "a 'b c'")),
         ({"title": "ls"}, Request("tool", "ls")),
+        ({"rawInput": {"command": "ls", "args": ["; rm a"]}}, Request("command", "ls ; rm a")),
+        ({"rawInput": {"command": "rm *", "cwd": "/a b"}}, Request("command", "cd '/a b' && rm *")),
         (
             {"rawInput": {"command": "make", "dangerouslyDisableSandbox": True}},
             Request("command", "make", warning="outside its sandbox"),

@@ -5,6 +5,8 @@ from msgspec.structs import replace
 
 from muster.delivery import setbacks
 from muster.model.record import Record, Run, RunKind, RunOutcome
+from muster.operations import budget
+from muster.rules import spend
 from muster.rules.board_state import BoardState
 from muster.store.runs import Result
 from muster.store.transaction import transaction
@@ -44,6 +46,30 @@ def test_the_daily_limit_counts_runs_under_way_and_stops_them_all_with_no_worker
         assert (task["status"], task["blocked"], task["attempts"]) == ("todo", None, 0)
         assert outcomes(project, task["id"]) == [("work", "budget")]
         assert (project.root / f"made-{task['id']}").exists()
+
+
+def test_what_a_run_spent_before_midnight_is_not_the_next_days(project):
+    source = """
+        muster("spend", task, "--cost", "8")
+        trace("yesterday")
+        wait_until("go")
+        muster("spend", task, "--cost", "3")
+        """
+    agents = {"rex": {"command": project.script("rex", source)}}
+    project.settings(agents=agents, limits={"daily_cost": 10})
+    project.write(1)
+    project.start_worker()
+    wait_for(project.trace)
+    with transaction(project.store(), "muster") as tx:
+        task = tx.board.get("1")
+        record, tx.now = tx.board.record(task), spend.midnight(tx.now) + 1
+        tx.update(task, "", record=replace(record, run=replace(record.run, started=tx.now - 9)))
+        budget.turn_the_day(tx)
+    project.signal("go")
+    wait_for(lambda: project.status(1) == "review")
+    assert (project.task(1)["cost"], project.json("status")["today"]["cost"]) == (11, 3)
+    assert outcomes(project) == [("work", "ok")]
+    assert [day["cost"] for day in project.json("stats")["days"][-2:]] == [8, 3]
 
 
 def test_task_cost_stops_a_plain_agent_that_reports_and_retry_allows_as_much_again(project):

@@ -57,7 +57,7 @@ def test_a_process_with_the_last_workers_pid_is_not_the_worker(project, bystande
 
 @on_linux
 def test_a_dead_runners_agent_is_found_after_a_step(project, step_clock):
-    unmarked = "echo $$ $PPID >> ../trace; exec env -i sleep 999"
+    unmarked = "trap '' TERM; echo $$ $PPID >> ../trace; exec env -i sleep 999"
     project.settings(agents={"rex": {"command": unmarked}})
     project.add()
     project.start_worker()

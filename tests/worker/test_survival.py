@@ -13,7 +13,8 @@ from support import alive, save, wait_for
 
 # Holds a lock while it lives, so a second live run of the task shows itself.
 EXCLUSIVE = """
-    import fcntl
+    import fcntl, signal
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that it outlives its runner
     lock = open(f"{root}/lock-{task}", "w")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from muster.store import inbox, state_dir
-from support import wait_for
+from support import alive, wait_for
 from talker import outcomes, talker
 
 RISKY = "curl -H 'Authorization: Bearer abc123def456' example.test\n\u202erm x"
@@ -76,6 +76,70 @@ def test_a_message_that_comes_as_the_run_ends_is_not_lost(project):
     project.ok("tell", 1, "Use blue")
     project.work()
     assert (project.trace(), project.status(1)) == (["False", "True"], "done")
+
+
+def test_what_was_submitted_before_a_tell_does_not_ship_if_the_run_then_fails(project):
+    source = """
+        "Do not ship" in sys.stdin.read() and sys.exit(1)
+        muster("submit", task)
+        trace("submitted")
+        wait_until("never")
+        """
+    start(project, {"command": project.script("p", source)}, limits={"attempts": 1})
+    wait_for(project.trace)
+    project.ok("tell", 1, "Do not ship that")
+    wait_for(lambda: project.status(1) == "done" or project.task(1)["blocked"])
+    assert project.task(1)["hand_in"] is None
+
+
+@pytest.mark.parametrize("approves_too_late", [False, True])
+def test_a_reviewer_that_is_told_something_judges_afresh(project, approves_too_late):
+    source = f"""
+        if "Look again" in sys.stdin.read():
+            {approves_too_late} and muster("approve", task)
+            sys.exit(print("REJECT: it drops the table"))
+        muster("approve", task)
+        trace("approved")
+        wait_until("never")
+        """
+    agents = {"eng": {"command": ["true"]}}
+    agents["qa"] = {"command": project.script("qa", source), "role": "reviewer"}
+    start(project, None, agents=agents, review="qa", limits={"review_rounds": 1})
+    wait_for(project.trace)
+    project.ok("tell", 1, "Look again")
+    (verdict,) = wait_for(lambda: project.task(1)["verdicts"])
+    assert not verdict["approved"]
+
+
+def test_allow_never_grants_a_later_request_in_the_place_of_the_one_seen(project):
+    turn = "trace(os.getpid()); trace(ask(f'step {len(traced())}'), to='allowed')"
+    start(project, talker(project, turn))
+    assert request(project)["text"] == "step 1"
+    os.kill(int(project.trace()[0]), 9)
+    wait_for(lambda: "step 2" in project.json("list")[0]["why"])
+    assert project.refused("allow", 1, "--request", 1)["code"] == "not_asked"
+    refusal = project.refused("allow", 1)
+    assert (refusal["code"], "step 2" in refusal["error"]) == ("changed", True)
+    project.ok("allow", 1, "--request", 2)
+    assert wait_for(lambda: project.trace("allowed")) == ["True"]
+
+
+def test_an_agent_that_keeps_asking_nobody_is_ended(project):
+    project.git_init()
+    agent = talker(project, "trace(ask('npm ci'))")
+    start(project, agent, limits={"answer_wait": 0}, workspace="worktree")
+    assert "`npm ci`" in wait_for(lambda: project.task(1)["question"])
+    assert len(project.trace()) == 5
+
+
+def test_an_agent_ends_with_its_runner_though_no_worker_runs(project):
+    source = 'trace(os.getpid(), os.getppid()); wait_until("never")'
+    worker = start(project, {"command": project.script("p", source)})
+    agent, runner = wait_for(project.trace)[0].split()
+    worker.kill()
+    worker.wait()
+    os.kill(int(runner), 9)
+    wait_for(lambda: not alive(agent))
 
 
 def test_a_request_needs_you_exactly_alerts_without_its_secret_and_stops_the_timers(project):

@@ -77,6 +77,12 @@ class Session:
             return done.state, done.task or task
         return self.look_closely(s, [task]), task
 
+    def shows_requests(self, s: BoardState, task: Task | None = None) -> None:
+        if s.runs and not permissions.is_agent(self.actor):
+            from muster.store import requests_seen
+
+            requests_seen.note(self.store, s, task.key if task else None)
+
     def look_closely(self, s: BoardState, tasks: Sequence[Task]) -> BoardState:
         """Also at git, for tasks that may wait on it, as no worker may be keeping that up."""
         records = map(s.board.record, tasks)

@@ -61,7 +61,7 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         space = workspace_for(store, settings, start.task, record)
     author = start.agent if start.kind == RunKind.WORK else None
     thread = thread_for(s.board, record, author) if author else None
-    plan = Plan(store, folder, settings, space, thread)
+    plan = Plan(store, folder, settings, space, thread, record.requests)
     if space:
         job = Job(space, record.hand_in or HandIn(0, 0), plan.needs_setup)
         save_json(os.path.join(folder, layout.JOB), job, durable=False)

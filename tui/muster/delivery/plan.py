@@ -24,6 +24,7 @@ class Plan:
         settings: Settings,
         space: Workspace | None,
         thread: Thread | None = None,
+        requests_made: int = 0,
     ) -> None:
         self.store = store
         self.folder = folder
@@ -31,6 +32,7 @@ class Plan:
         self.space = space
         self.thread = thread  # for the agent to go on with
         self.workdir = space.workdir if space else store.workdir(settings)
+        self.requests_made = requests_made
         self.in_copy = False
         self.needs_setup = bool(space and settings.setup and Worktree(space).needs_setup)
 
@@ -85,6 +87,7 @@ class Plan:
         terms = Terms(
             prices=to_builtins(entry.prices),
             answer_wait=settings.limits.answer_wait,
+            requests_made=self.requests_made,
             patience=2 * max(settings.retry_delay, 1),
             always_allowed=state_dir.always_allowed_path(self.store.root),
         )

@@ -27,6 +27,8 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
     wanted = run.stop_at is None
     outcome = _outcome(run, result)
     result = result or Result()
+    if run.told and run.intent and not result.ok:
+        run, before = replace(run, intent=None), _not_handed_in(tx, before, run)
     prices = tx.board.agent(run.agent).settings.prices if run.agent else None
     ended = replace(
         run,
@@ -37,7 +39,9 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         intent=None,
         stop_at=None,
     )
-    record = _with_thread(tx, replace(before, run=None, runs=(*before.runs, ended)), result)
+    requests = max(before.requests, result.requests_made)
+    record = replace(before, run=None, runs=(*before.runs, ended), requests=requests)
+    record = _with_thread(tx, record, result)
     if run.agent:
         setbacks.update_account(tx, run, result)
         heard = result.ok or run.intent
@@ -59,15 +63,20 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         record = setbacks.refunded(tx, record)
         tx.update(task, "release", ended.cause or "never started", fields=fields, record=record)
     elif (result.ok or run.intent) and (untold := inbox.messages(run_path(tx.store, run.id))):
+        record = _not_handed_in(tx, record, run, *untold.values())
         record = replace(record, launches=max(0, record.launches - 1))
-        if run.kind == RunKind.WORK:
-            said = [f"The operator says: {text}" for text in untold.values()]
-            again = "That came just as you finished, so nothing has been handed in yet."
-            told = "\n\n".join(filter(None, [record.feedback, *said, again]))
-            record = replace(record, feedback=told, reserved=Lease(run.agent or "", tx.now))
         tx.update(task, "release", _UNTOLD, fields=fields, record=record)
     else:
         handler.settle(tx, Ended(task, record, run, result, facts))
+
+
+def _not_handed_in(tx: Transaction, record: Record, run: Run, *untold: str) -> Record:
+    if run.kind != RunKind.WORK:
+        return record
+    said = [f"The operator says: {text}" for text in untold]
+    again = "The operator spoke after you had finished, so nothing has been handed in yet."
+    feedback = "\n\n".join(filter(None, [record.feedback, *said, again]))
+    return replace(record, feedback=feedback, reserved=Lease(run.agent or "", tx.now))
 
 
 def _outcome(run: Run, result: Result | None) -> RunOutcome:

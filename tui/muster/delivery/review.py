@@ -71,9 +71,11 @@ def settle(tx: Transaction, ended: Ended) -> None:
 def _verdict(ended: Ended) -> Intent | None:
     """A verdict by command stands, and whatever else the reviewer found goes with it."""
     given, answer = ended.run.intent, ended.result.message if ended.result.ok else ""
-    if given is None:
-        commented = review.pending_comments(ended.record, ended.run.agent or "")
-        return read_verdict(answer, commented=bool(commented))
+    commented = review.pending_comments(ended.record, ended.run.agent or "")
+    spoken = read_verdict(answer, commented=bool(commented))
+    # The command may have come just before the operator's word reached it.
+    if given is None or (ended.run.told and spoken and spoken.verb != given.verb):
+        return spoken
     if given.verb == IntentVerb.APPROVE and given.text:
         return given  # it has said which remarks to keep
     lines = (line for line in printable(answer).splitlines() if not _is_echo(line, ended, given))

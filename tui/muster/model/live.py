@@ -10,7 +10,7 @@ from muster.model.record import Usage
 class Request(Struct, frozen=True, gc=False):
     """What the agent waits for. `text` is the exact command, use of a tool, or question."""
 
-    number: int  # counts the run's requests
+    number: int  # counts the task's requests
     kind: Literal["command", "tool", "question"]
     text: str
     choices: tuple[str, ...] = ()
@@ -29,6 +29,7 @@ class Live(Struct, frozen=True, gc=False):
     usage: Usage = Usage()
     conversation: str | None = None
     requests: tuple[Request, ...] = ()
+    requests_made: int = 0
     listens: bool = False  # it can be told something without being started again
 
 

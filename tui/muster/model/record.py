@@ -62,6 +62,10 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
         pairs = zip(astuple(self), astuple(other), strict=True)
         return Usage(*(b if a is None else a + (b or 0) for a, b in pairs))
 
+    def __sub__(self, part: "Usage") -> "Usage":
+        pairs = zip(astuple(self), astuple(part), strict=True)
+        return Usage(*(a and max(0, a - (b or 0)) for a, b in pairs))
+
 
 class Intent(Struct, frozen=True, omit_defaults=True, gc=False):
     """A submit, approve or reject from inside a run, applied when the run ends."""
@@ -82,6 +86,9 @@ class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     outcome: RunOutcome | None = None
     cause: str = ""
     usage: Usage = Usage()  # while it is open, only what `spend` has reported
+    told: bool = False  # so its intent may be from before the operator's word
+    carried: Usage = Usage()  # how much it had used by the midnight in `carried_at`
+    carried_at: float | None = None
 
 
 class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -222,6 +229,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     attempts: int = 0
     rounds: int = 0
     launches: int = 0
+    requests: int = 0  # so that no two of its runs give one number to a request
     counted_from: int = 0  # the first of `runs` that limits.task_cost counts
     retry_at: float | None = None
     held: Held | None = None

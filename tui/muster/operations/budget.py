@@ -18,6 +18,7 @@ from muster.store.runs import all_runs, run_path
 from muster.store.transaction import Transaction
 
 _MOST_DOLLARS, _MOST_TOKENS = 1e6, 1e12
+_JUST_AFTER = 90
 
 
 def report(tx: Transaction, task_id: str, used: Usage) -> VerbResult:
@@ -85,6 +86,17 @@ def _with_usage(tx: Transaction, task: Task, name: str, used: Usage) -> Record:
     return replace(record, runs=(*runs, run))
 
 
+def turn_the_day(tx: Transaction) -> None:
+    """Only just after midnight is it known how much of a run's spending was the day before's."""
+    midnight = spend.midnight(tx.now)
+    for key, run in list(tx.state.runs.items()) if tx.now - midnight < _JUST_AFTER else ():
+        task, used = tx.board.by_key.get(key), spend.so_far(tx.board, run).usage
+        spans = run.agent and run.started < midnight and run.carried_at != midnight
+        if spans and task and (record := tx.board.record(task)).run is run:
+            marked = replace(run, carried=used, carried_at=midnight)
+            tx.update(task, "", record=replace(record, run=marked))
+
+
 def publish(tx: Transaction) -> None:
     """For `runs/allowance.py`. A run's live file goes only once this has counted its end."""
     path, budget = tx.store.private(layout.BUDGET), _budget(tx.state)
@@ -110,10 +122,12 @@ def _budget(s: BoardState) -> dict[str, object] | None:
             record = s.board.records[key]
             cost = spend.total([*record.runs[record.counted_from :], run]).cost or 0
             runs[run.id] = None if limits.task_cost is None else limits.task_cost - cost
-    today = spend.total([*s.ended_today, *s.runs.values()])
+    today, midnight = spend.total([*s.ended_today, *s.runs.values()]), spend.midnight(s.now)
+    carried = (replace(r, usage=r.carried) for r in s.runs.values() if r.carried_at == midnight)
+    before = spend.total(carried)
     both: dict[str, list[float | None]] = {
-        "daily_cost": [limits.daily_cost, today.cost or 0],
-        "daily_tokens": [limits.daily_tokens, today.tokens or 0],
+        "daily_cost": [limits.daily_cost, (today.cost or 0) - (before.cost or 0)],
+        "daily_tokens": [limits.daily_tokens, (today.tokens or 0) - (before.tokens or 0)],
     }
     day = {name: pair for name, pair in both.items() if pair[0] is not None}
     return {"runs": runs, "day": day, "midnight": spend.next_midnight(s.now)}

@@ -1,8 +1,10 @@
 """Speaking to an agent that is at work: tell, allow, deny, answer. None of it needs a worker."""
 
+from msgspec.structs import replace
+
 from muster.model.errors import MusterError
 from muster.model.live import Request
-from muster.model.record import Run
+from muster.model.record import Run, RunKind
 from muster.model.secrets import redact
 from muster.model.task import Task
 from muster.model.text import one_line
@@ -10,7 +12,7 @@ from muster.operations import arguments, holds
 from muster.operations.perform import VerbResult, require_current_worker
 from muster.rules import asking, permissions
 from muster.rules.explain import explain
-from muster.store import inbox, state_dir
+from muster.store import inbox, requests_seen, state_dir
 from muster.store.runs import is_alive, run_path
 from muster.store.transaction import Transaction
 
@@ -35,7 +37,9 @@ def tell(tx: Transaction, task_id: str, message: str) -> VerbResult:
         why = explain(tx.state, task).text
         raise MusterError("not_running", f"no agent is at work on {task.id} ({why}); {note}")
     require_current_worker(tx, "tell")
-    task = tx.update(task, "tell", text, note=f"Told {run.agent}: {text}")
+    intent = run.intent if run.kind == RunKind.WORK else None  # a reviewer judges afresh
+    record = replace(record, run=replace(run, told=True, intent=intent))
+    task = tx.update(task, "tell", text, record=record, note=f"Told {run.agent}: {text}")
     inbox.tell(run_path(tx.store, run.id), text)
     if asked := waiting(tx, run):
         how = f"once its request is settled: {asking.advice(task, asked[0])}"
@@ -48,6 +52,12 @@ def allow(
     tx: Transaction, task_id: str, *, always: bool = False, seen: Seen | None = None
 ) -> VerbResult:
     task, run, request = _asked(tx, task_id, "allow", seen, question=False)
+    if not seen and requests_seen.is_newer_than_seen(tx.store, tx.now, task.key, request.number):
+        now = one_line(asking.wording(run, request), 400)
+        advice = f"`muster allow {task.id} --request {request.number}` allows that"
+        raise MusterError(
+            "changed", f"the request that you saw is settled, and now {now}; {advice}"
+        )
     path = state_dir.always_allowed_path(tx.store.root)
     allowed = state_dir.always_allowed(tx.store.root) if always else []
     _reply(tx, task, run, request, True, "")

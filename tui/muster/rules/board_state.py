@@ -166,11 +166,16 @@ class BoardState:
 
     @cached_property
     def spent_today(self) -> spend.Spend:
-        return spend.total([*self.ended_today, *spend.under_way(self.board, self.runs.values())])
+        midnight, under_way = (
+            spend.midnight(self.now),
+            spend.under_way(self.board, self.runs.values()),
+        )
+        return spend.total([*self.ended_today, *(spend.since(run, midnight) for run in under_way)])
 
     @cached_property
     def ended_today(self) -> list[Run]:
-        return list(spend.runs_since(self.board, spend.midnight(self.now)))
+        midnight = spend.midnight(self.now)
+        return [spend.since(run, midnight) for run in spend.runs_since(self.board, midnight)]
 
     @cached_property
     def taken(self) -> Task | None:

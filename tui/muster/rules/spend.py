@@ -52,6 +52,11 @@ def under_way(board: Board, runs: Iterable[Run | None]) -> list[Run]:
     return [now for run in runs if run and (now := so_far(board, run)).usage != Usage()]
 
 
+def since(run: Run, midnight: float) -> Run:
+    """Without what it is known to have used the day before."""
+    return replace(run, usage=run.usage - run.carried) if run.carried_at == midnight else run
+
+
 def of_task(board: Board, record: Record, first: int = 0) -> Spend:
     return total([*record.runs[first:], *under_way(board, [record.run])])
 

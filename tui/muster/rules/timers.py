@@ -44,6 +44,6 @@ def next_deadline(s: BoardState) -> float | None:
         lapses = claimed and claimed + (board.traits.claim_timeout or lease) + 0.01
         moments += [task.scheduled_for, repeats_at(board, task, s.now), lapses or None]
         moments.append(claim_renewal(board, task))
-    if why_no_spending(s):
+    if s.runs or why_no_spending(s):
         moments.append(next_midnight(s.now))
     return min((moment for moment in moments if moment and moment > s.now), default=None)

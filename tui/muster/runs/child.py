@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ from muster.store import run_layout as layout
 
 _LONGEST_LINE = 2**20
 _LONGEST_MESSAGE = 2**25  # a request that is cut short could never be answered
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 class Child:
@@ -27,15 +28,15 @@ class Child:
         env: dict[str, str],
         stdin: str | None,
         *,
-        own_stderr: bool,
+        is_agent: bool,
     ) -> None:
-        self.folder = folder
+        self.folder, self._is_agent = folder, is_agent
         with open(stdin or os.devnull, "rb") as file:
             self.process = process = subprocess.Popen(
                 argv,
                 stdin=file if stdin else subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE if own_stderr else subprocess.STDOUT,
+                stderr=subprocess.PIPE if is_agent else subprocess.STDOUT,
                 cwd=cwd,
                 env=env | {"PWD": cwd},
                 preexec_fn=self._introduce,
@@ -51,6 +52,8 @@ class Child:
         # The child does this itself, while it still shares the run's lock. So whenever the lock is
         # free, the worker can find it.
         os.setpgid(0, 0)
+        if self._is_agent:  # with its runner gone, nothing would count or limit what it spends
+            _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
         if (boot := birth.boot()) and (ticks := birth.ticks(os.getpid())):
             with open(os.path.join(self.folder, birth.FILE), "w") as file:
                 file.write(f"{boot} {ticks}")
@@ -132,11 +135,15 @@ class _Stream:
 
 def adopt_orphans() -> bool:
     """On Linux, even a process that detaches itself stays this one's descendant."""
+    return _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def _prctl(option: int, value: int) -> bool:
     if sys.platform != "linux":
         return False
     import ctypes
 
-    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    return bool(ctypes.CDLL(None).prctl(option, value, 0, 0, 0) == 0)
 
 
 def _has_children() -> bool:

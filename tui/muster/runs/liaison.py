@@ -165,7 +165,11 @@ class Liaison:
     def facts(self) -> dict[str, Any]:
         """Both the run's result and its live file have these."""
         own = self.talk.id if self.talk.id and re.fullmatch(_ID, self.talk.id) else None
-        return {"usage": self.usage.known(), "conversation": own or self._conversation}
+        return {
+            "usage": self.usage.known(),
+            "conversation": own or self._conversation,
+            "requests_made": self.requests.made,
+        }
 
     @property
     def refused(self) -> list[str]:

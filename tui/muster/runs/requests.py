@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from muster.runs.spec import Terms
 
+_MOST_REPEATS = 4
 _NOBODY = (
     "Nobody is there to answer. Go on without it if you can; if you cannot, say what you need with "
     "`muster block`."
@@ -32,7 +33,14 @@ class Requests:
         self.wait = terms.get("answer_wait", 0)
         self.waiting: dict[str, _Waiting] = {}
         self.refused: list[str] = []
-        self._count = 0
+        self.made = terms.get("requests_made", 0)
+
+    @property
+    def in_vain(self) -> bool:
+        """It keeps asking for one thing, with nobody there."""
+        return self.wait == 0 and any(
+            self.refused.count(one) > _MOST_REPEATS for one in self.refused[-1:]
+        )
 
     def serve(self, talk: Conversation, now: float) -> None:
         self.waiting = {key: one for key, one in self.waiting.items() if key in talk.requests}
@@ -60,8 +68,8 @@ class Requests:
 
     def _by_operator(self, key: str, request: Request, now: float) -> tuple[bool, str] | None:
         if key not in self.waiting:
-            self._count += 1
-            self.waiting[key] = _Waiting(self._count, request, now)
+            self.made += 1
+            self.waiting[key] = _Waiting(self.made, request, now)
             self.log.add("asks", redact(_rule(request)[:20_000]))
         one, nobody = self.waiting[key], False
         if self.wait is not None and now - one.since >= self.wait:

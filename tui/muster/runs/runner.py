@@ -149,7 +149,7 @@ class Runner:
             self.log.flush()
         env = launch.prepare(self.folder, step.get("env", {}))
         stdin = (None if liaison.talk.two_way else liaison.prompt_file) if liaison else os.devnull
-        return Child(self.folder, launch.argv, step["cwd"], env, stdin, own_stderr=bool(liaison))
+        return Child(self.folder, launch.argv, step["cwd"], env, stdin, is_agent=bool(liaison))
 
     def attend(self, child: Child, talk: Conversation, step: Step, liaison: Liaison | None) -> str:
         """Read its output until it exits, then end all it started. Says why if it was cut short."""
@@ -184,6 +184,8 @@ class Runner:
                 if not talk.two_way and (talk.succeeded or not talk.usage.known()):
                     self.linger(child, talk, liaison, _TO_FINISH)  # many report just as they end
                 return f"{_SPENT}{limit}" if child.lives else ""
+            if liaison and liaison.requests.in_vain:
+                return "kept asking for what was denied, with nobody there to answer"
             if liaison and liaison.has_untold:
                 return _TOLD
             if now >= self.deadline:

@@ -11,6 +11,7 @@ class Terms(TypedDict, total=False):
     used: dict[str, Any]  # what has been counted of it
     prices: dict[str, float | None] | None
     answer_wait: float | None
+    requests_made: int  # by the task's earlier runs
     patience: float
     always_allowed: str  # the file of what the operator has allowed for good
 

@@ -81,7 +81,11 @@ class Supervisor:
             cause = f"its runner failed: {words}" if words else "its runner was killed"
             live = self.store.live(run_id)
             result = Result(
-                ended=time.time(), cause=cause, usage=live.usage, conversation=live.conversation
+                ended=time.time(),
+                cause=cause,
+                usage=live.usage,
+                conversation=live.conversation,
+                requests_made=live.requests_made,
             )
         self.ended[run_id] = result
         self.wake()

@@ -31,6 +31,7 @@ class Result(Struct, frozen=True):
     resets_at: float | None = None
     usage: Usage = Usage()
     conversation: str | None = None
+    requests_made: int = 0  # with those of the task's earlier runs
     refused: tuple[str, ...] = ()  # what the agent was not let do
 
 

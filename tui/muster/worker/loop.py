@@ -167,6 +167,7 @@ class Worker:
             with transaction(self.store, WORKER) as tx:
                 self._seen = None
                 self.skips.spare_leases(tx)
+                budget.turn_the_day(tx)
                 self.supervisor.end_strays({run.id for run in tx.state.runs.values()})
                 problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)

@@ -226,7 +226,7 @@ class AcpSession(JsonRpc):
         else:
             # Gemini CLI marks a wider sandbox only by offering no lasting leave.
             widens = self._is_gemini and _option(options, "allow_always") is None
-            self.requests[key] = request_for(tool, may_leave_sandbox=widens)
+            self.requests[key] = request_for(tool, self._call.workdir, may_leave_sandbox=widens)
         return events
 
     def reply(self, key: str, request: Request, allowed: bool, text: str) -> None:

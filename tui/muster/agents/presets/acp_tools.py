@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 _VERBS = {"execute": "run", "search": "find", "fetch": "web"}
 _WRITING = ("edit", "delete", "move")
+_MOVE_KEYS = ("source", "from", "old_path", "destination", "dest", "to", "new_path", "target")
 _PATH_KEYS = ("file_path", "filePath", "filepath", "path", "notebook_path", "move_path")
+_FOLDER_KEYS = ("cwd", "workdir", "dir_path", "directory")
 _OWN_RULES = (
     r"Tool execution .*denied by policy|Path not in workspace|Permission to use .* denied"
     r"|The user has specified a rule"
@@ -64,6 +66,8 @@ class ToolCall:
             is_script = len(words) == 3 and words[1] in ("-c", "-lc")
             is_shell = is_script and os.path.basename(words[0]) in ("sh", "bash", "zsh")
             return words[2] if is_shell else shlex.join(words)
+        if arguments := [one.text for one in self.fields["rawInput"]["args"].children]:
+            return given.text and " ".join([given.text, *arguments])  # it may use a shell
         return given.text or (self.fields["title"].text if self._title_is_command else "")
 
     @property
@@ -71,7 +75,7 @@ class ToolCall:
         places = (*self.fields["locations"].children, *self.fields["content"].children)
         found = [place["path"].text for place in places]
         inputs = [self.fields["rawInput"], *self.fields["rawInput"]["changes"].children]
-        found += [one[key].text for one in inputs for key in _PATH_KEYS]
+        found += [one[key].text for one in inputs for key in _PATH_KEYS + _MOVE_KEYS]
         return list(dict.fromkeys(filter(None, found)))
 
     @property
@@ -114,10 +118,11 @@ def by_rule(tool: ToolCall, call: Call) -> bool | None:
     # These decide what git and the agent itself will run.
     own = (".git", ".gemini", ".claude", ".codex", ".opencode", "opencode.json")
     is_setting = any(_is_in(path, (f"{call.workdir}/{name}" for name in own)) for path in paths)
-    return True if paths and is_work and not is_setting else None
+    is_whole = len(paths) >= (2 if tool.kind == "move" else 1)
+    return True if is_whole and is_work and not is_setting else None
 
 
-def request_for(tool: ToolCall, *, may_leave_sandbox: bool) -> Request:
+def request_for(tool: ToolCall, workdir: str, *, may_leave_sandbox: bool) -> Request:
     given = tool.fields["rawInput"]
     if command := tool.command:
         leaves = may_leave_sandbox or any(
@@ -125,9 +130,14 @@ def request_for(tool: ToolCall, *, may_leave_sandbox: bool) -> Request:
         )
         # `muster` has to leave it, to reach the board.
         warns = leaves and not allowed.covers(command, ())
+        folder = os.path.join(
+            workdir, next(filter(None, (given[k].text for k in _FOLDER_KEYS)), "")
+        )
+        if os.path.normpath(folder) != os.path.normpath(workdir):
+            command = f"cd {shlex.quote(folder)} && {command}"
         return Request("command", command, warning=UNCONFINED if warns else "")
     title = tool.fields["title"].text or tool.kind or "a tool"
-    if tool.paths and tool.kind != "execute":
+    if tool.paths and tool.kind not in ("execute", "move"):
         return Request("tool", f"{tool.kind or title} {', '.join(tool.paths)}")
     arguments = json.dumps(given.value, ensure_ascii=False) if given.children else ""
     return Request("tool", f"{title} {arguments}".strip())

@@ -96,6 +96,7 @@ def show(session: Session, task_id: str) -> None:
     """Show a task, what it waits on and what it holds up."""
     s, task = session.look_at(task_id)
     store = session.store
+    session.shows_requests(s, task)
     session.say(
         lambda: views.detail_text(store, s, task), lambda: views.detail_json(store, s, task)
     )
@@ -106,6 +107,7 @@ def show(session: Session, task_id: str) -> None:
 def why(session: Session, task_id: str) -> None:
     """Say why a task is not running, and the way out."""
     s, task = session.look_at(task_id)
+    session.shows_requests(s, task)
     reason = explain(s, task)
     upstream = [] if task.status in CLOSED else s.graph.upstream(task)
     rows = [

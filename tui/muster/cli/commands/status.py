@@ -87,6 +87,7 @@ def status(session: Session) -> None:
         s = session.look_closely(
             s, [*s.obstructed, *(task for task, _ in s.in_review[:_LOOKED_AT])]
         )
+    session.shows_requests(s)
     kept = leftovers(store, s)
     counts = {c.key: len(tasks) for c, tasks in columns(s) if tasks or c.status != ARCHIVED}
     agents = [_agent_json(s, agent) for agent in s.team.values()]

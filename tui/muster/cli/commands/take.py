@@ -46,6 +46,11 @@ def take(session: Session, task_id: str) -> None:
             _sit(seat)
             choice, text = _ask()
     except CutOff:
+        with suppress(OSError):  # the terminal may be gone
+            print(
+                f"\r\nThe take-over was ended from elsewhere; see `muster why {task.id}`",
+                flush=True,
+            )
         raise click.Abort from None
     if choice == "h":
         session.change(claims.submit, task.id, text)
