@@ -1,13 +1,15 @@
+import os
 import time
 
 import pytest
 from msgspec.structs import replace
 
 from muster.delivery import setbacks
-from muster.model.record import Record, Run, RunKind, RunOutcome
+from muster.model.record import Record, Run, RunKind, RunOutcome, Usage
 from muster.operations import budget
 from muster.rules import spend
 from muster.rules.board_state import BoardState
+from muster.store import run_layout as layout
 from muster.store.runs import Result
 from muster.store.transaction import transaction
 from muster.worker import memory
@@ -70,6 +72,29 @@ def test_what_a_run_spent_before_midnight_is_not_the_next_days(project):
     assert (project.task(1)["cost"], project.json("status")["today"]["cost"]) == (11, 3)
     assert outcomes(project) == [("work", "ok")]
     assert [day["cost"] for day in project.json("stats")["days"][-2:]] == [8, 3]
+
+
+def test_a_runner_is_woken_by_what_others_spend_but_not_by_their_starting(project):
+    project.settings(limits={"daily_cost": 10})
+
+    def start(task_id, cost=None):
+        with transaction(project.store(), "muster") as tx:
+            task = tx.board.get(task_id)
+            run = Run(f"run-{task_id}", RunKind.WORK, tx.now, "rex", usage=Usage(cost=cost))
+            tx.update(task, "", record=replace(tx.board.record(task), run=run))
+            budget.publish(tx)
+
+    for number in (1, 2, 3):
+        project.write(number)
+    start("1")
+    bell = project.board / ".muster/runs/run-1" / layout.BELL
+    bell.parent.mkdir(parents=True)
+    os.mkfifo(bell)
+    with open(os.open(bell, os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as rung:
+        start("2")
+        assert rung.read() is None
+        start("3", cost=4)
+        assert rung.read() == b"."
 
 
 def test_task_cost_stops_a_plain_agent_that_reports_and_retry_allows_as_much_again(project):

@@ -101,14 +101,20 @@ def publish(tx: Transaction) -> None:
     """For `runs/allowance.py`. A run's live file goes only once this has counted its end."""
     path, budget = tx.store.private(layout.BUDGET), _budget(tx.state)
     with suppress(OSError):  # on a full disk the runs go by the last one
-        if inbox.read(path) != budget:
+        if (before := inbox.read(path)) != budget:
             inbox.put(path, budget)
             for run in tx.state.runs.values():
-                inbox.ring(run_path(tx.store, run.id))
+                if _share(before, run) != _share(budget, run):  # waking all would slow a hand-off
+                    inbox.ring(run_path(tx.store, run.id))
         live = {f"{run.id}.json" for run in tx.state.runs.values()}
         for file in inbox.files(tx.store.private(layout.LIVE), ".json"):
             if os.path.basename(file) not in live:
                 os.unlink(file)
+
+
+def _share(budget: object, run: Run) -> object:
+    """The part of it that can stop this run."""
+    return isinstance(budget, dict) and (budget.get("day"), budget.get("runs", {}).get(run.id))
 
 
 def _budget(s: BoardState) -> dict[str, object] | None:
