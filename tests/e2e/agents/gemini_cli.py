@@ -88,7 +88,8 @@ class GeminiOverAcp(Gemini):
     def converse(self, terminal, text):
         feed = terminal.stream.feed  # which fails on a query about the keyboard
         terminal.stream.feed = lambda data: feed(re.sub(rb"\x1b\[[>?][\d;?]*m", b"", data))
-        terminal.sees("Type your message")
+        # What is sent before the history has loaded starts a new conversation.
+        terminal.sees("Type your message", "✓")
         terminal.send(text)
         terminal.sees(text)
         terminal.quiet()  # it takes a Return that follows at once for part of a paste

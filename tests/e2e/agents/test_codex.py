@@ -62,8 +62,8 @@ def playing(*steps):
 
 
 def asked(project, text):
-    wait_for(lambda: f"asks   {text}" in project.run("output", 1).out)
-    wait_for(lambda: project.json("status")["needs_you"])
+    wait_for(lambda: any(one["text"].startswith(text) for one in project.task(1)["requests"]))
+    assert project.json("status")["needs_you"]
 
 
 def first_run(project):

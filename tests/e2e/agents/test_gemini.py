@@ -171,6 +171,7 @@ class TestGemini(Works):
                 return Say("Blue it is.")
             if heard.results:
                 release.wait(60)
+                return Say("Too late.")
             return greet(project)(heard)
 
         with team(project, self.cli, script) as model:
