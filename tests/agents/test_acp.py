@@ -194,6 +194,23 @@ def test_only_an_exact_command_is_asked_as_one(fields, asked):
 
 
 @pytest.mark.parametrize(
+    ("kind", "fields", "shown"),
+    [
+        ("other", {"rawInput": {"to": "bob", "body": "hi"}}, 'T {"to": "bob", "body": "hi"}'),
+        ("other", {"rawInput": {"path": "a", "url": "b"}}, 'T {"path": "a", "url": "b"}'),
+        ("edit", {"rawInput": {"uri": "/etc/x", "to": "y"}}, 'T {"uri": "/etc/x", "to": "y"}'),
+        ("edit", {"rawInput": {"path": "a", "dest": "/etc/x"}}, "edit a, /etc/x"),
+        ("move", {"rawInput": {"from": "a", "to": "/etc/x"}}, 'T {"from": "a", "to": "/etc/x"}'),
+        ("move", {"locations": [{"path": "/etc/x"}]}, "T /etc/x"),
+    ],
+)
+def test_a_tool_is_asked_about_with_all_that_it_would_act_on(kind, fields, shown):
+    agent = Agent()
+    agent.asks(kind, title="T", **fields)
+    assert list(agent.talk.requests.values()) == [Request("tool", shown)]
+
+
+@pytest.mark.parametrize(
     ("options", "allowed", "choice"),
     [
         (OPTIONS, True, "allow_once"),

@@ -75,7 +75,10 @@ class ToolCall:
         places = (*self.fields["locations"].children, *self.fields["content"].children)
         found = [place["path"].text for place in places]
         inputs = [self.fields["rawInput"], *self.fields["rawInput"]["changes"].children]
-        found += [one[key].text for one in inputs for key in _PATH_KEYS + _MOVE_KEYS]
+        found += [one[key].text for one in inputs for key in _PATH_KEYS]
+        # These words can mean anything, so alone they are paths only in a move.
+        if self.kind == "move" or (self.kind in _WRITING and any(found)):
+            found += [one[key].text for one in inputs for key in _MOVE_KEYS]
         return list(dict.fromkeys(filter(None, found)))
 
     @property
@@ -137,10 +140,11 @@ def request_for(tool: ToolCall, workdir: str, *, may_leave_sandbox: bool) -> Req
             command = f"cd {shlex.quote(folder)} && {command}"
         return Request("command", command, warning=UNCONFINED if warns else "")
     title = tool.fields["title"].text or tool.kind or "a tool"
-    if tool.paths and tool.kind not in ("execute", "move"):
-        return Request("tool", f"{tool.kind or title} {', '.join(tool.paths)}")
+    if tool.paths and tool.kind in ("read", "search", "edit", "delete"):
+        return Request("tool", f"{tool.kind} {', '.join(tool.paths)}")
     arguments = json.dumps(given.value, ensure_ascii=False) if given.children else ""
-    return Request("tool", f"{title} {arguments}".strip())
+    unnamed = ", ".join(path for path in tool.paths if path not in arguments)
+    return Request("tool", " ".join(filter(None, [title, arguments, unnamed])))
 
 
 def _is_in(path: str, folders: Iterable[str]) -> bool:
