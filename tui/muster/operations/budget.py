@@ -89,7 +89,9 @@ def _with_usage(tx: Transaction, task: Task, name: str, used: Usage) -> Record:
 def turn_the_day(tx: Transaction) -> None:
     """Only just after midnight is it known how much of a run's spending was the day before's."""
     midnight = spend.midnight(tx.now)
-    for key, run in list(tx.state.runs.items()) if tx.now - midnight < _JUST_AFTER else ():
+    if tx.now - midnight >= _JUST_AFTER:
+        return
+    for key, run in list(tx.state.runs.items()):
         task, used = tx.board.by_key.get(key), spend.so_far(tx.board, run).usage
         spans = run.agent and run.started < midnight and run.carried_at != midnight
         if spans and task and (record := tx.board.record(task)).run is run:
@@ -129,8 +131,7 @@ def _budget(s: BoardState) -> dict[str, object] | None:
             cost = spend.total([*record.runs[record.counted_from :], run]).cost or 0
             runs[run.id] = None if limits.task_cost is None else limits.task_cost - cost
     today, midnight = spend.total([*s.ended_today, *s.runs.values()]), spend.midnight(s.now)
-    carried = (replace(r, usage=r.carried) for r in s.runs.values() if r.carried_at == midnight)
-    before = spend.total(carried)
+    before = spend.total(spend.carried(r) for r in s.runs.values() if r.carried_at == midnight)
     both: dict[str, list[float | None]] = {
         "daily_cost": [limits.daily_cost, (today.cost or 0) - (before.cost or 0)],
         "daily_tokens": [limits.daily_tokens, (today.tokens or 0) - (before.tokens or 0)],

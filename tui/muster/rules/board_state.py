@@ -166,10 +166,8 @@ class BoardState:
 
     @cached_property
     def spent_today(self) -> spend.Spend:
-        midnight, under_way = (
-            spend.midnight(self.now),
-            spend.under_way(self.board, self.runs.values()),
-        )
+        midnight = spend.midnight(self.now)
+        under_way = spend.under_way(self.board, self.runs.values())
         return spend.total([*self.ended_today, *(spend.since(run, midnight) for run in under_way)])
 
     @cached_property

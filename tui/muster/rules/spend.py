@@ -52,6 +52,11 @@ def under_way(board: Board, runs: Iterable[Run | None]) -> list[Run]:
     return [now for run in runs if run and (now := so_far(board, run)).usage != Usage()]
 
 
+def carried(run: Run) -> Run:
+    """With only what it had used by its `carried_at`."""
+    return replace(run, usage=run.carried)
+
+
 def since(run: Run, midnight: float) -> Run:
     """Without what it is known to have used the day before."""
     return replace(run, usage=run.usage - run.carried) if run.carried_at == midnight else run

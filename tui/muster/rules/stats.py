@@ -4,8 +4,6 @@ from collections import Counter
 from statistics import median
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from muster.model.record import Run
 from muster.model.spelling import local_day
 from muster.model.task import BLOCKED, IN_PROGRESS, REVIEW, TODO, Status
@@ -49,11 +47,10 @@ def stats(s: BoardState) -> Stats:
     by_day: dict[str, list[Run]] = {}
     for run in runs:
         by_agent.setdefault((run.agent or "").lower(), []).append(run)
-        if run.carried_at:
-            by_day.setdefault(local_day(run.carried_at - 1), []).append(
-                replace(run, usage=run.carried)
-            )
-        rest = spend.since(run, run.carried_at) if run.carried_at else run
+        rest = run
+        if midnight := run.carried_at:
+            by_day.setdefault(local_day(midnight - 1), []).append(spend.carried(run))
+            rest = spend.since(run, midnight)
         by_day.setdefault(local_day(run.ended or run.started), []).append(rest)
 
     done = [task for task in board.tasks.values() if is_done(board, task)]

@@ -38,9 +38,8 @@ class Requests:
     @property
     def in_vain(self) -> bool:
         """It keeps asking for one thing, with nobody there."""
-        return self.wait == 0 and any(
-            self.refused.count(one) > _MOST_REPEATS for one in self.refused[-1:]
-        )
+        repeats = self.refused.count(self.refused[-1]) if self.refused else 0
+        return self.wait == 0 and repeats > _MOST_REPEATS
 
     def serve(self, talk: Conversation, now: float) -> None:
         self.waiting = {key: one for key, one in self.waiting.items() if key in talk.requests}
