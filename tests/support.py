@@ -38,6 +38,11 @@ def alive(pid):
         return False
 
 
+def run_mark():
+    """For MUSTER_RUN. Any test that cleans up a run of the same id would kill the process."""
+    return f"run-{os.urandom(4).hex()}"
+
+
 class Ran(NamedTuple):
     status: int
     out: str

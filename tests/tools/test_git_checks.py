@@ -16,6 +16,7 @@ from soak.git_.desk import Desk
 from soak.git_.mending import mend
 from soak.git_.repository import Repository, content_at
 from soak.site import Site
+from support import run_mark
 
 
 class Play:
@@ -30,11 +31,9 @@ class Play:
         self.seal = self.site.board / ".muster/seals/1"
         self.main("worktree", "add", "-b", "task", str(self.worktree))
         self.git = Repository(self.worktree)
-        self.runs = 0
 
     def launch(self, role, prompt="", cwd=None, **env):
-        self.runs += 1
-        env |= self.site.environment | {"MUSTER_TASK": "1", "MUSTER_RUN": f"run-{self.runs}"}
+        env |= self.site.environment | {"MUSTER_TASK": "1", "MUSTER_RUN": run_mark()}
         return subprocess.run(
             [sys.executable, "-S", "-m", "soak.git_.agent", role, "1"],
             input=prompt,
