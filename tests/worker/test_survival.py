@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from muster.runs import processes
-from support import alive, save, wait_for
+from support import Project, alive, run_mark, save, wait_for
 
 # Holds a lock while it lives, so a second live run of the task shows itself.
 EXCLUSIVE = """
@@ -60,6 +60,34 @@ def test_a_run_that_ends_with_no_worker_is_not_lost(project, running):
     wait_for(lambda: not alive(running["runner"]))
     project.work()
     assert (project.status(1), len(project.trace())) == ("review", 1)
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """Where a test copies or moves the project."""
+    other = Project(tmp_path / "elsewhere")
+    yield other
+    other.close()
+
+
+def test_the_worker_of_a_copy_leaves_the_originals_run_alone(project, running, elsewhere):
+    subprocess.run(["cp", "-a", project.root, elsewhere.root])  # a temporary file may vanish
+    elsewhere.settings(agents={"eng": {"command": "echo The copy"}})
+    elsewhere.work()
+    assert elsewhere.task(1)["hand_in"]["note"] == "The copy"
+    assert (alive(running["runner"]), alive(running["agent"])) == (True, True)
+    project.signal("go")
+    wait_for(lambda: project.status(1) == "review")
+    assert len(project.trace()) == 1
+
+
+def test_what_a_dead_runner_left_is_ended_after_a_move(project, running, elsewhere):
+    project.ok("worker", "stop")
+    os.kill(running["runner"], signal.SIGKILL)
+    project.root.rename(elsewhere.root)
+    elsewhere.settings(agents={"eng": {"command": "echo Moved"}})
+    elsewhere.work()
+    assert not alive(running["agent"])
 
 
 def test_a_reused_pid_is_not_signalled(tmp_path):
@@ -181,7 +209,7 @@ def test_the_copy_that_a_killed_writer_left_is_removed_and_nothing_else(project)
 
 @pytest.mark.parametrize("when", ["listed", "found"])
 def test_a_child_that_is_forked_during_the_search_is_ended_too(tmp_path, monkeypatch, when):
-    folder = tmp_path / f"run-{os.urandom(4).hex()}"
+    folder = tmp_path / run_mark()
     parent = subprocess.Popen(
         ["sh", "-c", "read go; sleep 999 >/dev/null & echo $!"],
         stdin=subprocess.PIPE,

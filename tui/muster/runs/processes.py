@@ -71,6 +71,15 @@ def strays(board: str, open_runs: Collection[str]) -> list[psutil.Process]:
     return [process for process in found if process.pid != os.getpid()]
 
 
+def boards_of(found: Collection[psutil.Process]) -> set[str]:
+    """The boards that these processes were started for."""
+    boards = set()
+    for process in found:
+        with suppress(psutil.Error, OSError, KeyError):
+            boards.add(process.environ()["MUSTER_BOARD"])
+    return boards
+
+
 def _everyone() -> Iterator[psutil.Process]:
     """Also those born meanwhile: a parent may fork and exit before its turn comes."""
     seen: set[int] = set()

@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
+import psutil
+
 from muster.model.errors import MusterError
 from muster.model.record import Run
 from muster.runs import processes
@@ -71,7 +73,7 @@ class Supervisor:
             time.sleep(0.05)  # its runner was killed, but the checkout must not stay half updated
         result = read_result(self.store, run_id)
         if not (result and result.clean):
-            processes.end_all(lambda: processes.of_run(folder))
+            self._end_what_is_left(run_id)
         inbox.remove_bell(folder)
         if result is None and not os.path.isdir(folder):
             result = Result(ended=time.time(), cause="its folder was deleted, as by `git clean -x`")
@@ -92,6 +94,18 @@ class Supervisor:
         if runner:
             runner.wait()
 
+    def _end_what_is_left(self, run_id: str) -> None:
+        """A copy of a board has the original's open runs too, and must leave them to it."""
+        folder = run_path(self.store, run_id)
+        lock = os.path.relpath(os.path.join(folder, layout.LOCK), self.store.root)
+
+        def find() -> list[psutil.Process]:
+            found = processes.of_run(folder)
+            locks = (os.path.join(board, lock) for board in processes.boards_of(found))
+            return [] if any(map(is_locked, locks)) else found
+
+        processes.end_all(find)
+
     def _is_shielded(self, run_id: str) -> bool:
         return is_locked(run_path(self.store, run_id, layout.SHIELD))
 
@@ -99,7 +113,7 @@ class Supervisor:
         """With its folder deleted, a run can neither be stopped nor say how it ended."""
         folder = run_path(self.store, run.id)
         if run.id not in self.ended and not os.path.exists(os.path.join(folder, layout.LOCK)):
-            processes.end_all(lambda: processes.of_run(folder))
+            self._end_what_is_left(run.id)
 
     def facts(self, run_id: str) -> Facts:
         try:
