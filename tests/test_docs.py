@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from muster.cli.command_page import command_page
-from muster.model.settings import AgentSettings, Limits, Settings
+from muster.model.settings import AgentSettings, Limits, ProjectSettings, Settings
 from muster.store.settings_file import parse_settings
 
 ROOT = Path(__file__).parents[1]
@@ -31,7 +31,13 @@ def test_the_command_page_is_current():
 
 
 @pytest.mark.parametrize(
-    ("heading", "kind"), [("The board", Settings), ("An agent", AgentSettings), ("Limits", Limits)]
+    ("heading", "kind"),
+    [
+        ("The board", Settings),
+        ("An agent", AgentSettings),
+        ("A project", ProjectSettings),
+        ("Limits", Limits),
+    ],
 )
 def test_every_setting_is_documented(heading, kind):
     assert table_keys(section("docs/settings.md", heading)) == set(kind.__struct_fields__)
@@ -39,7 +45,8 @@ def test_every_setting_is_documented(heading, kind):
 
 def test_the_stated_limits_are_the_defaults():
     rows = re.findall(r"(?m)^\| `(\w+)`[ †]*\| `?(\w+)", section("docs/settings.md", "Limits"))
-    stated = parse_settings(json.dumps({"limits": dict(rows)}).encode()).limits
+    fixed = {key: value for key, value in rows if value != "lease"}
+    stated = parse_settings(json.dumps({"limits": fixed}).encode()).limits
     assert (len(rows), stated) == (len(Limits.__struct_fields__), Limits())
 
 

@@ -40,6 +40,35 @@ def test_it_lists_every_problem_at_once(project):
         assert words in text
 
 
+def test_odd_plan_fields_are_warnings_and_the_tasks_still_run(project):
+    project.settings(projects={"Acme Corp": {}, "client-1": {}, "zeta": {}})
+    headers = {
+        "project: [a, b]\nkind: {x: 1}\ndue: [soon, later]": "`project` is not one value",
+        "due: next sprint\nkind: bug": "002-task.md:3: the due date 'next sprint' is not",
+        "parent: The big epic": "its parent The big epic does not exist",
+        "parent: 4": "`parent` names the task itself",
+        "parent: 6": "5 -> 6 -> 5",
+        "parent: '#5'\nproject: acme-crop": "did you mean 'Acme Corp'?",
+        "parent:\n  name: x\nproject: zeat": "did you mean 'zeta'?",
+        "project: client-2\nparent: null\ndue:": None,
+        "project: ACME  corp\nparent: 001\ndue: 2027-01-31": None,
+    }
+    for number, header in enumerate(headers, 1):
+        project.write(number, header)
+    status, report = findings(project)
+    assert status == 0 and not any(one["problems"] for one in project.json("list"))
+    for number, words in enumerate(headers.values(), 1):
+        said = " ".join(one["message"] for one in report["problems"] if one["task"] == str(number))
+        assert words in said if words else not said
+
+
+@pytest.mark.parametrize("line", ["parent: 007", "Parent_Task_ID: '#7'"])
+def test_a_broken_file_keeps_its_parent(project, line):
+    project.write(1, f"{line}\ntags: [a")
+    task = project.store().load().get("1")
+    assert (task.broken, task.parent) == (True, "7")
+
+
 def test_a_bad_workdir_and_bad_settings_are_findings(project):
     project.write(1, "status: tood")
     project.settings(workdir="nowhere")
@@ -83,3 +112,17 @@ def test_it_sees_the_states_of_git_that_will_stop_work(project, where, state, fi
     assert project.json("doctor")["problems"] == []
     sh(workdir if where == "worktree" else project.root, state)
     assert finding in project.ok("doctor")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "---\nid: 2\nstatus: todo\ndone: true\n---\n",
+        '+++\nid = 2\n[task]\nstatus = "done"\n+++\n',
+        "---\nid: 2\nstatus: todo\ndepend_on: [1]\n---\n",
+    ],
+)
+def test_a_file_that_hints_that_it_should_not_run_does_not(project, header):
+    project.write(1)
+    (project.board / "active/002-task.md").write_text(header)
+    assert [task["id"] for task in project.json("list", "--ready")] == ["1"]

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shlex
@@ -12,18 +13,21 @@ from support import Project, muster
 
 # Each of these is open to a remote key. Add to it only what reaches nothing beyond the board.
 OPEN = {
-    "list": "statuses assignee tags priority ready search everything",
+    "list": "statuses assignee tags priority project parent ready search everything",
     "show": "task_id",
     "diff": "task_id stat since_review",
     "why": "task_id",
-    "log": "task_id limit",
+    "log": "task_id limit since project agent",
     "output": "task_id follow last",
-    "status": "",
-    "stats": "",
-    "graph": "mermaid form",
+    "status": "project",
+    "stats": "project",
+    "projects": "",
+    "report": "since project",
+    "graph": "mermaid form project",
     "doctor": "",
-    "add": "title priority assignee depends_on tags status body at cron",
-    "note": "task_id text",
+    "add": "title priority assignee depends_on tags status body at cron project parent due goal "
+    "template values dry_run",
+    "note": "task_id text urgent",
     "next": "",
     "heartbeat": "task_id",
     "release": "task_id",
@@ -34,9 +38,9 @@ OPEN = {
     "reject": "task_id reason revision",
     "comment": "task_id location text removed withdraw revision",
     "edit": "task_id title priority assignee depends_on add_dependencies remove_dependencies "
-    "tags add_tags remove_tags at cron",
+    "tags add_tags remove_tags at cron project parent due before goal",
 }
-CLOSED = {"doctor": {"fix"}, "submit": {"artifacts"}}
+CLOSED = {"doctor": {"fix"}, "submit": {"artifacts"}, "add": {"source"}}
 OTHER_VERBS = [verb for section in SECTIONS.values() for verb in section if verb not in OPEN]
 
 
@@ -72,6 +76,14 @@ def test_no_option_is_open_by_oversight(verb):
     command = root.get_command(click.Context(root), verb)
     options = {one.name for one in command.params if one.expose_value}
     assert options == set(OPEN[verb].split()) | CLOSED.get(verb, set())
+
+
+def test_a_key_may_send_a_plan_but_not_name_a_file(project, gate, monkeypatch):
+    (project.root / "plan.md").write_text("## Private")
+    assert "--from -" in gate("muster add --from plan.md").err
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"## Sent")))
+    assert gate("muster add --from -").status == 0
+    assert [task["title"] for task in project.json("list")] == ["Task 1", "Sent"]
 
 
 def test_work_and_review_go_under_each_keys_name(project, gate):

@@ -26,7 +26,8 @@ def test_a_task_has_the_promised_fields(project):
         "priority": "high", "assignee": "rex", "claimed_by": None, "tags": ["api", "auth"],
         "depends_on": ["1"], "blocked_by": ["1"], "blocked": None, "ready": False, "why": "",
         "problems": [], "path": str(project.board / "active/002-sign-up.md"), "message": "",
-        "cost": None,
+        "cost": None, "project": None, "parent": None, "due": None, "kind": None,
+        "proposed_in": None, "next_run": None, "progress": None,
     }  # fmt: skip
     assert "blocked_by: [1]\n" in project.path(2).read_text()
     assert project.task(2)["body"] == "# Sign-up\n\nDetails\n"
@@ -188,6 +189,28 @@ def test_a_broken_file_is_a_card_that_keeps_its_id_and_holds_up_dependents(proje
     assert "5, which is broken" in tasks["4"]["why"]
     assert project.refused("edit", 5, "--priority", "low")["code"] == "broken"
     assert project.add() == "6"
+
+
+@pytest.mark.parametrize(
+    ("line", "option", "value"),
+    [
+        ("due: soonish", "--due", "none"),
+        ("scheduled_for: soonish", "--at", "none"),
+        ("cron_schedule: often", "--cron", "none"),
+        ("parent: 1", "--parent", "none"),
+        ("project: [acme, globex]", "--project", "none"),
+        ("assignee: {name: kim}", "--assignee", ""),
+        ("priority: meduim", "--priority", "medium"),
+    ],
+)
+def test_an_edit_replaces_a_value_that_could_not_be_read(project, line, option, value):
+    path = project.write(1, line)
+    assert "unchanged" in project.ok("edit", 1, "--title", "Task 1")
+    assert line in path.read_text()
+    assert "unchanged" not in project.ok("edit", 1, option, value)
+    assert line not in path.read_text()
+    assert "No problems" in project.ok("doctor")
+    assert "unchanged" in project.ok("edit", 1, option, value)
 
 
 def test_two_files_with_one_id_both_stop(project):

@@ -106,7 +106,7 @@ async def test_the_form_completes_agents_tags_and_dependencies(project):
     project.settings(agents={"monica": {}, "rex": {}})
     project.write(1, "title: Design the schema\ntags: [database, api]")
     async with cockpit(project) as ui:
-        await ui.type("nWrite [/it]\th\t\tr\t\tda\t, a\t\tschema\t\t\tSome detail\tIt works\r")
+        await ui.type("nWrite [/it]\th\t\tr\t\tda\t, a\t\tschema\t\t\t\t\tSome detail\tIt works\r")
         assert ui.selected == "2"
     task = project.task(2)
     assert (task["title"], task["priority"], task["assignee"]) == ("Write [/it]", "high", "rex")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from muster.model.spelling import parse_due
+from muster.store.transaction import transaction
 from support import Project
 
 pytestmark = pytest.mark.e2e
@@ -82,6 +84,20 @@ def test_a_hold_a_schedule_and_notes_survive_every_edit(shop, body):
     shop.ok("unblock", 1)
     assert shop.task(1)["why"].startswith("starts in")
     assert shop.store().load().get("1").cron == "0 9 * * 1"
+
+
+def test_plan_fields_survive_every_edit(shop):
+    shop.backlog("task", "create", "Goal")
+    fields = {"project": "Acme", "parent": "TASK-1", "kind": "goal", "proposed_in": "TASK-1"}
+    fields |= {"due": parse_due("2027-03-01"), "sort_before": "TASK-1/25"}
+    with transaction(shop.store(), "operator") as tx:
+        tx.create({"title": "Part", "status": "todo", **fields}, "Text")
+    shop.backlog("task", "create", "Their part", "-p", 1)
+    shop.edit_in_every_way(2)
+    board = shop.store().load()
+    assert {name: getattr(board.get("2"), name) for name in fields} == fields
+    assert board.get("1.1").parent == "TASK-1"
+    assert "TASK-2" in shop.backlog("task", "list", "-p", 1, "--plain")
 
 
 def test_a_claim_and_a_review_survive_every_edit(shop):

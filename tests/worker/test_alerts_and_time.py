@@ -99,6 +99,15 @@ def test_a_cron_task_repeats_with_fresh_counts(project):
     wait_for(lambda: len(project.trace()) >= 3)
 
 
+def test_a_repeat_keeps_a_due_date_that_could_not_be_read(project):
+    project.settings(agents={"rex": {"command": "echo run >> ../trace"}}, review="none")
+    schedule = "cron_schedule: 0 0 1 1 *\ncron_last_run: 2020-01-01T00:00:00Z"
+    project.write(1, f"status: done\ndue: before the audit\n{schedule}")
+    project.work()
+    assert project.trace() == ["run"]
+    assert "due: before the audit" in project.path(1).read_text()
+
+
 def test_missed_occurrences_count_as_one(project):
     project.settings(agents={"rex": {"command": "echo run >> ../trace"}}, review="none")
     project.write(1, "status: done\ncron_schedule: 0 0 1 1 *\ncron_last_run: 2020-01-01T00:00:00Z")

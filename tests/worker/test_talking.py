@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -132,6 +133,7 @@ def test_an_agent_that_keeps_asking_nobody_is_ended(project):
     assert len(project.trace()) == 5
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a child of its parent's end")
 def test_an_agent_ends_with_its_runner_though_no_worker_runs(project):
     source = 'trace(os.getpid(), os.getppid()); wait_until("never")'
     worker = start(project, {"command": project.script("p", source)})

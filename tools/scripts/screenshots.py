@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from frame_picture import Frame, save_picture
+from sample_agency import sample_agency
 from sample_review import sample_review
 
 from muster.cli.commands.demo import running_sample
@@ -111,6 +112,12 @@ async def review_tour(camera):
     await camera.shoot("review-phone", "Exactly 20 sites", size=PHONE)
 
 
+async def agency_tour(camera):
+    await camera.shoot("projects", "Northwind Traders US", "of $5 today", keys="6", size=(130, 32))
+    await camera.select("49", view="3")
+    await camera.shoot("proposals-80x24", "d drop", "At least 25", keys=["tab"], size=SMALL)
+
+
 async def photograph(store, tour):
     async with Cockpit(store).run_test(size=WIDE) as pilot:
         camera = Camera(pilot)
@@ -118,6 +125,17 @@ async def photograph(store, tour):
     for name, frame in camera.frames.items():
         save_picture(frame, FOLDER / f"{name}.png")
         print(f"screenshots/{name}.png")
+
+
+def photograph_with_worker(board, tour):
+    with subprocess.Popen(muster(board, "worker", "run"), stdout=subprocess.DEVNULL) as worker:
+        try:
+            store = Store(str(board))
+            while not store.worker_state() and worker.poll() is None:
+                time.sleep(0.05)
+            asyncio.run(photograph(store, tour))
+        finally:
+            worker.terminate()
 
 
 def main():
@@ -129,14 +147,8 @@ def main():
         with running_sample(None) as store:
             asyncio.run(photograph(store, board_tour))
         board = sample_review(Path(home, "billing").resolve(), gate="git diff --check main")
-        with subprocess.Popen(muster(board, "worker", "run"), stdout=subprocess.DEVNULL) as worker:
-            try:
-                store = Store(str(board))
-                while not store.worker_state() and worker.poll() is None:
-                    time.sleep(0.05)
-                asyncio.run(photograph(store, review_tour))
-            finally:
-                worker.terminate()
+        photograph_with_worker(board, review_tour)
+        photograph_with_worker(sample_agency(Path(home, "agency").resolve()), agency_tour)
 
 
 if __name__ == "__main__":

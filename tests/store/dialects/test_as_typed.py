@@ -51,7 +51,7 @@ AMBIGUOUS = {
     "missing": (file("depends_on: 77"), "77, which is missing"),
     "empty": ("", ":1: the file is empty"),
     "late header": ("# Paint\n\n" + file("status: done"), ":3: the frontmatter must come first"),
-    "no opening": ("id: 5\nstatus: done\n---\n", ":1: the frontmatter must come first"),
+    "no opening": ("id: 5\nstatus: done\n---\n", ":1: the fields at the top have no ---"),
 }
 
 

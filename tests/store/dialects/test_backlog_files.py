@@ -5,10 +5,12 @@ import time
 
 import pytest
 
+from muster.model.spelling import parse_due
 from muster.operations.moving import archive
 from muster.operations.perform import perform
 from muster.operations.undo import undo
 from muster.store.dialects import backlog_md
+from muster.store.transaction import transaction
 
 CONFIG = """\
 project_name: "Ann's "big" shop"
@@ -70,6 +72,31 @@ def test_the_section_comes_and_goes_without_a_trace(backlog):
     board.ok("block", 1, "no oak")
     board.hand_edit(1, "- blocked: no oak\n", "")
     assert board.task(1)["ready"]
+
+
+def test_a_parent_and_a_due_date_are_written_as_the_tool_reads_them(backlog):
+    dated = "due_date: '2027-02-01 09:00'\nparent: TASK-9\n"
+    board = backlog(task("TASK-1") | task("TASK-2", more=dated) | task("TASK-3"))
+    due = parse_due("2027-03-01")
+    with transaction(board.store(), "operator") as tx:
+        assert tx.board.get("2").due == parse_due("2027-02-01T09:00Z")
+        for number in "23":
+            after = tx.update(tx.board.get(number), "edit", fields={"parent": "1", "due": due})
+            assert (after.parent, after.due) == ("TASK-1", due)
+            assert "\nparent_task_id: TASK-1\n" in board.path(number).read_text()
+    assert "due_date" not in board.path(3).read_text()
+    minute = time.strftime("%Y-%m-%d %H:%M", time.gmtime(due))
+    board.hand_edit(2, f"due_date: '{minute}'", "due_date: '2027-05-01 10:00'")
+    assert board.store().load().get("2").due == parse_due("2027-05-01T10:00Z")
+
+
+def test_a_missing_dependency_of_a_draft_or_a_done_task_needs_nobody(backlog):
+    more = "dependencies: [TASK-77]\n"
+    files = task("DRAFT-1", more=more, folder="drafts") | task("TASK-1", "Done", more)
+    board = backlog(
+        files | task("TASK-2", more=more, folder="completed") | task("TASK-3", more=more)
+    )
+    assert [one["task"] for one in board.json("status")["needs_you"]] == ["TASK-3"]
 
 
 def test_a_damaged_section_is_never_dispatched(backlog):

@@ -91,6 +91,41 @@ def test_a_schedule_is_written_with_seconds(batty):
     assert not board.task(1)["ready"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [("1", "MON"), ("0", "SUN"), ("1-5", "MON-FRI"), ("5-7", "SUN,FRI,SAT"), ("*/2", "*/2")],
+)
+def test_weekdays_are_written_as_names(batty, typed, written):
+    board = batty(task(1))
+    board.ok("edit", 1, "--cron", f"0 9 * * {typed}")
+    assert header(board, 1)["cron_schedule"] == f"0 0 9 * * {written}"
+    assert "nth weekday" in board.refused("edit", 1, "--cron", "0 9 * * 1#2")["error"]
+
+
+def test_weekdays_are_read_as_batty_reads_them(batty):
+    meant = {
+        "0 0 9 * * 1": "0 9 * * 0", "0 9 * * 2-6": "0 9 * * 1-5", "5 0 9 ? * 7 *": "5 0 9 * * 6",
+        "0 0 9 * * 2/2": "0 9 * * 1,3,5", "0 0 9 * * Tuesday": "0 9 * * 2",
+        "0 0 9 * * 0,6": "0 9 * * 0,6", "0 0 9 * * 8": None,
+    }  # fmt: skip
+    files = [task(n, more=f"cron_schedule: {one}\n") for n, one in enumerate(meant, 1)]
+    board = batty({name: text for one in files for name, text in one.items()})
+    loaded = board.store().load()
+    assert [loaded.get(str(n + 1)).cron for n in range(len(meant))] == list(meant.values())
+    assert "006-loaf.md:5: Batty has no weekday 0" in board.run("doctor").out
+
+
+def test_a_claim_by_a_name_that_is_not_on_the_team_needs_you(batty):
+    claims = {1: "eng-9-9", 2: "Eng-1-2", 3: "human"}
+    files = [task(n, "in-progress", f"claimed_by: {who}\n") for n, who in claims.items()]
+    board = batty(files[0] | files[1] | files[2] | task(4, "done", "claimed_by: x\n") | task(5))
+    board.ok("next", "--as", "ann")
+    assert [one["task"] for one in board.json("status")["needs_you"]] == ["1"]
+    assert "eng-9-9, who is not on the team" in board.run("doctor").out
+    board.ok("release", 1)
+    assert board.task(1)["ready"]
+
+
 def test_the_worker_repeats_and_works_with_battys_keys_kept(batty):
     more = (
         "cron_schedule: 0 0 0 1 1 *\ncron_last_run: 2020-01-01T00:00:00Z\nbranch: old\n"

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import re
+import shutil
 import time
 from datetime import datetime
 
@@ -10,9 +11,12 @@ import psutil
 import pytest
 import yaml
 
-from muster.model.spelling import rfc3339
+from muster.model.spelling import parse_due, rfc3339
+from muster.model.task import Kind
+from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
+from muster.store.transaction import transaction
 from support import save, wait_for
 
 CONFIG = """\
@@ -43,6 +47,7 @@ TYPES = {
     **dict.fromkeys(TIMES, datetime),
     **dict.fromkeys(["title", "status", "priority", "assignee", "class", "due"], str),
     "id": int,
+    "parent": int,
     "tags": list,
     "depends_on": list,
     "blocked": bool,
@@ -152,6 +157,92 @@ def test_the_tools_claims_stand_until_its_timeout(kanban):
     assert board.json("next", "--as", "ann")["claimed_by"] == "ann"
 
 
+def test_a_newer_claim_in_the_file_beats_a_lease(kanban):
+    board = kanban(task(1))
+    board.ok("next", "--as", "ann")
+    board.hand_edit(1, "claimed_by: ann", "claimed_by: zed")
+    assert board.task(1)["claimed_by"] == "zed"
+    for verb in ("heartbeat", "submit", "release"):
+        assert board.refused(verb, 1, "--as", "ann")["code"] == "not_claimant"
+    board.refused("next", "--as", "bo", status=3)
+    assert (board.status(1), strict(board.path(1))["claimed_by"]) == ("in-progress", "zed")
+
+
+def test_a_claim_renewed_with_the_tool_renews_the_lease_and_the_workers_does_not(kanban):
+    board = kanban(task(1) | task(2))
+    for name in ("ann", "bo"):
+        board.ok("next", "--as", name)
+    start = time.time()
+
+    def reconcile_after(seconds):
+        with transaction(board.store(), "worker") as tx:
+            tx.now = start + seconds
+            assert reconcile(tx) == []
+
+    reconcile_after(5000)
+    board.hand_edit(
+        1, f"claimed_at: {rfc3339(start + 5000)}", f"claimed_at: {rfc3339(start + 6000)}"
+    )
+    reconcile_after(7300)
+    assert [board.status(number) for number in (1, 2)] == ["in-progress", "todo"]
+
+
+HANDOFF = "blocked: true\nblock_reason: Which seeds?\n"
+
+
+def needs(board):
+    return [(one["kind"], one["task"]) for one in board.json("status")["needs_you"]]
+
+
+def test_a_blocked_handoff_is_a_question_but_musters_own_hold_in_review_is_not(kanban):
+    board = kanban(task(1, "review", HANDOFF) | task(2, "review") | task(3, "review", HANDOFF))
+    board.ok("block", 2, "after the frost")
+    assert needs(board) == [("question", "1"), ("question", "3")]
+    assert board.task(1)["question"] == "Which seeds?"
+    board.refused("approve", 1)
+    board.ok("answer", 1, "Kale")
+    for number in (2, 3):
+        board.ok("unblock", number)
+    assert [board.status(number) for number in (1, 2, 3)] == ["todo", "review", "todo"]
+    assert "Kale" in board.task(1)["body"] and "Muster" not in board.path(2).read_text()
+    assert board.json("next", "--as", "ann")["id"] == "1"
+
+
+@pytest.mark.parametrize("then", ["", "wait_until('never')"], ids=["exits", "stays"])
+def test_a_launched_agents_blocked_handoff_is_its_question(kanban, then):
+    board = kanban(task(1))
+    source = f"""\
+        path = os.environ["MUSTER_TASK_FILE"]
+        lines = [one for one in open(path) if not one.startswith("claimed_")]
+        asked = "".join(lines).replace("status: in-progress\\n", "status: review\\n" + {HANDOFF!r})
+        open(path + ".new", "w").write(asked)
+        os.replace(path + ".new", path)
+        {then}
+    """
+    board.settings(agents={"ann": {"command": board.script("ann", source)}}, review="none")
+    board.work()
+    assert needs(board) == [("question", "1")] and board.status(1) == "todo"
+    board.ok("answer", 1, "Kale")
+    assert board.task(1)["ready"]
+
+
+def test_a_deleted_task_is_cancelled_and_a_finished_one_stays_finished(kanban):
+    now = "2026-01-05T08:00:00.5+01:00"
+    files = task(1, "archived", f"started: {now}\ncompleted: {now}\n")
+    files |= task(2, "archived", f"completed: {now}\n")
+    files |= task(3, "archived", f"started: 2026-01-04T08:00:00Z\ncompleted: {now}\n")
+    files |= task(4, "archived", "completed: 2026-01-02T08:00:00Z\n") | task(5)
+    for number in range(1, 6):
+        files |= task(10 + number, more=f"depends_on: [{number}]\n")
+    board = kanban(files)
+    board.ok("note", 1, "not this year")
+    board.ok("move", 5, "done", "--force")
+    board.ok("archive", 5)
+    shutil.rmtree(board.board / ".muster")
+    assert [one["id"] for one in board.json("list", "--ready")] == ["13", "14", "15"]
+    assert "1, which was cancelled" in board.task(11)["why"]
+
+
 def test_the_worker_renews_its_claim_during_a_long_run(kanban):
     board = kanban(task(1), CONFIG.replace("1h", "2s"))
     board.settings(agents={"ann": {"command": board.script("ann", "wait_until('go')")}})
@@ -225,6 +316,17 @@ def test_a_schedule_is_kept_out_of_the_header(kanban):
     assert board.task(1)["why"].startswith("starts in")
     board.ok("edit", 1, "--cron", "none", "--at", "none")
     assert board.path(1).read_text().endswith("Z\n---\n")
+
+
+def test_plan_fields_fit_the_tools_types_and_a_time_of_day_lapses_with_its_date(kanban):
+    board, due = kanban(task(1)), parse_due("2027-03-01 14:30")
+    fields = {"project": "Acme", "parent": "001", "kind": Kind.GOAL, "proposed_in": "1", "due": due}
+    with transaction(board.store(), "operator") as tx:
+        made = tx.create({"title": "Sow", "status": "todo", "priority": "low", **fields}, "Text")
+    assert {name: getattr(made, name) for name in fields} == fields | {"parent": "1"}
+    assert [strict(board.path(20))[key] for key in ("parent", "due")] == [1, "2027-03-01"]
+    board.hand_edit(20, "'2027-03-01'", "'2027-04-01'")
+    assert board.store().load().get("20").due == parse_due("2027-04-01")
 
 
 def test_a_changed_config_is_noticed_but_next_id_is_not(kanban):

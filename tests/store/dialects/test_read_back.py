@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from muster.model.task import STATUSES
+from muster.model.spelling import parse_due
+from muster.model.task import STATUSES, Kind
 from muster.model.text import one_line
 
 BOARDS = {
@@ -21,6 +22,7 @@ line = st.text(max_size=20).map(lambda text: normalize("NFC", one_line(f"{text}x
 word = st.from_regex(r"[a-m0-9][a-m0-9.-]{0,5}", fullmatch=True)
 words = st.lists(word, max_size=3, unique=True).map(tuple)
 moment = st.none() | st.integers(10**9, 4 * 10**9).map(float)
+other_task = st.none() | st.integers(2, 99).map(str)
 CHANGES = st.fixed_dictionaries(
     {},
     optional={
@@ -36,6 +38,12 @@ CHANGES = st.fixed_dictionaries(
         "cron": st.sampled_from([None, "0 9 * * 1", "*/5 * * * *"]),
         "cron_last_run": moment,
         "started": moment,
+        "project": st.none() | line,
+        "parent": other_task,
+        "kind": st.sampled_from([None, *Kind]),
+        "proposed_in": other_task,
+        "due": moment | st.just(parse_due("2027-03-01")),
+        "sort_before": st.sampled_from([None, "7", "7/25"]),
     },
 )
 

@@ -8,6 +8,7 @@ from muster.model.comment import as_markdown
 from muster.model.diff import PlacedComment
 from muster.model.record import Record, RunKind, RunOutcome
 from muster.model.settings import Agent, as_shell
+from muster.model.spelling import local_due
 from muster.model.task import Mention, Task
 from muster.model.text import count, shown_path
 from muster.operations.changes import Changes, Patch, changes_of
@@ -16,14 +17,15 @@ from muster.operations.shown_work import Artifact
 from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
 from muster.rules.review import hand_in_of
-from muster.store import body
-from muster.store.artifacts import Copies
+from muster.store import body, briefing
 from muster.store.files import read_bytes
 from muster.store.store import Store
+from muster.store.templates import template_names
 
 DIFF_LIMIT = 300_000
 _SINCE_LIMIT = 100_000
 _ARTIFACT_LIMIT = 60_000
+_PROPOSAL_LIMIT = 4000
 _FILES = 2000
 _VERDICTS = 10  # a repeating task gathers them without end
 _QUOTING = "Put the text of a `muster` command in single quotes, so that the shell leaves it alone."
@@ -38,12 +40,16 @@ def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions:
         f"# Task {task.id}: {task.title}",
         f"You are {agent.name}. Do this task in the current folder.",
         *_context(store, s, task, agent, mentions),
-        _section("What its dependencies handed in", _inputs(store, s, task)),
+        _section(
+            "What its dependencies handed in",
+            briefing.inputs_text(briefing.inputs(store, s.board, task)),
+        ),
         _section("Why it came back to you", record.feedback),
         _section(
             "An earlier run", ended and f"It ended early ({ended}), and its work is still here."
         ),
-        _section("Commands", _commands(s, agent)),
+        _section("Commands", _commands(s, task, agent)),
+        _section("Planning", _planning(store, s, task, agent)),
         _section("How to report", _how_to_report(s, task)),
     )
 
@@ -60,7 +66,8 @@ def resume_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         "The operator has worked on it since, and gives it back to you." if taken else "",
         _section("Why it came back to you", record.feedback),
         *_context(store, s, task, agent, mentions),
-        _section("Commands", _commands(s, agent)),
+        _section("Commands", _commands(s, task, agent)),
+        _section("Planning", _planning(store, s, task, agent)),
         _section("How to report", _how_to_report(s, task)),
     )
 
@@ -76,8 +83,8 @@ def _early_end(record: Record) -> str:
     return last.cause if worked else ""
 
 
-def _commands(s: BoardState, agent: Agent) -> str:
-    settings = s.board.settings
+def _commands(s: BoardState, task: Task, agent: Agent) -> str:
+    settings = s.board.scope(task)
     gate, others = as_shell(settings.gate), "\n".join(settings.allow)
     return _join(
         gate and f"The gate, which the work has to pass, is:\n\n{_fenced(gate, 'sh')}",
@@ -90,7 +97,7 @@ def _commands(s: BoardState, agent: Agent) -> str:
 
 
 def _how_to_report(s: BoardState, task: Task) -> str:
-    gate = " It then has to pass the gate." if s.board.settings.gate else ""
+    gate = " It then has to pass the gate." if s.board.scope(task).gate else ""
     commits = " You need not commit: Muster commits what you leave. Stay on this branch."
     return (
         f"- Finishing normally hands the work in.{gate}"
@@ -99,6 +106,7 @@ def _how_to_report(s: BoardState, task: Task) -> str:
         "`--artifact PATH` for each file to look at outside git.\n"
         f"- `muster block {task.id} 'your question'` and stop, if only a person can help.\n"
         f"- `muster note {task.id} 'text'` leaves a note; `muster add 'title'` adds a task.\n"
+        f"- `muster note {task.id} --urgent 'text'` alerts the operator, and you go on.\n"
         f"- {_QUOTING}\n"
         "- Do not edit the task's file: these commands do that."
     )
@@ -108,7 +116,9 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
     record = s.board.record(task)
     handed = hand_in_of(task, record)
     shown = changes_of(store, s.board, task, agent.name, since_review=True, limit=DIFF_LIMIT)
-    patch = whole_patch(store, s.board, handed, DIFF_LIMIT) if shown.since else shown.patch
+    patch = (
+        whole_patch(store, s.board.scope(task), handed, DIFF_LIMIT) if shown.since else shown.patch
+    )
     where = (
         "The current folder is a copy of it, which is deleted after your review: nothing that you "
         "write there is kept."
@@ -133,6 +143,7 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         *_context(store, s, task, agent, mentions),
         _section("Check each of these", "\n".join(f"- {line}" for line in checklist)),
         _section("The author's note", handed.note),
+        _section("The tasks that it proposes", _proposed(store, s, task)),
         _section("The gate", gate or "None is set."),
         _section("Earlier verdicts", "\n".join(verdicts)),
         _section("Why it is back", handed.returned and _fenced(handed.returned)),
@@ -142,7 +153,7 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         _section("Changed files", _file_list(patch)),
         _section("The diff", _diff(patch, f"muster diff {task.id}")),
         *_artifacts(shown.artifacts),
-        _section("Commands", _commands(s, agent)),
+        _section("Commands", _commands(s, task, agent)),
         _section(
             "How to answer",
             f"To point at a line, run `muster comment {task.id} PATH:LINE 'what is wrong there'`, "
@@ -153,6 +164,15 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
             "must change. The author gets your whole answer. With no verdict, nothing is approved."
             f"\n\n{_QUOTING}",
         ),
+    )
+
+
+def _proposed(store: Store, s: BoardState, task: Task) -> str:
+    return "\n\n".join(
+        f"Task {one.id}, for {one.assignee or 'anyone'}, "
+        f"after {', '.join(one.dependencies) or 'nothing'}:\n\n"
+        + _fenced(store.body(one).strip()[:_PROPOSAL_LIMIT] or one.title)
+        for one in s.board.proposals(task)
     )
 
 
@@ -209,36 +229,50 @@ def _start_of(file: str) -> str:
 def _context(
     store: Store, s: BoardState, task: Task, agent: Agent, mentions: Mentions
 ) -> list[str]:
-    standing = agent.settings.prompt and read_bytes(store.path(agent.settings.prompt))
+    standing = briefing.standing_instructions(store, s.board, task, agent)
+    facts = [f"It is for the project {task.project}." if task.project else ""]
+    facts += [
+        f"It is due {local_due(task.due)}." if task.due else "",
+        f"Its file is {store.path(task.path)}",
+    ]
     text = without_feedback(without_given_up(store.body(task)), s.board.record(task))
     for note in body.notes(text):
         if is_for_others(s, agent, body.mentioned(note)):
             text = text.replace(note, "")
     elsewhere = (f"- On task {t.id}, {m.text}" for t, m in mentions if t.key != task.key)
     return [
-        _section(
-            "Your standing instructions", standing and standing.decode("utf-8-sig", "replace")
-        ),
+        _section("Your standing instructions", standing),
+        _section("What it is part of", briefing.purpose(store, s.board, task)),
         _section(
             "The task",
-            f"Its file is {store.path(task.path)}\nNotes may be added while you work, so read that "
+            f"{' '.join(filter(None, facts))}\nNotes may be added while you work, so read that "
             f"again, or run `muster show {task.id}`, before you finish.\n\n{text.strip()}",
         ),
         _section("Notes for you", "\n".join(elsewhere)),
     ]
 
 
-def _inputs(store: Store, s: BoardState, task: Task) -> str:
-    lines = []
-    for parent in filter(None, map(s.board.find, task.dependencies)):
-        handed = s.board.record(parent).hand_in
-        lines.append(f"- Task {parent.id}, {parent.title}")
-        if handed and handed.note:
-            lines.append(f"  {handed.author or 'Note'}: " + handed.note.replace("\n", "\n  "))
-        for path in handed.artifacts if handed else ():
-            copy = handed and handed.seal and Copies(store, handed.seal.name).path(path)
-            lines.append(f"  File: {path}" + (f" (as it was approved: {copy})" if copy else ""))
-    return "\n".join(lines)
+def _planning(store: Store, s: BoardState, task: Task, agent: Agent) -> str:
+    """For whoever may be asked to plan, and for a run that follows one that has begun to."""
+    board, proposed = s.board, s.board.proposals(task)
+    listed = "\n".join(f"- {one.id} {one.title}" for one in proposed)
+    already = listed and f"These are proposed already, so do not add them again:\n\n{listed}"
+    if not agent.reviewer:
+        return already
+    workers = {one.pool: one.settings.tags for one in board.agents.values() if not one.reviewer}
+    team = (name + (f" ({', '.join(tags)})" if tags else "") for name, tags in workers.items())
+    cap, templates = board.settings.limits.added_tasks, ", ".join(template_names(store))
+    return _join(
+        f"If this task asks for a plan, propose its tasks{f', {cap} at most' if cap else ''}. They "
+        "start only once the operator has approved your hand-in.",
+        f"- `muster add 'title' --parent {task.id} --assignee NAME --depends-on IDS "
+        "--body 'what to do'` proposes one, and prints its id. `muster edit ID` changes it.\n"
+        "- `muster add --from plan.md` proposes many: a `## Title` for each, then `name:`, "
+        "`assignee:`, `after:` (other tasks' names) and `due:` lines, a blank line, and its body."
+        + (templates and f"\n- `muster add --template NAME KEY=VALUE` uses one of: {templates}."),
+        f"The team: {', '.join(team)}." if workers else "",
+        already,
+    )
 
 
 def _section(title: str, text: str | bytes | None) -> str:

@@ -44,7 +44,7 @@ class Confined(Session):
         if command not in _COMMANDS:
             raise self._refusal(f"`{one_line(command, 40)}` is refused: {only_verbs(self._caller)}")
         for option, value in options.items():
-            if value and (reason := self._closed_options.get((command, option))):
+            if value and value != "-" and (reason := self._closed_options.get((command, option))):
                 raise self._refusal(reason)
 
     def open_cockpit(self, *, read_only: bool = False, ascii_only: bool = False) -> None:

@@ -17,11 +17,14 @@ from muster.store.run_layout import RELAY_VARIABLE
 SECTIONS = {
     "Start": {"demo": "demo", "init": "setup", "doctor": "doctor"},
     "Look": {
-        **dict.fromkeys(("list", "show", "why", "log", "output"), "read"),
-        **{name: name for name in ("diff", "status", "stats", "graph")},
+        **dict.fromkeys(("list", "show", "why", "output"), "read"),
+        **{
+            name: name for name in ("log", "diff", "status", "stats", "graph", "projects", "report")
+        },
     },
-    "Steer": dict.fromkeys(
-        ("add", "edit", "move", "archive", "block", "unblock", "note", "restore", "stop"),
+    "Steer": {"add": "add"}
+    | dict.fromkeys(
+        ("edit", "move", "archive", "block", "unblock", "note", "restore", "stop"),
         "edit",
     )
     | {"retry": "retry"},

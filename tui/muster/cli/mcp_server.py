@@ -22,7 +22,8 @@ from muster.rules import permissions
 
 # Not an agent's to use, never returning, or of no effect on JSON.
 _LEFT_OUT = {"doctor": ("fix",), "output": ("follow",), "graph": ("mermaid", "format")}
-_ONLY = {"edit": ("id", "priority", "assignee")}
+_ONLY = {"edit": ("id", "priority", "assignee", "title", "depends_on", "due")}
+_VALUES = "values"  # KEY=VALUE for each of a plan's params
 _WORK = (
     "`next` claims your best task; the code nothing_to_do means that there is none. Work in its "
     "`workdir`, call `heartbeat` every few minutes, and hand it in with `submit`, with its `cost` "
@@ -72,7 +73,8 @@ class Tool:
                 if parameter.required:
                     raise UsageError("usage", f"{self.name} needs '{key}'")
             elif not isinstance(parameter, click.Option):
-                positionals.append(_text(key, value))
+                several = value if key == _VALUES and isinstance(value, list) else [value]
+                positionals += [_text(key, one) for one in several]
             elif parameter.is_flag:
                 if not isinstance(value, bool):
                     raise UsageError("usage", f"'{key}' must be true or false")
@@ -90,7 +92,8 @@ def _name(parameter: click.Parameter) -> str:
 
 def _schema(parameter: click.Parameter) -> dict[str, Any]:
     if not isinstance(parameter, click.Option):
-        return {"type": "string"}
+        listed = parameter.name == _VALUES
+        return {"type": "array", "items": {"type": "string"}} if listed else {"type": "string"}
     kind = "integer" if isinstance(parameter.type, click.IntRange) else "string"
     one = {"type": "boolean" if parameter.is_flag else kind}
     shape = {"type": "array", "items": one} if parameter.multiple else one

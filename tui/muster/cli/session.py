@@ -11,11 +11,13 @@ import click
 import msgspec
 
 from muster.model.errors import MusterError, UsageError, suggest
+from muster.model.settings import project_key
 from muster.model.task import CLOSED, Task
 from muster.model.text import one_line, printable
 from muster.operations import arguments
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
+from muster.rules.projects import tasks_of
 from muster.store.discovery import find_board
 from muster.store.store import Store
 
@@ -62,6 +64,12 @@ class Session:
 
     def look(self) -> BoardState:
         return BoardState(self.store.load(), time())
+
+    def narrowed(self, s: BoardState, project: str | None) -> list[Task] | None:
+        """The tasks of the project that `--project` names. None if it was not given."""
+        if project is None:
+            return None
+        return tasks_of(s.board.tasks.values(), project_key(arguments.project(s.board, project)))
 
     def look_at(self, task_id: str) -> tuple[BoardState, Task]:
         """Any command of the claimant's on a task renews their lease."""
@@ -231,6 +239,9 @@ def completing(words: Sequence[str]) -> Callable[[click.Context, click.Parameter
     return lambda ctx, parameter, typed: [word for word in words if word.startswith(typed.lower())]
 
 
+project_option = click.option(
+    "--project", metavar="P", help="Only this project's; `none` is the tasks with no project."
+)
 task_argument = click.argument("task_id", metavar="ID", shell_complete=complete_id)
 
 

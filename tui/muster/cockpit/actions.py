@@ -5,11 +5,16 @@ An action is carried out by the method `do_<id>` of the view, the app or one of 
 
 from typing import NamedTuple
 
-TABS = ("board", "agents", "review", "graph", "stats")
+TABS = ("board", "agents", "review", "graph", "stats", "projects", "report")
 EVERYWHERE = (*TABS, "task", "output", "diff")
 _ON_A_TASK = ("board", "agents", "review", "graph", "task", "output", "diff")
 _DESKS = ("review", "diff")
 _SEARCHED = ("review", "output", "diff")
+# In a hand-in's tree these act on the proposal under the cursor, and all others on the hand-in.
+ON_A_PROPOSAL = (
+    *("edit", "archive", "assign", "raise", "lower"),
+    *("due", "project", "comment", "block", "move"),
+)
 _SHOWN = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
 
 
@@ -91,6 +96,8 @@ look("agents", "2", "Agents")
 look("review", "3", "Review")
 look("graph", "4", "Graph")
 look("stats", "5", "Stats")
+look("projects", "6", "Projects", yields=True)
+look("report", "7", "Report", yields=True)
 look("filter", "/", "Filter, or search", (*TABS, "output", "diff"))
 look("output", "o", "Show the output of runs", _but("output"))
 look("diff", "D", "Show the task's changes", _but("diff"), yields=True)
@@ -98,8 +105,8 @@ look("zoom", "z", "Fill the screen with this pane", yields=True)
 look("follow", "f", "Follow the output, or stop", ("output",))
 look("next_match", ".", "Next match", _SEARCHED, hint="next match")
 look("previous_match", ",", "Previous match", _SEARCHED)
-look("later", "]", "Next file or run", _SEARCHED, hint="next file")
-look("earlier", "[", "Previous file or run", _SEARCHED, hint="earlier run")
+look("later", "]", "Next file, run or period", (*_SEARCHED, "report"), hint="next file")
+look("earlier", "[", "Previous file, run or period", (*_SEARCHED, "report"), hint="earlier run")
 look("archived", "A", "Show or hide archived", ("board",))
 
 read = _Declare("Read a diff", _DESKS, yields=True)
@@ -115,15 +122,20 @@ read("source", "M", "A document, or its source")
 steer = _Declare("Steer", _ON_A_TASK, writes=True)
 steer("raise", "+ =", "Raise priority", hint="priority")
 steer("lower", "-", "Lower priority")
+steer("move_down", "J", "Move down within its priority", ("board",), hint="order", yields=True)
+steer("move_up", "K", "Move up within its priority", ("board",), yields=True)
 steer("block", "b", "Block or unblock")
 steer("approve", "a", "Approve")
 steer("reject", "r", "Reject with a reason", asks=True)
 steer("new", "n", "New task", EVERYWHERE, asks=True)
+steer("template", "", "New tasks from a template", EVERYWHERE, asks=True, yields=True)
 steer("edit", "e", "Edit the task, or this file")
 steer("comment", "c", "Comment on the task, or this line", asks=True)
 steer("move", "m", "Move to a column", asks=True)
 steer("assign", "@", "Assign", asks=True)
-steer("archive", "d", "Archive")
+steer("due", "B", "Set the due date (by when)", asks=True, yields=True)
+steer("project", "#", "Set the project", asks=True, yields=True)
+steer("archive", "d", "Archive, or drop a proposal")
 steer("mark", "space", "Mark for one action", ("board", "review", "graph"))
 steer("undo", "u", "Undo your last change", EVERYWHERE)
 
@@ -143,8 +155,8 @@ team("pause", "p", "Pause or resume dispatch", hint="pause all")
 team(
     "pause_agent",
     "P",
-    "Pause or resume one agent",
-    ("board", "agents", "output"),
+    "Pause or resume one agent/project",
+    ("board", "agents", "projects", "output"),
     hint="pause agent",
 )
 team("worker", "w", "Accept muster.yml, start worker")

@@ -26,7 +26,7 @@ from muster.cockpit.live.memory import Memory
 from muster.cockpit.modals.dialog import Confirm
 from muster.cockpit.navigation import Navigator
 from muster.cockpit.preferences import load_preferences, save_theme
-from muster.cockpit.scene import Act, OpenOutput, OpenTask, Refusal, Say, Scene, Selection
+from muster.cockpit.scene import Act, Narrow, OpenOutput, OpenTask, Refusal, Say, Scene, Selection
 from muster.cockpit.screens.view import View
 from muster.cockpit.writer import Writer
 from muster.model.errors import MusterError, describe
@@ -38,7 +38,16 @@ _AWAY = 15 * 60  # this long without a key, the operator is not looking
 _MOST_BELLS = 3
 _PATIENCE = 3  # seconds that a key waits for the last one's change, or for what it acts on
 # Each loads on first use.
-_HANDLERS = ("team", "steering", "judging", "outside", "talking", "restarting")
+_HANDLERS = (
+    "team",
+    "steering",
+    "judging",
+    "adding",
+    "planning",
+    "outside",
+    "talking",
+    "restarting",
+)
 
 
 class Cockpit(KeysInTurn, inherit_bindings=False):
@@ -127,17 +136,19 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         """Only the latest, as many may have come while another program had the terminal."""
         if (snapshot := self.feed.latest) is self.scene.snapshot:
             return
-        known = {need.key for need in self.scene.snapshot.needs}
-        for _ in list({need.key for need in snapshot.needs} - known)[:_MOST_BELLS]:
+        known = {need.key for need in self.scene.snapshot.all_needs}
+        shown = {need.key for need in snapshot.needs + snapshot.elsewhere}
+        for _ in list(shown - known)[:_MOST_BELLS]:
             self.bell()
-        marked = tuple(filter(None, map(snapshot.current, self.scene.marked)))
+        current = filter(None, map(snapshot.current, self.scene.marked))
+        marked = tuple(filter(snapshot.shows, current))
         self._change(snapshot=snapshot, marked=marked)
         self._count_down()
 
     def _count_down(self) -> None:
         """Wake when the time that a request has left next reads differently."""
         snapshot = self.scene.snapshot
-        steps = (next_step(need.request, snapshot.now) for need in snapshot.needs if need.request)
+        steps = (next_step(one.request, snapshot.now) for one in snapshot.all_needs if one.request)
         if self._countdown:
             self._countdown.stop()
         if due := [step for step in steps if step is not None]:
@@ -174,7 +185,14 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         return free
 
     def reveal(self, task: Task) -> None:
-        self.navigator.reveal_on_board(task)
+        if self.scene.snapshot.shows(task):
+            self.navigator.reveal_on_board(task)
+        else:
+            self._narrow("", partial(self.navigator.reveal_on_board, task))
+
+    def _narrow(self, project: str, then: Callable[[], object]) -> None:
+        """In turn with the changes, so that the next key acts on what this one shows."""
+        self.writer.in_turn(partial(self.feed.narrow, project), lambda _: then())
 
     def judged(self) -> None:
         self.navigator.view.judged()
@@ -233,6 +251,9 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
     def on_say(self, message: Say) -> None:
         self.say(message.text, message.colour)
 
+    def on_narrow(self, message: Narrow) -> None:
+        self._narrow(message.project, partial(self._switch, "board"))
+
     def on_open_task(self, message: OpenTask) -> None:
         self.navigator.open("task", message.task)
 
@@ -251,7 +272,8 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             if method := getattr(view, f"do_{action.id}", None):
                 method()
             else:
-                self._method_for(action)(chosen or view.selection(time.monotonic()))
+                chosen = chosen or view.selection(time.monotonic())
+                self._method_for(action)(chosen.for_action(action))
         except Refusal as refusal:
             self._refuse(action, str(refusal))
         except (MusterError, OSError) as error:
@@ -284,11 +306,15 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
     def do_back(self, _: Selection) -> None:
         self._change(message=None)
         view = self.navigator.view
-        if self.scene.absence and view.away:
+        if self.scene.away and view.away:
             self._change(absence=None)
         elif self.scene.marked and view.away:
             self.unmark(self.scene.marked)
-        elif not view.step_back():
+        elif view.step_back():
+            return
+        elif self.scene.snapshot.project and self.navigator.at_rest:
+            self._narrow("", partial(self.say, "Showing all projects", ink.GOOD))
+        else:
             self.navigator.leave()
 
     def do_mark(self, chosen: Selection) -> None:
@@ -317,7 +343,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             self.navigator.open("task", task)
 
         act = partial(self.act, chosen=chosen)
-        self.ask(palette(self.scene, self.navigator.view.VIEW, act, open_task))
+        self.ask(palette(self.scene, self.navigator.view.VIEW, act, open_task, self.post_message))
 
     def _use_theme(self, wanted: str) -> None:
         name = themes.usable(wanted, self._depth)

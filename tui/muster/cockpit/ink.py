@@ -12,6 +12,10 @@ GOOD = "$ink-good"
 WARN = "$ink-warn"
 NEED = "bold $ink-need"  # a person is needed
 BAD = "$ink-bad"
+URGENT = "bold reverse $ink-bad"
+PROJECT = "$ink-keyword"
+NARROWED = "bold reverse $ink-keyword"
+PROPOSED = "italic $ink-soft"
 CODE = "$ink-code"
 KEYWORD = "$ink-keyword"
 

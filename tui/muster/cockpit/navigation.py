@@ -5,12 +5,15 @@ from importlib import import_module
 
 from textual.app import App
 
+from muster.cockpit.lines.plans import with_project
+from muster.cockpit.live.snapshot import is_pressing
 from muster.cockpit.scene import OpenOutput, Refusal, Scene, Selection
 from muster.cockpit.screens.board import BoardView
 from muster.cockpit.screens.view import View
 from muster.model.reasons import NeedKind
 from muster.model.task import Task
 from muster.model.text import one_line
+from muster.rules.attention import Need
 from muster.store.runs import all_runs
 from muster.store.store import Store
 
@@ -22,6 +25,10 @@ _WAYS_OUT = {
     "broken": "{edit} opens the file",
     "login": "log in, then {pause_agent} resumes",
     "review": "{approve} approves, {reject} rejects",
+    "queue_full": "{approve} approves, {reject} rejects",
+    "urgent": "{tell} answers, {open} opens it",
+    "overdue": "{due} sets another date",
+    "silent": "{assign} gives it to another",
 }
 
 
@@ -69,6 +76,12 @@ class Navigator:
             self._app.pop_screen()
             self.view.show(self._scene())
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether there is nothing left to go back from."""
+        view = self.view
+        return view is self._tabs[self.tab] and view.focused in view.panes()[:1]
+
     def reveal_on_board(self, task: Task) -> None:
         self.board.show(self._scene())
         self.board.reveal(task)
@@ -94,29 +107,48 @@ class Navigator:
 
     def next_need(self) -> str:
         """Go to it. Returns what it is, and the keys that deal with it."""
-        from muster.cockpit.screens.agents import AgentsView
-
         scene = self._scene()
         # Of a task's requests, keys settle only the first.
         first = scene.snapshot.needed.values()
         needs = [need for need in scene.snapshot.needs if not need.request or need in first]
         keys = [need.key for need in needs]
         if not keys:
-            raise Refusal("Nothing needs you")
+            raise Refusal(_nothing(scene))
         at = (keys.index(self._last_need) + 1) % len(keys) if self._last_need in keys else 0
-        urgent = (n for n, one in enumerate(needs) if one.request and one.key not in self._visited)
-        at = next(urgent, at)
+        new = (
+            n for n, one in enumerate(needs) if is_pressing(one) and one.key not in self._visited
+        )
+        at = next(new, at)
         need, self._last_need = needs[at], keys[at]
         self._visited = self._visited.intersection(keys) | {need.key}
-        tab = "review" if need.kind == NeedKind.REVIEW else "board" if need.task else "agents"
-        view = self.switch(tab)
-        if isinstance(view, AgentsView):
-            view.reveal_account(need.account)
-        elif need.task:
-            view.reveal(need.task)
+        self._go_to(need)
         way = "" if scene.read_only else _WAYS_OUT.get(need.kind, "")
         way = way.format_map({name: scene.key_for(name) for name in scene.keys})
         # A request shows above this message, which would outlast it.
         text = "waits for you" if need.request else one_line(need.text, 400)
-        about = f"#{need.task.id} {text}" if need.task else text
+        text = f"URGENT {text}" if need.kind == NeedKind.URGENT else text
+        about = f"#{need.task.id} {with_project(need.task).plain}{text}" if need.task else text
         return f"{at + 1} of {len(keys)}: {about}{f' ({way})' if way else ''}"
+
+    def _go_to(self, need: Need) -> None:
+        from muster.cockpit.screens.agents import AgentsView
+        from muster.cockpit.screens.projects import ProjectsView
+
+        if need.kind in (NeedKind.REVIEW, NeedKind.QUEUE_FULL):
+            view = self.switch("review")
+        else:
+            view = self.switch("board" if need.task else "projects" if need.project else "agents")
+        if isinstance(view, AgentsView):
+            view.reveal_account(need.account)
+        elif isinstance(view, ProjectsView):
+            view.reveal_project(need.project or "")
+        elif need.task:
+            view.reveal(need.task)
+
+
+def _nothing(scene: Scene) -> str:
+    snapshot = scene.snapshot
+    if not snapshot.all_needs:
+        return "Nothing needs you"
+    others = f"{len(snapshot.all_needs)} elsewhere; {scene.key_for('back')} shows all projects"
+    return f"Nothing needs you in {snapshot.project} ({others})"

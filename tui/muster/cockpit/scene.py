@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from textual.message import Message
 
-from muster.cockpit.actions import Action, shown
+from muster.cockpit.actions import ON_A_PROPOSAL, Action, shown
 from muster.cockpit.live.absence import Absence
 from muster.cockpit.live.snapshot import Member, Snapshot
 from muster.model.comment import Comment
@@ -37,6 +37,11 @@ class Scene(NamedTuple):
         return view in action.views and not (action.writes and self.read_only)
 
     @property
+    def away(self) -> Absence | None:
+        """The absence, as far as it concerns what the cockpit shows."""
+        return self.absence and self.absence.within(self.snapshot.project)
+
+    @property
     def marks(self) -> frozenset[str]:
         return frozenset(task.key for task in self.marked)
 
@@ -63,6 +68,16 @@ class Selection(NamedTuple):
     unseen: bool = False  # the view is for showing the work, but had not yet
     spot: Spot | None = None
     read: tuple[str, int] | None = None  # the request that stood whole on screen, as `Asked.seen`
+    project: str = ""  # the row of the Projects view
+    above: Task | None = None  # the cards next to the task's
+    below: Task | None = None
+    in_plan: bool = False  # the keys are in the tree of what the task proposes
+    proposal: Task | None = None
+
+    def for_action(self, action: Action) -> "Selection":
+        if self.in_plan and action.id in ON_A_PROPOSAL:
+            return Selection(self.scene, self.proposal)
+        return self
 
 
 class Refusal(Exception):
@@ -78,6 +93,11 @@ class Act(Message):
 class Say(Message):
     text: str
     colour: str
+
+
+@dataclass
+class Narrow(Message):
+    project: str
 
 
 @dataclass

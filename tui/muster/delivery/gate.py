@@ -52,7 +52,7 @@ def settle(tx: Transaction, ended: Ended) -> None:
     record = replace(record, hand_in=handed)
     if not record.branch and seals.mismatch(tx.store, tx.board, task, record):
         # A gate that formats has changed the folder. Nobody has judged it yet, so that is sealed.
-        there = seals.present(tx.store.workdir(tx.board.settings), handed.artifacts)
+        there = seals.present(tx.store.workdir(tx.board.scope(task)), handed.artifacts)
         record = seals.of_folder(tx, task, record, replace(handed, artifacts=there))
     lifecycle.advance(tx, task, record, "gate" if handed.gate else "", "passed")
 
@@ -83,7 +83,7 @@ def fail(tx: Transaction, ended: Ended, where: str = "") -> None:
             tx, task, record, "fail", result.cause, feedback=feedback, returned=returned
         )
     else:
-        cause = f"{stages.label(run.kind, tx.board.settings)} could not run: {result.cause}"
+        cause = f"{stages.label(run.kind, tx.board.scope(task))} could not run: {result.cause}"
         lifecycle.spend_attempt(tx, task, record, "fail", cause, fields={})
 
 

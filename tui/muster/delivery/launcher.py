@@ -45,6 +45,7 @@ def launch(
                 stderr=lock,
                 cwd="/",
                 env=environment(store, start.task)
+                | _project_variable(s, start)
                 | _seal_variables(store, s, start)
                 | {layout.RUN_VARIABLE: run_id},
                 start_new_session=True,
@@ -55,7 +56,7 @@ def launch(
 
 
 def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions: Mentions) -> None:
-    settings, record = s.board.settings, s.board.record(start.task)
+    settings, record = s.board.scope(start.task), s.board.record(start.task)
     space = None
     if record.branch:
         space = workspace_for(store, settings, start.task, record)
@@ -79,6 +80,12 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         "ignored": plan.board_paths,
     }
     save_json(os.path.join(folder, layout.SPEC), spec, durable=False)
+
+
+def _project_variable(s: BoardState, start: Start) -> dict[str, str]:
+    """The one whose folder and commands these are, should the task have been given another."""
+    project = s.board.worked_in(start.task)
+    return {"MUSTER_PROJECT": project} if project else {}
 
 
 def _seal_variables(store: Store, s: BoardState, start: Start) -> dict[str, str]:

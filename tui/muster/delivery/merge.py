@@ -39,12 +39,12 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
     task, record, _, _, facts = ended
     landed, handed = facts.merged or facts.nothing_to_merge, record.hand_in
     with suppress(MusterError, OSError):
-        space = workspace_for(tx.store, tx.board.settings, task, record)
+        space = workspace_for(tx.store, tx.board.scope(task), task, record)
         advance.recover(space.repository)
         landing.discard_scratch(space)
         if landed and record.in_review and handed and handed.commit:
             record = seals.caught_up(tx, task, record)
-            tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+            tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
             if tree.exists and not seals.mismatch(tx.store, tx.board, task, record):
                 landing.remove_if_landed(tree, record.hand_in or handed, facts.outputs)
         if facts.merged and facts.base and facts.commit and space.target:

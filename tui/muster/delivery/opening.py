@@ -41,10 +41,11 @@ def open_run(tx: Transaction, start: Start, run_id: str) -> Task | None:
         os.makedirs(run_path(tx.store, run_id), mode=0o700)
         if stage_of(run).judges:
             _order_copy(tx, task, record, run_id)
-        record = replace(record, run=run, launches=record.launches + bool(agent), retry_at=None)
+        launches = record.launches + bool(agent)
+        record = replace(record, run=run, launches=launches, retry_at=None, added=0)
         if agent and start.kind == RunKind.WORK:
             return claim(tx, task, agent, record)
-        if _needs_branch(tx, record):
+        if _needs_branch(tx, task, record):
             with places.for_work(tx, task, record) as placed:
                 return tx.update(task, "", record=placed)
     except places.NoPlace as error:
@@ -54,19 +55,19 @@ def open_run(tx: Transaction, start: Start, run_id: str) -> Task | None:
 
 
 def _order_copy(tx: Transaction, task: Task, record: Record, run_id: str) -> None:
-    if copy := copy_for(tx.store, tx.board.settings, hand_in_of(task, record), run_id):
+    if copy := copy_for(tx.store, tx.board.scope(task), hand_in_of(task, record), run_id):
         review_steps.order(run_path(tx.store, run_id), copy)
 
 
 def _ready(tx: Transaction, task: Task, run: Run) -> Record | None:
-    record, settings = tx.board.record(task), tx.board.settings
+    record, settings = tx.board.record(task), tx.board.scope(task)
     if record.branch:
         repository = places.repository_for_worktrees(tx.store, settings)
         if stage_of(run).moves_target:
             advance.recover(repository)
     if run.kind == RunKind.WORK:
         record = places.found_again(tx, task, replace(record, in_review=False))
-    elif _needs_branch(tx, replace(record, run=run)):
+    elif _needs_branch(tx, task, replace(record, run=run)):
         record = seals.in_review(tx, task, record)
     else:
         record = seals.caught_up(tx, task, record)
@@ -79,21 +80,21 @@ def _ready(tx: Transaction, task: Task, run: Run) -> Record | None:
     return None
 
 
-def _needs_branch(tx: Transaction, record: Record) -> bool:
+def _needs_branch(tx: Transaction, task: Task, record: Record) -> bool:
     """With worktrees, no gate runs in the operator's checkout, even on work with no branch."""
     gated = record.run and stage_of(record.run).before_verdicts
     sealed = (
         record.in_review and record.hand_in and (record.hand_in.content or record.hand_in.landed)
     )
     return bool(
-        gated and tx.board.settings.workspace == "worktree" and not (record.branch or sealed)
+        gated and tx.board.scope(task).workspace == "worktree" and not (record.branch or sealed)
     )
 
 
 def _hold_if_dropped(tx: Transaction, task: Task, record: Record) -> bool:
     """Nothing ships that the operator has taken off the target again."""
     handed, place = record.hand_in, record.place
-    top = tx.store.repository(tx.board.settings)
+    top = tx.store.repository(tx.board.scope(task))
     if not (record.in_review and top and place and handed and handed.landed):
         return False
     tip = tip_of(top, place.target)

@@ -16,7 +16,7 @@ from muster.store.store import Store
 
 
 def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
-    settings = board.settings
+    settings = board.scope(task)
     space = workspace_for(store, settings, task, board.record(task))
     tree = Worktree(space)
     wanted = bool(settings.setup and tree.needs_setup)

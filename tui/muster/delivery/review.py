@@ -41,7 +41,7 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
     """A runner that was killed has left its copy."""
     others = (run.id for run in tx.state.runs.values() if run.id != ended.run.id)
     with suppress(MusterError, OSError):
-        if top := tx.store.repository(tx.board.settings):
+        if top := tx.store.repository(tx.board.scope(ended.task)):
             review_copy.remove_all_but(tx.store.root, top, others)
     return ended.record
 
@@ -50,7 +50,7 @@ def settle(tx: Transaction, ended: Ended) -> None:
     task, record, run, result, _ = ended
     by = tx.board.agent(run.agent or "")
     intent = _verdict(ended)
-    due = review.open_seats(tx.board, record, review.hand_in_of(task, record))
+    due = review.open_seats(tx.board, task, record, review.hand_in_of(task, record))
     seat = next(filter(by.answers_to, due), None)
     with suppress(MusterError):  # the next step looks again
         record = replace(record, obstacle=obstacles.changed(tx.store, tx.state, task, record))

@@ -79,12 +79,12 @@ def seated(store: Store, task_id: str) -> Iterator[Seat]:
 def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     record, folder = board.record(task), run_path(store, run.id)
     workdir, _ = folder_of(store, board, task)
-    space = workspace_for(store, board.settings, task, record) if record.branch else None
+    space = workspace_for(store, board.scope(task), task, record) if record.branch else None
     env = environment(store, task) | {layout.RUN_VARIABLE: run.id, "PWD": workdir}
     name = [one.agent for one in record.runs if one.kind == RunKind.WORK][-1] or ""
     agent = board.agent(name)
     thread = thread_for(board, record, agent)
-    step = Plan(store, folder, board.settings, space, thread).agent(agent, reviewing=False)
+    step = Plan(store, folder, board.scope(task), space, thread).agent(agent, reviewing=False)
     preset, terms = agent.settings.preset, step["terms"]
     interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
     shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")

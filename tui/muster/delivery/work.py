@@ -12,6 +12,7 @@ from muster.model.text import one_line, printable
 from muster.operations import holds, lifecycle
 from muster.operations.claims import deferral
 from muster.operations.unchanged import changed_nothing
+from muster.rules.asking import is_handed_off
 from muster.runs.spec import Step
 from muster.store.artifacts import BadArtifact
 from muster.store.transaction import Transaction
@@ -29,6 +30,9 @@ def settle(tx: Transaction, ended: Ended) -> None:
     fields = lifecycle.requeue_fields(task)
     said = printable(result.message).replace(deferral(task), "").strip()
     refused = tuple(one_line(redact(one), 200) for one in result.refused)
+    if task.hold and is_handed_off(task, record):
+        holds.ask(tx, task, record, run.agent or "", task.hold)
+        return
     if _was_thwarted(tx, ended):
         holds.ask(tx, task, record, run.agent or "", _question(refused, said))
         return

@@ -22,7 +22,7 @@ def tidy_up(tx: Transaction, ended: Ended) -> Record:
     )
     if not record.branch:
         return record
-    tree = Worktree(workspace_for(tx.store, tx.board.settings, ended.task, record))
+    tree = Worktree(workspace_for(tx.store, tx.board.scope(ended.task), ended.task, record))
     if not tree.exists:
         return record
     with suppress(OSError):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from muster.git.repository import current_branch, real_branch, tip_of
 from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.model.seal import Place
-from muster.model.settings import Settings
+from muster.model.settings import Scope, Settings, project_key
 from muster.model.task import Task
 from muster.model.text import one_line
 from muster.store import state_dir
@@ -53,7 +54,7 @@ def base_ref(place_name: str) -> str:
     return f"refs/muster/{place_name}/base"
 
 
-def workspace_for(store: Store, settings: Settings, task: Task, record: Record) -> Workspace:
+def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> Workspace:
     workdir = os.path.realpath(store.workdir(settings))
     repository = store.repository(settings) or workdir
     place = record.place or first_release_place(store, task, record)
@@ -81,7 +82,7 @@ def first_release_place(store: Store, task: Task, record: Record) -> Place:
     return Place(name, task.started or 0, record.branch, worktree)
 
 
-def workdir_of(store: Store, settings: Settings, task: Task, record: Record) -> str:
+def workdir_of(store: Store, settings: Scope, task: Task, record: Record) -> str:
     if record.branch:
         return workspace_for(store, settings, task, record).workdir
     return store.workdir(settings)
@@ -105,9 +106,9 @@ def _branch_names(repository: str, key: str) -> Iterator[str]:
     yield from (f"{first}-{number}" for number in (*range(2, 10), os.urandom(3).hex()))
 
 
-def target_of(store: Store, settings: Settings) -> str | None:
+def target_of(store: Store, settings: Scope) -> str | None:
     """For work that starts now."""
-    pinned = read_if_there(_target_file(store))
+    pinned = read_if_there(_target_file(store, settings))
     repository = store.repository(settings)
     named = settings.target_branch or os.fsdecode(pinned or b"")
     if repository is None:
@@ -115,13 +116,14 @@ def target_of(store: Store, settings: Settings) -> str | None:
     return real_branch(repository, named) if named else current_branch(repository)
 
 
-def _target_file(store: Store) -> str:
-    return os.path.join(state_dir.board_home(store.root), "target")
+def _target_file(store: Store, settings: Scope) -> str:
+    name = f"target-{crc32(project_key(settings.project).encode()):08x}"
+    return os.path.join(state_dir.board_home(store.root), name if settings.project else "target")
 
 
-def pin_target(store: Store, settings: Settings) -> None:
+def pin_target(store: Store, settings: Scope) -> None:
     """Remember the branch that is checked out, so that a later checkout redirects nothing."""
     if settings.workspace == "worktree" and (repository := store.repository(settings)):
         with suppress(MusterError):  # a task's first run says what is wrong
             if branch := current_branch(repository):
-                write_atomic(_target_file(store), os.fsencode(branch))
+                write_atomic(_target_file(store, settings), os.fsencode(branch))

@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from muster.model import identity
 from muster.model.errors import MusterError
-from muster.model.index import Selection, TaskIndex
+from muster.model.index import PROPOSED, Selection, TaskIndex
 from muster.model.live import NOTHING_YET, Live
 from muster.model.record import NO_RECORD, Record, Run, RunOutcome
-from muster.model.settings import Agent, Settings, team
+from muster.model.settings import Agent, Scope, Settings, project_key, scopes_of, team
 from muster.model.task import PRIORITIES, STATUSES, Task, clean_id, id_key
 
 
@@ -40,6 +40,7 @@ class DialectTraits(Struct, frozen=True):
     default_priority: str | None = None
     classes: dict[str, ServiceClass] = {}
     members: tuple[str, ...] = ()  # the other tool's agents, shown in panes
+    people: tuple[str, ...] = ()  # the rest of its team
     foreign: bool = False  # claims that Muster did not make follow the other tool's rules
     claim_timeout: float | None = None  # when such a claim lapses
     marks_waiting: bool = True  # a task with open dependencies is written as blocked
@@ -66,6 +67,7 @@ class Control(Struct, frozen=True, omit_defaults=True):
 
     paused: bool = False
     paused_agents: tuple[str, ...] = ()
+    paused_projects: tuple[str, ...] = ()  # by `project_key`
     accounts: dict[str, AccountPause] = {}
     delivered: dict[str, tuple[int, ...]] = {}  # checksums of the mentions each agent has seen
 
@@ -83,6 +85,9 @@ class WorkerState(Struct, frozen=True, omit_defaults=True):
     reads: int = 1  # the newest version of a record that it understands
 
 
+_CHILDREN = Selection(attrgetter("parent"))
+
+
 class Board:
     def __init__(
         self,
@@ -95,6 +100,8 @@ class Board:
         name: str = "",
         in_git: bool = False,
         live: dict[str, Live] | None = None,
+        folders: dict[str, str] | None = None,
+        seen: dict[str, float] | None = None,
     ) -> None:
         self._use(index)
         self.records = records  # by task key
@@ -103,22 +110,31 @@ class Board:
         self.control = control
         self.in_git = in_git
         self._live = live or {}  # by run id
+        self._folders = folders or {}  # by `project_key`
+        self.seen = seen or {}  # when each pulling agent last ran a command, by lower-case name
         self.worker = worker  # None while no worker runs
         self.name = settings.name or traits.title or name
 
     def _use(self, index: TaskIndex) -> None:
         self.index = index
         self.tasks, self.by_key, self.clashes = index.by_path, index.by_key, index.clashes
-        self.__dict__.pop("_by_number", None)
+        for derived in ("_by_number", "_children", "_proposals"):
+            self.__dict__.pop(derived, None)
 
     def put(self, task: Task, replacing: Task | None = None) -> None:
         self._use(self.index.after([(self.tasks.get((replacing or task).path), task)]))
+
+    def drop(self, task: Task) -> None:
+        if there := self.tasks.get(task.path):
+            self._use(self.index.after([(there, None)]))
 
     def select(self, selection: Selection) -> list[Task]:
         return self.index.select(selection)
 
     def same_as(self, other: "Board") -> bool:
-        facts = attrgetter("control", "worker", "settings", "traits", "records", "tasks", "_live")
+        facts = attrgetter(
+            "control", "worker", "settings", "traits", "records", "tasks", "_live", "seen"
+        )
         return bool(facts(self) == facts(other))
 
     def live(self, run: Run | None) -> Live:
@@ -181,6 +197,61 @@ class Board:
             return moved[0]
         now = f"{shown.id} now names '{found.title}'" if found else f"{shown.id} is gone"
         raise MusterError("changed", f"{now}; nothing was done to '{shown.title}'")
+
+    def children(self, task: Task) -> list[Task]:
+        """Open or not, in the order they are served."""
+        return self._children.get(task.key, [])
+
+    def proposals(self, task: Task) -> list[Task]:
+        """The tasks that start only once this one is approved."""
+        return self._proposals.get(task.key, [])
+
+    @cached_property
+    def _children(self) -> dict[str, list[Task]]:
+        return self._grouped(_CHILDREN, "parent")
+
+    @cached_property
+    def _proposals(self) -> dict[str, list[Task]]:
+        return self._grouped(PROPOSED, "proposed_in")
+
+    def _grouped(self, selection: Selection, field: str) -> dict[str, list[Task]]:
+        groups: dict[str, list[Task]] = {}
+        for task in self.select(selection):
+            if (named := self.find(getattr(task, field))) and named.key != task.key:
+                groups.setdefault(named.key, []).append(task)
+        return groups
+
+    @cached_property
+    def scopes(self) -> dict[str, Scope]:
+        return scopes_of(self.settings)
+
+    def scope_named(self, project: str | None) -> Scope:
+        return self.scopes.get(project_key(project)) or self.scopes[""]
+
+    def scope(self, task: Task) -> Scope:
+        """The settings that hold for a task."""
+        return self.scope_named(self.worked_in(task) if self.settings.projects else None)
+
+    def worked_in(self, task: Task) -> str | None:
+        """The listed project whose settings hold. No edit moves work that has begun elsewhere."""
+        record = self.record(task)
+        if record.place or record.branch or record.finished or task.broken or task.kind:
+            return record.project
+        return self.scope_named(task.project).project
+
+    def has_lost_its_project(self, task: Task) -> bool:
+        """Its work must not go on in the board's own folder, and past the board's own gate."""
+        record = self.record(task)
+        return bool(
+            record.place and record.project and not self.scope_named(record.project).project
+        )
+
+    def folder(self, project: str | None) -> str:
+        """The same for projects that work in one repository or, outside git, in one folder."""
+        return self._folders.get(project_key(project)) or self._folders.get("", "")
+
+    def folder_of(self, task: Task) -> str:
+        return self.folder(self.scope(task).project)
 
     @cached_property
     def agents(self) -> dict[str, Agent]:

@@ -47,3 +47,7 @@ def describe(error: OSError | MusterError) -> str:
     cause = error.strerror or str(error)
     name = str(error.filename or "").partition("/.muster-")[0]  # a temporary file's folder
     return f"{name}: {cause}" if name else cause
+
+
+class NotATime(ValueError):
+    """Its text is the cause."""

@@ -7,12 +7,13 @@ from copy import copy
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from muster.model.task import ARCHIVED, DONE, Task
+from muster.model.task import ARCHIVED, CLOSED, DONE, Task
 
 Swap = tuple[Task | None, Task | None]  # a task before and after; None where it is absent
 Spelling = tuple[str | None, str | None]  # a status, and the word for it in a file
 _spelling = attrgetter("status", "raw_status")
 _FEW = 200  # past this many swaps, starting afresh is quicker
+_TRAIL = 64
 
 
 class Selection(NamedTuple):
@@ -24,6 +25,11 @@ class Selection(NamedTuple):
 
 CLAIMED = Selection(attrgetter("claimed_by"))
 WAITING = Selection(attrgetter("blocked_by"))
+PROPOSED = Selection(lambda task: task.proposed_in and task.status not in CLOSED)
+DUE = Selection(
+    lambda task: task.due and task.status not in CLOSED and not (task.shelved or task.proposed_in),
+    attrgetter("due", "order"),
+)
 
 
 class TaskIndex:
@@ -33,6 +39,7 @@ class TaskIndex:
         self.by_path = {task.path: task for task in tasks}
         self._selected: dict[Selection, list[Task]] = {}
         self._spellings: Counter[Spelling] | None = None
+        self._trail: tuple[set[str], ...] = (set(),)  # the last swaps' paths, newest first
         self._find_keys()
 
     def _find_keys(self) -> None:
@@ -81,9 +88,23 @@ class TaskIndex:
             gone = Counter(_spelling(old) for old, _ in swaps if old)
             come = Counter(_spelling(new) for _, new in swaps if new)
             index._spellings = index._spellings + come - gone
+        paths = {task.path for swap in swaps for task in swap if task}
+        index._trail = (paths, *self._trail[:_TRAIL])
         kept = self._selected.copy() if len(swaps) <= _FEW else {}
         index._selected = {one: _swapped(one, tasks, swaps) for one, tasks in kept.items()}
         return index
+
+    def changed_since(self, older: "TaskIndex") -> list[str]:
+        """The paths whose file differs. Only an index that is no near forebear costs a walk."""
+        paths = set[str]()
+        for step in self._trail:
+            if step is older._trail[0]:
+                break
+            paths |= step
+        else:
+            paths = self.by_path.keys() | older.by_path.keys()
+        pairs = ((path, older.by_path.get(path), self.by_path.get(path)) for path in paths)
+        return [p for p, old, new in pairs if (old and old.checksum) != (new and new.checksum)]
 
 
 def _is_filed(task: Task) -> bool:

@@ -1,6 +1,7 @@
 """Why a task stands where it does, and what can need a person. The values appear in JSON."""
 
 from enum import StrEnum, auto
+from typing import NamedTuple
 
 
 class Reason(StrEnum):
@@ -10,6 +11,8 @@ class Reason(StrEnum):
     SHELVED = auto()
     HELD = auto()
     STATUS = auto()
+    PROPOSED = auto()
+    GOAL = auto()
     CYCLE = auto()
     BAD_DEPENDENCY = auto()
     DEPENDENCY = auto()
@@ -58,14 +61,28 @@ class Reason(StrEnum):
     CLOSED = auto()
 
 
+class Why(NamedTuple):
+    code: Reason
+    text: str  # a few words, for a card
+    advice: str = ""  # the way out
+    steady: str = ""  # the text without what changes by the minute, if that differs
+
+    def __str__(self) -> str:
+        return f"{self.text}; {self.advice}" if self.advice else self.text
+
+
 class NeedKind(StrEnum):
     LOGIN = auto()
     BUDGET = auto()
+    URGENT = auto()
     PERMISSION = auto()
     QUESTION = auto()
     TAKEN = auto()
     GAVE_UP = auto()
     REVIEW = auto()
+    QUEUE_FULL = auto()
+    OVERDUE = auto()
+    SILENT = auto()
     OVERLAP = auto()
     CHANGED = auto()
     CHECKOUT_BUSY = auto()
@@ -81,6 +98,7 @@ class ProblemKind(StrEnum):
     RECORD = auto()
     CYCLE = auto()
     DEPENDENCY = auto()
+    CLAIM = auto()
 
 
 # How a verb that was given inside a run is acknowledged. Once the run has ended it is stale.

@@ -100,9 +100,10 @@ class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
     used: Usage = Usage()  # so far, for a tool that reports a conversation's total
 
 
-class Lease(Struct, frozen=True, gc=False):
+class Lease(Struct, frozen=True, omit_defaults=True, gc=False):
     agent: str
     renewed: float
+    restated: float = 0  # when the worker, not the agent, last renewed the claim in the file
 
 
 class GateResult(Struct, frozen=True, gc=False):
@@ -157,6 +158,20 @@ class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     at: float
     text: str = ""
     comments: tuple[Comment, ...] = ()
+    proposed: tuple[str, ...] = ()  # the keys of the tasks that it accepts or withdraws
+
+
+class Finish(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One time that a task was done. A repeating task has many."""
+
+    at: float
+    author: str | None = None
+    note: str = ""  # its start
+    artifacts: tuple[str, ...] = ()
+    base: str | None = None
+    content: str | None = None
+    approved_by: tuple[str, ...] = ()  # the operator also approves by moving it to done
+    mixed: bool = False  # as `Seal.mixed`
 
 
 class Held(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -209,6 +224,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     version: int
     created: float | None = None  # the task's, to tell tasks apart where ids are reused
     identity: Identity | None = None
+    project: str | None = None  # whose settings its work went by; see `Board.worked_in`
     lease: Lease | None = None
     run: Run | None = None  # stays set until its processes are gone
     in_review: bool = False  # the hand-in has been neither finished nor sent back
@@ -229,11 +245,13 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     attempts: int = 0
     rounds: int = 0
     launches: int = 0
+    added: int = 0  # tasks, by whoever last began to work on it or to review it
     requests: int = 0  # so that no two of its runs give one number to a request
     counted_from: int = 0  # the first of `runs` that limits.task_cost counts
     retry_at: float | None = None
     held: Held | None = None
     finished: float | None = None
+    finishes: tuple[Finish, ...] = ()
     runs: tuple[Run, ...] = ()
     change: FileChange | None = None
     former: tuple["Record", ...] = ()  # of other tasks that have had this id

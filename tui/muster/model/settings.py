@@ -2,14 +2,19 @@
 
 import shlex
 from typing import Annotated, Literal
+from unicodedata import normalize
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import asdict
+
+from muster.model.reasons import NeedKind
 
 HUMAN = "human"  # the operator's seat in a `review` list
 OPERATOR = "operator"
 WORKER = "worker"
 RESERVED_NAMES = (HUMAN, OPERATOR, WORKER, "none")
 NAME_PATTERN = r"\w[\w.-]{0,47}"
+PROJECT_LIMIT = 60  # characters in a name
 # Each is a module of agents/presets/.
 PRESETS = ("claude", "codex", "gemini", "opencode", "aider", "openclaw", "acp")
 COMMAND_KEYS = ("setup", "gate", "on_approved", "notify_command")  # besides each agent's `command`
@@ -54,6 +59,8 @@ class Limits(Struct, frozen=True):
     run_time: Seconds = 3600
     silence: Seconds | None = 900
     lease: Seconds = 7200
+    absence: Seconds | UnsetType | None = UNSET  # as long as the lease
+    added_tasks: Count | None = 30
     answer_wait: Annotated[float, Meta(ge=0)] | None = 300
     task_cost: Dollars | None = None
     daily_cost: Dollars | None = 20
@@ -62,6 +69,20 @@ class Limits(Struct, frozen=True):
     log_size: Annotated[int, Meta(ge=4096)] = 2 * 2**20
     file_size: Annotated[int, Meta(ge=1)] | None = 10 * 2**20
     kept_runs: Count = 200
+
+
+class ProjectSettings(Struct, frozen=True):
+    """What it leaves unset is the board's."""
+
+    workdir: str | UnsetType = UNSET
+    workspace: Literal["shared", "worktree"] | UnsetType = UNSET
+    gate: Command | UnsetType | None = UNSET
+    setup: Command | UnsetType | None = UNSET
+    review: tuple[str, ...] | UnsetType = UNSET
+    target_branch: str | UnsetType | None = UNSET
+    on_approved: Command | UnsetType | None = UNSET
+    prompt: str | None = None
+    daily_cost: Dollars | None = None
 
 
 class Settings(Struct, frozen=True):
@@ -80,8 +101,34 @@ class Settings(Struct, frozen=True):
     limits: Limits = Limits()
     notify: tuple[str, ...] = ()
     notify_command: Command | None = None
+    notify_on: tuple[NeedKind, ...] | None = None  # None is every kind
     git_history: bool = False
     statuses: dict[str, str] = {}
+    projects: dict[str, ProjectSettings] = {}
+
+
+class Scope(Settings, frozen=True):
+    """The settings that hold for a task: the board's, with its project's laid over them."""
+
+    project: str | None = None  # as muster.yml lists it
+    own_review: bool = False
+    prompt: str | None = None
+    daily_cost: float | None = None
+
+
+def project_key(name: str | None) -> str:
+    """A project's name as it is compared. Empty for none."""
+    return " ".join(normalize("NFC", name).casefold().split()) if name else ""
+
+
+def scopes_of(settings: Settings) -> dict[str, Scope]:
+    """By `project_key`. The first is for tasks of no listed project."""
+    shared = asdict(settings)
+    found = {"": Scope(**shared)}
+    for name, project in settings.projects.items():
+        own = {key: value for key, value in asdict(project).items() if value is not UNSET}
+        found[project_key(name)] = Scope(**shared | own, project=name, own_review="review" in own)
+    return found
 
 
 class Agent(Struct, frozen=True):

@@ -16,8 +16,16 @@ class Status(StrEnum):
     ARCHIVED = "archived"
 
 
+class Kind(StrEnum):
+    """Tasks that no agent is given."""
+
+    GOAL = "goal"  # done when its children are
+    SCHEDULE = "schedule"  # puts a fresh copy of a plan on the board at each occurrence
+
+
 BACKLOG, TODO, IN_PROGRESS, REVIEW, BLOCKED, DONE, ARCHIVED = STATUSES = tuple(Status)
 CLOSED = (DONE, ARCHIVED)
+DRAFTS = ("draft", "drafts")  # as a status or a folder
 PRIORITIES = ("critical", "high", "medium", "low")
 
 # Inode, size, mtime and ctime: whatever touches a file changes this.
@@ -36,7 +44,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     key: str  # the id as it is compared; see id_key
     path: str  # relative to the board
     title: str
-    order: str  # sorts as the task is served: priority, then id
+    order: str  # sorts as the task is served: priority, then `sort_before`, then id
     column: str  # the key of its status's column
     status: Status | None = None  # None when unknown, or when the file is broken
     raw_status: str | None = None
@@ -46,7 +54,9 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     tags: tuple[str, ...] = ()
     depends_on: tuple[str, ...] = ()
     blocked_by: tuple[str, ...] = ()
+    may_depend_on: tuple[str, ...] = ()  # what `needs` or the like lists, if it may be a task
     hold: str | None = None  # the `blocked:` line
+    handed_off: bool = False  # the board's own tool put it in review with that hold
     claimed_at: float | None = None
     scheduled_for: float | None = None
     cron: str | None = None
@@ -55,13 +65,27 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     updated: float | None = None
     started: float | None = None
     completed: float | None = None
+    project: str | None = None
+    parent: str | None = None
+    kind: Kind | None = None
+    proposed_in: str | None = None  # the task whose approval lets this one start
+    due: float | None = None  # a date alone stands for its last second
+    sort_before: str | None = None  # see `order_of`
+    urgent: tuple[str, ...] = ()  # notes for the operator, who has written none since
     service_class: str | None = None  # may carry a WIP limit of its own
     shelved: str | None = None  # why it is never dispatched, such as "a draft"
     mentions: tuple[Mention, ...] = ()
     problems: tuple[str, ...] = ()  # each names file, line and cause
-    broken: bool = False  # nothing but the id could be read
+    warnings: tuple[str, ...] = ()  # like problems, but it can run
+    unread: tuple[str, ...] = ()  # attributes that hold a default in place of what the file says
+    odd_header: bool = False  # JSON, TOML, or fields with no fences
+    broken: bool = False  # nothing but its id and its parent could be read
     stamp: Stamp = (0, 0, 0, 0)
     checksum: int = 0  # of the file
+
+    def differs(self, name: str, value: object) -> bool:
+        """Whether writing the value would change what the file says."""
+        return name in self.unread or getattr(self, name) != value
 
     @property
     def assignee(self) -> str | None:
@@ -79,6 +103,10 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
         if self.hold is None and self.status == BLOCKED and not self.blocked_by:
             return "no reason given"
         return self.hold
+
+    @property
+    def is_draft(self) -> bool:
+        return bool(self.shelved) or (self.status is None and self.column.lower() in DRAFTS)
 
     @property
     def modified(self) -> float:
@@ -102,3 +130,19 @@ def id_order(key: str) -> str:
     if key.isdecimal():
         return key.zfill(10)
     return re.sub(r"\d+", lambda digits: digits[0].zfill(10), key)
+
+
+def position_of(key: str, sort_before: str | None) -> tuple[str, str]:
+    """The id that a task sorts just before, and the digits of a fraction among those that do.
+
+    `7` is `7/5`, and `7/25` comes before it. A task that has not been moved is its own id with no
+    digits, so that moving one task changes one file.
+    """
+    found = sort_before and re.fullmatch(r"#?([\w.-]+)(?:/([0-9]{0,200}[1-9])0*)?", sort_before)
+    return (id_key(found[1]), found[2] or "5") if found else (key, "")
+
+
+def order_of(rank: int, key: str, sort_before: str | None) -> str:
+    """A space sorts before `!`, and both before all that an id may hold."""
+    anchor, digits = position_of(key, sort_before)
+    return f"{rank:02}{id_order(anchor)}" + (f" {digits} {id_order(key)}" if digits else "!")

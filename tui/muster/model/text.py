@@ -19,6 +19,18 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 
+def in_markdown(text: str, limit: int = 200) -> str:
+    """One line that cannot become a link, a tag, a table cell or emphasis."""
+    return re.sub(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text, limit))
+
+
+def as_code(text: str) -> str:
+    """A markdown code span, in which a path stays as it is."""
+    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    pad = " " if "`" in text else ""
+    return f"{ticks}{pad}{one_line(text)}{pad}{ticks}"
+
+
 def is_legible(character: str) -> bool:
     """Beyond ASCII, many a mark is blank or passes for another, and so are a few letters."""
     if character.isascii():

@@ -2,13 +2,21 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from muster.model.board import Board
-from muster.model.errors import UsageError, suggest
-from muster.model.settings import NAME_PATTERN, OPERATOR, RESERVED_NAMES
-from muster.model.spelling import parse_duration, parse_time, priority_named, squash, status_named
+from muster.model.errors import MusterError, NotATime, UsageError, suggest
+from muster.model.settings import NAME_PATTERN, OPERATOR, PROJECT_LIMIT, RESERVED_NAMES, project_key
+from muster.model.spelling import (
+    parse_duration,
+    priority_named,
+    read_time,
+    squash,
+    status_named,
+)
 from muster.model.task import STATUSES
 from muster.model.text import one_line, printable
+from muster.rules import projects
 from muster.rules.schedule import next_occurrence
 
 TITLE_LIMIT = 300
@@ -52,6 +60,27 @@ def words(typed: Iterable[str], marker: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part for part in parts if part and part.lower() != "none"))
 
 
+def project(board: Board, typed: str) -> str | None:
+    """Spelled as the board already does. Empty or `none` is no project."""
+    name = normalize("NFC", one_line(typed))
+    if len(name) > PROJECT_LIMIT or (name and not any(map(str.isalnum, name))):
+        advice = f"a project's name is up to {PROJECT_LIMIT} characters, with a letter or a digit"
+        raise UsageError("bad_name", advice)
+    return (
+        projects.names(board).get(project_key(name), name)
+        if name.lower() not in ("", "none")
+        else None
+    )
+
+
+def known_project(board: Board, typed: str) -> str:
+    known = projects.names(board)
+    if name := known.get(project_key(typed)):
+        return name
+    advice = suggest(typed, known.values())
+    raise MusterError("unknown_project", f"there is no project {one_line(typed, 60)}; {advice}")
+
+
 def ids(typed: Iterable[str]) -> tuple[str, ...]:
     return words((",".join(one.split()) for one in typed), "#")
 
@@ -75,19 +104,50 @@ def text(typed: str, required_as: str | None = None) -> str:
 
 
 def moment(typed: str, now: float) -> float | None:
-    """A date, a time, or a delay such as `2h`. Empty or `none` is no time at all."""
-    if typed.strip().lower() in ("", "none"):
+    """A time to come, or a delay such as `2h`. Empty or `none` is no time at all."""
+    return None if typed.strip().lower() in ("", "none") else _time(typed, now)
+
+
+def due(typed: str, now: float) -> float | None:
+    """A day with no time of day is its last second. Empty or `none` is no time at all."""
+    return None if typed.strip().lower() in ("", "none") else _time(typed, now, day_ends=True)
+
+
+def since(typed: str, now: float) -> float:
+    """A time in the past: `7d` is that long ago, and `monday` is the last one."""
+    if (found := _time(typed, now, past=True)) > now:
+        raise UsageError(
+            "bad_time", f"'{one_line(typed, 60)}' is yet to come; try 'monday' or '7d'"
+        )
+    return found
+
+
+def _time(typed: str, now: float, *, past: bool = False, day_ends: bool = False) -> float:
+    if re.fullmatch(r"\D*[\d.]+ ?M\b.*", typed):
+        raise UsageError(
+            "bad_time", f"'{one_line(typed, 60)}' could be minutes or months; try '30d'"
+        )
+    if (offset := _offset(one_line(typed).lower(), past)) is not None:
+        return now + offset
+    try:
+        return read_time(typed, now, past=past, day_ends=day_ends)
+    except NotATime as cause:
+        examples = "'monday' or '7d'" if past else "'friday 9am' or '2h'"
+        message = f"'{one_line(typed, 60)}' is not a time: {cause}"
+        raise UsageError("bad_time", f"{message}. Try '2027-01-31 09:00', {examples}") from None
+
+
+def _offset(typed: str, past: bool) -> float | None:
+    """Seconds from now, for `2h`, `in an hour` or `3 days ago`."""
+    if typed == "now":
+        return 0
+    found = re.fullmatch(r"(in \+?|\+)?(.*?)( from now)?( ago)?", typed)
+    assert found
+    ahead, amount, ago = found[1] or found[3], re.sub(r"^an? ", "1 ", found[2]), found[4]
+    delay = None if re.fullmatch(r"[\d.]+", amount) else parse_duration(amount)
+    if delay is None or delay >= 3e9 or (ahead and ago):
         return None
-    relative = typed.strip().lower().removeprefix("in ").removeprefix("+")
-    if not relative.isdecimal() and (delay := parse_duration(relative)) is not None and delay < 3e9:
-        return now + delay
-    # Prose after a date is fine in a file, but here "2027-01-31 nine" must not mean midnight.
-    exact = re.fullmatch(
-        r"[\d-]{10}([Tt ]+\d\d?:[\d:.]+ ?([AaPp][Mm])? ?(Z|UTC|[+-][\d:]+)?)?", typed.strip()
-    )
-    if exact and (parsed := parse_time(typed)) is not None:
-        return parsed
-    raise UsageError("bad_time", f"'{typed}' is not a time; write '2027-01-31 09:00', or '2h'")
+    return -delay if ago or (past and not ahead) else delay
 
 
 def cron(typed: str, now: float) -> str | None:

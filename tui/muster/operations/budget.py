@@ -12,6 +12,7 @@ from muster.operations.perform import VerbResult, require_current_worker
 from muster.rules import permissions, spend
 from muster.rules.board_state import BoardState
 from muster.rules.readiness import why_cost_spent, why_no_spending
+from muster.rules.scopes import why_project_spent
 from muster.store import inbox
 from muster.store import run_layout as layout
 from muster.store.runs import all_runs, run_path
@@ -36,7 +37,8 @@ def report(tx: Transaction, task_id: str, used: Usage) -> VerbResult:
     said = [f"{task.id} has cost {spend.of_task(tx.board, tx.board.record(task))} so far"]
     if used.cost is None:
         said.append(f"That leaves out these tokens, as {name} has no `prices`")
-    if limit := why_cost_spent(tx.state, task) or why_no_spending(tx.state):
+    daily = why_no_spending(tx.state) or why_project_spent(tx.state, task.project)
+    if limit := why_cost_spent(tx.state, task) or daily:
         said.append(f"Stop now, and hand in or release it: {limit.text}")
     return VerbResult(task, ". ".join(said))
 
@@ -116,13 +118,21 @@ def publish(tx: Transaction) -> None:
 
 def _share(budget: object, run: Run) -> object:
     """The part of it that can stop this run."""
-    return isinstance(budget, dict) and (budget.get("day"), budget.get("runs", {}).get(run.id))
+    if not isinstance(budget, dict):
+        return None
+    return budget.get("day"), *(budget.get(part, {}).get(run.id) for part in ("runs", "projects"))
 
 
 def _budget(s: BoardState) -> dict[str, object] | None:
     """It leaves out what the runners count for themselves."""
     limits = s.board.settings.limits
-    if (limits.task_cost, limits.daily_cost, limits.daily_tokens) == (None, None, None):
+    projects = _of_projects(s)
+    if (limits.task_cost, limits.daily_cost, limits.daily_tokens, projects) == (
+        None,
+        None,
+        None,
+        {},
+    ):
         return None
     runs: dict[str, float | None] = {}
     for key, run in s.runs.items():
@@ -137,4 +147,24 @@ def _budget(s: BoardState) -> dict[str, object] | None:
         "daily_tokens": [limits.daily_tokens, (today.tokens or 0) - (before.tokens or 0)],
     }
     day = {name: pair for name, pair in both.items() if pair[0] is not None}
-    return {"runs": runs, "day": day, "midnight": spend.next_midnight(s.now)}
+    return {"runs": runs, "day": day, "projects": projects, "midnight": spend.next_midnight(s.now)}
+
+
+def _of_projects(s: BoardState) -> dict[str, list[object]]:
+    """For each run: its project's daily cost, what that has spent, and the runs that share it."""
+    board, midnight = s.board, spend.midnight(s.now)
+    groups: dict[str, list[Run]] = {}
+    for key, run in s.runs.items():
+        project = spend.project_of(board, key, board.records[key])
+        if run.agent and board.scope_named(project).daily_cost is not None:
+            groups.setdefault(project, []).append(run)
+    ended = spend.by_project(board, midnight, open_too=False) if groups else {}
+    found: dict[str, list[object]] = {}
+    for project, runs in groups.items():
+        today = spend.total(
+            [*(spend.since(run, midnight) for run in ended.get(project, ())), *runs]
+        )
+        before = spend.total(spend.carried(run) for run in runs if run.carried_at == midnight)
+        spent, ids = (today.cost or 0) - (before.cost or 0), [run.id for run in runs]
+        found |= {run_id: [board.scope_named(project).daily_cost, spent, ids] for run_id in ids}
+    return found

@@ -58,7 +58,7 @@ def changes_of(
     limit: int = PATCH_LIMIT,
 ) -> Changes:
     """Reads files and runs git: keep it off a UI loop."""
-    record, top = board.record(task), store.repository(board.settings)
+    record, top = board.record(task), store.repository(board.scope(task))
     # First, so that a change while reading is caught.
     seen = fingerprint(store, board, task) if is_in_review(board, task) else ""
     work = work_of(store, board, task)
@@ -81,7 +81,7 @@ def changes_of(
     earlier, replayed = None, None
     if since_review and judged:
         with _remarking(remarks, f"It cannot be compared with revision {judged}"):
-            then = sealed(store, board, seals_kept[judged])
+            then = sealed(store, board.scope(task), seals_kept[judged])
             earlier, replayed = then, _replayed(top, then, work)
     own_paths = store.paths_in(top) if top else []
     files, patch = _compare(Reader(top), work, earlier, replayed, own_paths, limit, remarks)
@@ -91,7 +91,7 @@ def changes_of(
     placed = [PlacedComment(one, one.path, 0, False, False, False) for one in comments]
     if comments:
         with _remarking(remarks, "The comments' lines could not be found"):
-            revisions = {n: sealed(store, board, one) for n, one in seals_kept.items()}
+            revisions = {n: sealed(store, board.scope(task), one) for n, one in seals_kept.items()}
             placed, more = comment_places.place(top, work, files, comments, revisions)
             if earlier and judged:  # an older one that was acted on has been seen to
                 placed = [c for c in placed if not _is_settled(c, judged, pending)]
@@ -111,7 +111,7 @@ def _clashes(store: Store, board: Board, task: Task, work: Work) -> list[str]:
     record = board.record(task)
     if not (record.branch and work.base and work.content):
         return []
-    space = workspace_for(store, board.settings, task, record)
+    space = workspace_for(store, board.scope(task), task, record)
     top, tip = space.repository, tip_of(space.repository, space.target)
     if tip is None or tip == work.base:
         return []
@@ -195,10 +195,10 @@ def _patch(pairs: list[Pair], limit: int) -> Patch:
 
 def deliverables(store: Store, board: Board, task: Task) -> list[tuple[str, str]]:
     """Each file of the last hand-in, with a short fact about it."""
-    handed, top = board.record(task).hand_in, store.repository(board.settings)
+    handed, top = board.record(task).hand_in, store.repository(board.scope(task))
     if handed is None:
         return []
-    work, facts = sealed(store, board, handed), {}
+    work, facts = sealed(store, board.scope(task), handed), {}
     trouble: list[str] = []
     with _remarking(trouble, "not available"):
         if top and work.base and work.content:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, NothingToDo, UsageError
+from muster.model.reasons import Why
 from muster.model.record import Intent, IntentVerb, Lease, Record, RunKind
 from muster.model.settings import Agent
 from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
@@ -23,7 +24,8 @@ from muster.operations import (
 from muster.operations.perform import VerbResult
 from muster.operations.reconcile import reconcile
 from muster.operations.rewinds import refuse_if_rewound
-from muster.rules import permissions, review, stages
+from muster.rules import permissions, review, scopes, stages
+from muster.rules.board_state import BoardState
 from muster.rules.explain import explain
 from muster.rules.queues import Queues
 from muster.rules.readiness import why_no_spending, why_not_start
@@ -40,7 +42,7 @@ def claim_next(tx: Transaction) -> VerbResult:
     if spent := why_no_spending(tx.state):
         raise NothingToDo("nothing_to_do", f"nothing for {agent.name}: {spent}")
     queues = Queues(tx.state)
-    if to_review := queues.to_review(agent):
+    if to_review := [t for t in queues.to_review(agent) if not _project_waits(tx.state, t)]:
         task = to_review[0]
         verdicts.note_shown(tx, task.id, review.hand_in_of(task, tx.board.record(task)).revision)
         return VerbResult(task, f"{task.id} waits for your review")
@@ -61,9 +63,13 @@ def claim_next(tx: Transaction) -> VerbResult:
     return VerbResult(task, f"{agent.name} claimed {task.id}")
 
 
+def _project_waits(s: BoardState, task: Task) -> Why | None:
+    return scopes.why_project_paused(s, task.project) or scopes.why_project_spent(s, task.project)
+
+
 def claim(tx: Transaction, task: Task, agent: Agent, record: Record) -> Task:
     fields = {"status": IN_PROGRESS, "claimed_by": agent.name, "claimed_at": tx.now}
-    record = replace(record, in_review=False, retry_at=None, finished=None, mentions=())
+    record = replace(record, in_review=False, retry_at=None, finished=None, mentions=(), added=0)
     with places.for_work(tx, task, record) as placed:
         return tx.update(task, "claim", task.title, fields=fields, record=placed, actor=agent.name)
 
@@ -203,7 +209,7 @@ def _has_news(tx: Transaction, task: Task, record: Record, named: tuple[str, ...
 
 def _claim_outputs(tx: Transaction, task: Task, record: Record) -> None:
     if record.branch and record.hand_in and record.hand_in.commit:
-        tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+        tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
         tree.claim_outputs(record.hand_in.commit)
 
 

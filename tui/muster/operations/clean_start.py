@@ -11,7 +11,7 @@ from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.model.task import Task
-from muster.operations import lifecycle, places
+from muster.operations import consequences, lifecycle, places
 from muster.store.files import safe_name
 from muster.store.transaction import Transaction
 
@@ -23,13 +23,21 @@ def start_clean(tx: Transaction, task: Task) -> str | None:
 
     This saves the task and its record, so read both again. Holds and counts stay as they are.
     """
+    for proposal in tx.board.proposals(task):
+        consequences.withdraw(tx, proposal)
+    if tx.board.has_lost_its_project(task):  # so its repository is not known, and all there stays
+        stored = tx.board.record(task)
+        _save(tx, task, replace(stored, branch=None, place=None, kept=places.with_kept(stored)), "")
+        return None
     record = places.found_again(tx, task, tx.board.record(task))
     if not (record.place and record.place.branch):
         # The old edits stay in the shared folder, so they stay in the task's diff.
-        _save(tx, task, places.in_folder(tx, task, record) if record.place else record, "")
+        stays = record.place and record.project == tx.board.scope_named(task.project).project
+        left = places.in_folder(tx, task, record) if stays else replace(record, place=None)
+        _save(tx, task, left, "")
         return None
-    places.repository_for_worktrees(tx.store, tx.board.settings)
-    tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+    places.repository_for_worktrees(tx.store, tx.board.scope(task))
+    tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
     ref, whole = keep(tree, safe_name(task.key))
     left = replace(record, branch=None, place=None, kept=places.with_kept(record))
     where = [f"The old work is kept as {ref}."] if ref else []

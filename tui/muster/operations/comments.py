@@ -75,7 +75,7 @@ def withdraw_at(tx: Transaction, task_id: str, location: str) -> VerbResult:
     task = tx.board.get(task_id)
     record = tx.board.record(task)
     pending = review.pending_comments(record, tx.actor)
-    spellings = _spellings(tx, location)
+    spellings = _spellings(tx, task, location)
     found = [one for name in spellings for one in pending if one.location == name]
     if not found:
         where = some_paths([one.location for one in pending], 10)
@@ -119,9 +119,9 @@ def _excerpt(code: str) -> str:
     )
 
 
-def _spellings(tx: Transaction, path: str) -> list[str]:
+def _spellings(tx: Transaction, task: Task, path: str) -> list[str]:
     """From the repository's top, as a diff has it, or else from the workdir."""
-    within = os.path.join(subfolder(tx.store, tx.board), path)
+    within = os.path.join(subfolder(tx.store, tx.board.scope(task)), path)
     return list(dict.fromkeys(map(os.path.normpath, (path, within))))
 
 
@@ -129,8 +129,11 @@ def _from_seal(
     tx: Transaction, task: Task, typed: str, line: int, last_line: int, old_side: bool
 ) -> tuple[str, str]:
     """The file's path as a diff has it, and those lines."""
-    work, reader = work_of(tx.store, tx.board, task), Reader(tx.store.repository(tx.board.settings))
-    spellings = _spellings(tx, typed)
+    work, reader = (
+        work_of(tx.store, tx.board, task),
+        Reader(tx.store.repository(tx.board.scope(task))),
+    )
+    spellings = _spellings(tx, task, typed)
     new = reader.files(work, spellings)
     old = reader.files(work._replace(content=work.base, artifacts={}), spellings)
     path = next((one for one in spellings if one in new or one in old), None)

@@ -10,10 +10,13 @@ from typing import NamedTuple
 from muster.model.errors import MusterError, suggest
 from muster.model.reasons import ProblemKind
 from muster.model.task import BLOCKED, CLOSED, TODO, Task
+from muster.operations.doctor_headers import HeaderFix, header_fix
+from muster.operations.doctor_warnings import warnings_about
 from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
-from muster.rules.readiness import problems_by_kind, why_rewound
+from muster.rules.problems import problems_by_kind
+from muster.rules.readiness import why_rewound
 from muster.store.files import read_if_there
 from muster.store.store import Store
 from muster.store.task_files import FILE_LIMIT
@@ -41,6 +44,12 @@ def examine(store: Store, s: BoardState) -> list[Finding]:
         if task.stamp[1] > FILE_LIMIT * 0.95 and not task.broken:
             text = f"{task.path}: close to the limit of 1 MiB; move the bulk to another file"
             found.append(Finding(text, task, warning=True))
+        header = header_fix(store, task)
+        mend_header = partial(_replace, task, header) if header else None
+        if mend_header and task.broken:
+            mends[ProblemKind.FILE] = mend_header
+        elif header:
+            found.append(Finding(f"{task.path}: {header.cause}", task, True, mend_header))
         for kind, text in problems_by_kind(s, task):
             found.append(Finding(text, task, mend=mends.get(kind)))
         if (
@@ -52,6 +61,7 @@ def examine(store: Store, s: BoardState) -> list[Finding]:
             found.append(Finding(text, task, warning=True, mend=partial(_move, task)))
         if task.status not in CLOSED:
             found += _unknown_assignees(s, task)
+            found += [Finding(text, task, warning=True) for text in warnings_about(board, task)]
     return found
 
 
@@ -69,13 +79,20 @@ def _unknown_assignees(s: BoardState, task: Task) -> list[Finding]:
 def mend(tx: Transaction, others: Sequence[Finding] = ()) -> VerbResult:
     """The message is the diff of all that was mended."""
     permissions.require(tx.board, tx.actor, "run doctor --fix")
+    diffs = _mend_all(tx, [*examine(tx.store, tx.state), *others])
+    if diffs:  # a file that has been mended may show a second fault
+        diffs += _mend_all(tx, examine(tx.store, tx.state))
+    return VerbResult(None, diffs)
+
+
+def _mend_all(tx: Transaction, findings: Sequence[Finding]) -> str:
     diffs = []
-    for finding in [*examine(tx.store, tx.state), *others]:
+    for finding in findings:
         task = finding.task
         if finding.mend and (task is None or tx.board.tasks.get(task.path) == task):
             with suppress(MusterError):  # it stays in the list of problems
                 diffs.append(finding.mend(tx))
-    return VerbResult(None, "".join(diffs))
+    return "".join(diffs)
 
 
 def _original_of(store: Store, s: BoardState, task: Task) -> Task | None:
@@ -108,6 +125,11 @@ def _drop_self_dependency(task: Task, tx: Transaction) -> str:
         fields["status"] = TODO
     after = tx.update(task, "edit", "no longer depends on itself", fields=fields)
     return _diff(before, tx.store.text(after), task.path, after.path)
+
+
+def _replace(task: Task, fix: HeaderFix, tx: Transaction) -> str:
+    tx.log("edit", tx.replace_file(task, fix.before.encode(), fix.after.encode()), fix.done)
+    return _diff(fix.before, fix.after, task.path, task.path)
 
 
 def _move(task: Task, tx: Transaction) -> str:

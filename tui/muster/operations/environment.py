@@ -24,6 +24,7 @@ def environment(store: Store, task: Task | None) -> dict[str, str]:
         "MUSTER_AGENT",
         "MUSTER_TASK",
         "MUSTER_TASK_FILE",
+        "MUSTER_PROJECT",
         layout.RUN_VARIABLE,
         layout.RELAY_VARIABLE,
     )
@@ -32,9 +33,10 @@ def environment(store: Store, task: Task | None) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in private}
     env["PATH"] = os.pathsep.join([_command_folder(store), env.get("PATH", os.defpath)])
     env["MUSTER_BOARD"] = store.root
-    return env | (
-        {"MUSTER_TASK": task.id, "MUSTER_TASK_FILE": store.path(task.path)} if task else {}
-    )
+    if task:
+        env |= {"MUSTER_TASK": task.id, "MUSTER_TASK_FILE": store.path(task.path)}
+        env |= {"MUSTER_PROJECT": task.project} if task.project else {}
+    return env
 
 
 def _command_folder(store: Store) -> str:

@@ -15,7 +15,7 @@ from muster.store.store import Store
 
 def fingerprint(store: Store, board: Board, task: Task) -> str:
     record = board.record(task)
-    handed, workdir = hand_in_of(task, record), store.workdir(board.settings)
+    handed, workdir = hand_in_of(task, record), store.workdir(board.scope(task))
     work: object = handed.content or (handed.seal and handed.seal.name)
     if not (work or record.branch):  # a verdict will seal it as it then stands
         stamps = [stamp_at(os.path.join(workdir, path)) for path in handed.artifacts]

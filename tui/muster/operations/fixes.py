@@ -49,7 +49,7 @@ def hand_in_fix(
     record = seals.caught_up(tx, task, tx.board.record(task))
     handed = review.hand_in_of(task, record)
     if record.branch:  # or the fix could pass for a running reviewer's leavings
-        Worktree(workspace_for(tx.store, tx.board.settings, task, record)).note_outputs()
+        Worktree(workspace_for(tx.store, tx.board.scope(task), task, record)).note_outputs()
     record = replace(
         lifecycle.without_claim(tx, record), returned=f"The operator's own fix to {path}"
     )
@@ -66,18 +66,18 @@ def _take_back(tx: Transaction, task: Task, record: Record, file: str, base: byt
     with suppress(MusterError, OSError):
         write_atomic(file, base)
         if record.branch and record.hand_in and record.hand_in.commit:
-            worktree = workspace_for(tx.store, tx.board.settings, task, record).worktree
+            worktree = workspace_for(tx.store, tx.board.scope(task), task, record).worktree
             run_git(worktree, "reset", "--quiet", "--mixed", record.hand_in.commit)
 
 
 def _file(store: Store, board: Board, task: Task, path: str) -> str:
     """Where it lies, if it can be fixed now."""
-    record, top = board.record(task), store.repository(board.settings)
+    record, top = board.record(task), store.repository(board.scope(task))
     _refuse_if_busy(board, task, record)
-    work, workdir = work_of(store, board, task), workdir_of(store, board.settings, task, record)
+    work, workdir = work_of(store, board, task), workdir_of(store, board.scope(task), task, record)
     folder = top or workdir
     if record.branch:
-        folder = workspace_for(store, board.settings, task, record).worktree
+        folder = workspace_for(store, board.scope(task), task, record).worktree
     if not os.path.isdir(folder):
         raise MusterError("wrong_step", f"the folder of {task.id} is gone: {folder}")
     folder, workdir = os.path.realpath(folder), os.path.realpath(workdir)
@@ -109,7 +109,7 @@ def _refuse_if_busy(board: Board, task: Task, record: Record) -> None:
         advice = f"`muster shell {task.id}` opens its folder"
         raise MusterError("wrong_step", f"{task.id} is not in review; {advice}")
     if record.run and not stages.stage_of(record.run).judges:
-        what = stages.label(record.run.kind, board.settings)
+        what = stages.label(record.run.kind, board.scope(task))
         raise MusterError("running", f"the {what} of {task.id} is running; wait for it")
     if handed.landed or handed.shipped or (handed.commit and not record.branch):
         raise MusterError("wrong_step", f"{task.id} has already landed; fix it in a new task")
@@ -119,7 +119,7 @@ def _refuse_if_busy(board: Board, task: Task, record: Record) -> None:
 
 def _unsealed(store: Store, board: Board, task: Task, record: Record) -> list[str]:
     """What else the next revision would take in. In a shared folder that is anybody's change."""
-    found, top = seals.mismatch(store, board, task, record), store.repository(board.settings)
+    found, top = seals.mismatch(store, board, task, record), store.repository(board.scope(task))
     sealed = record.hand_in.content if record.in_review and record.hand_in else None
     if found or record.branch or not (top and sealed):
         return found

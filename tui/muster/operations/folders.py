@@ -15,7 +15,7 @@ from muster.store.store import Store
 
 def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:
     """The folder, and one line to print on entering it."""
-    record, settings = board.record(task), board.settings
+    record, settings = board.record(task), board.scope(task)
     folder, what = store.workdir(settings), "the project's workdir"
     own = [workdir_of(store, settings, task, record)] if record.branch else []
     own += [workspace_for(store, settings, task, record).worktree] if record.branch else []
@@ -39,13 +39,16 @@ def _warning(board: Board, task: Task, record: Record) -> str:
     if record.working:
         return f"{record.working} is working here now, and your edits would mix with theirs."
     if run := record.run:
-        what = f"{run.kind} by {run.agent}" if run.agent else stages.label(run.kind, board.settings)
+        what = (
+            f"{run.kind} by {run.agent}" if run.agent else stages.label(run.kind, board.scope(task))
+        )
         return f"The {what} is running; edits will need `muster submit {task.id}` afterwards."
     if task.status not in CLOSED and (record.in_review or record.branch):
         return f"Edits will need `muster submit {task.id}`."
     if not record.branch:
         others = (one for one in board.records.values() if one.working and not one.branch)
-        if busy := next(others, None):
+        here = (one for one in others if board.folder(one.project) == board.folder_of(task))
+        if busy := next(here, None):
             return f"{busy.working} is working here now, on another task."
     return ""
 

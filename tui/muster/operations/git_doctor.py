@@ -12,6 +12,7 @@ from muster.git.unfit import Unfit
 from muster.git.workspace import target_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
+from muster.model.settings import Scope
 from muster.model.task import CLOSED, Task
 from muster.model.text import some_paths
 from muster.operations import obstacles, places
@@ -31,11 +32,14 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
     with suppress(MusterError):  # the check of the settings says that git is missing
         s = obstacles.as_they_are(store, s, [*s.obstructed, *(task for task, _ in s.in_review)])
         found += [Finding(f"task {t.id}: {why_obstructed(s, t)}", t) for t in s.obstructed]
-        if top := store.repository(s.board.settings):
-            found += [] if s.obstructed else _checkout(store, s, top)
-            found += (one for task in s.unsettled for one in _worktree(store, s, task))
-            found += _other_targets(store, s)
-            found += _dropped(store, s, top)
+        for scope in s.board.scopes.values():
+            if top := store.repository(scope):
+                tasks = [task for task in s.unsettled if s.board.scope(task) is scope]
+                busy = [] if s.obstructed else _checkout(store, scope, top)
+                found += (one for one in busy if one not in found)
+                found += (one for task in tasks for one in _worktree(store, s, task))
+                found += _other_targets(store, s, scope, tasks)
+                found += _dropped(store, s, scope, top)
     return found + [Finding(f"kept: {one}", warning=True) for one in leftovers(store, s)]
 
 
@@ -69,9 +73,9 @@ def _untrack(tx: Transaction) -> str:
     return "".join(f"git rm --cached {path}\n" for path in listed) + "Commit that to finish.\n"
 
 
-def _checkout(store: Store, s: BoardState, top: str) -> Iterator[Finding]:
-    target = target_of(store, s.board.settings)
-    merges = s.board.settings.workspace == "worktree"
+def _checkout(store: Store, scope: Scope, top: str) -> Iterator[Finding]:
+    target = target_of(store, scope)
+    merges = scope.workspace == "worktree"
     if merges and target and (obstacle := checkout.in_the_way(top, target, ())):
         yield Finding(f"a {obstacle.text}; {obstacle.advice}", warning=True)
 
@@ -80,7 +84,7 @@ def _worktree(store: Store, s: BoardState, task: Task) -> Iterator[Finding]:
     record = s.board.record(task)
     if not record.branch or record.run or record.lease or s.status(task) in CLOSED:
         return
-    tree = Worktree(workspace_for(store, s.board.settings, task, record))
+    tree = Worktree(workspace_for(store, s.board.scope(task), task, record))
     if not (tree.exists and git_folder(tree.path)):
         return
     try:
@@ -97,18 +101,21 @@ def _worktree(store: Store, s: BoardState, task: Task) -> Iterator[Finding]:
         yield Finding(text, task, warning=True)
 
 
-def _other_targets(store: Store, s: BoardState) -> Iterator[Finding]:
-    target = target_of(store, s.board.settings)
-    for task in s.unsettled:
+def _other_targets(
+    store: Store, s: BoardState, scope: Scope, tasks: list[Task]
+) -> Iterator[Finding]:
+    target = target_of(store, scope)
+    for task in tasks:
         record = s.board.record(task)
-        if record.branch and (own := places.target_for(store, s.board.settings, record)) != target:
+        if record.branch and (own := places.target_for(store, scope, record)) != target:
             yield Finding(
                 f"task {task.id} began on {own}, and lands there, not on {target}", task, True
             )
 
 
-def _dropped(store: Store, s: BoardState, top: str) -> Iterator[Finding]:
-    records = [(r.finished or 0, key, r.hand_in) for key, r in s.board.records.items()]
+def _dropped(store: Store, s: BoardState, scope: Scope, top: str) -> Iterator[Finding]:
+    own = (one for one in s.board.records.items() if s.board.scope_named(one[1].project) is scope)
+    records = [(record.finished or 0, key, record.hand_in) for key, record in own]
     landed = [(when, key, one) for when, key, one in records if when and one and one.landed]
     for _, key, handed in sorted(landed, key=lambda one: one[0])[-_RECENT:]:
         task, tip = s.board.by_key.get(key), tip_of(top, handed.target)

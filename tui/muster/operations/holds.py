@@ -100,7 +100,8 @@ def hold(
     actor = actor or tx.actor
     claimant = tx.state.claimant(task) or actor
     theirs = tx.board.traits.foreign and claimant.lower() != actor.lower()  # not ours to end
-    if tx.board.record(task).working or (tx.state.status(task) == IN_PROGRESS and not theirs):
+    working = tx.board.record(task).working == claimant
+    if working or (tx.state.status(task) == IN_PROGRESS and not theirs):
         fields |= lifecycle.REQUEUED
     stored = None if record == NO_RECORD else record
     return tx.update(task, action, reason, fields=fields, record=stored, note=note, actor=actor)
@@ -176,6 +177,8 @@ def free(
     fields: dict[str, Any] = {"hold": None}
     if task.status == BLOCKED and not task.blocked_by:
         fields["status"] = REVIEW if record.in_review else TODO
+    elif asking.is_handed_off(task, tx.board.record(task)):
+        fields["status"] = TODO
     stored = None if record == NO_RECORD else record
     task = tx.update(task, action, task.held or "", fields=fields, record=stored, note=note or None)
     if record.in_review and not record.run and not stages.due(tx.board, task, record):

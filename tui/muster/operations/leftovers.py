@@ -1,6 +1,7 @@
 """Work that is kept because it never landed, and that no open task is going to take up."""
 
 import os
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from muster.git.commands import answer
 from muster.git.workspace import first_release_place
 from muster.model.record import NO_RECORD
 from muster.model.seal import Place
+from muster.model.settings import Settings
 from muster.model.task import CLOSED, Task
 from muster.rules.board_state import BoardState
 from muster.store import state_dir
@@ -27,7 +29,8 @@ class Leftover(NamedTuple):
 
 
 def leftovers(store: Store, s: BoardState) -> list[Leftover]:
-    found, known = [], set[str | None]()
+    found: dict[str | None, list[Leftover]] = {}  # by project
+    known: set[str | None] = set()
     for key, stored in s.board.records.items():
         task = s.board.by_key.get(key)
         for record in (stored, *stored.former):
@@ -44,8 +47,10 @@ def leftovers(store: Store, s: BoardState) -> list[Leftover]:
                 places.append(
                     (place, f"{who} was {'cancelled' if current else 'removed'} unmerged")
                 )
-            found += [Leftover(key, one.branch, one.worktree, why) for one, why in places]
-    return _still_there(store, s, found) + _unknown(store, known)
+            left = (Leftover(key, one.branch, one.worktree, why) for one, why in places)
+            found.setdefault(record.project, []).extend(left)
+    there = (_still_there(store, s.board.scope_named(name), left) for name, left in found.items())
+    return [*chain.from_iterable(there), *_unknown(store, known)]
 
 
 def _old_place(store: Store, key: str, branch: str | None) -> Place:
@@ -54,8 +59,8 @@ def _old_place(store: Store, key: str, branch: str | None) -> Place:
     )
 
 
-def _still_there(store: Store, s: BoardState, found: list[Leftover]) -> list[Leftover]:
-    top = store.repository(s.board.settings) if found else None
+def _still_there(store: Store, settings: Settings, found: list[Leftover]) -> list[Leftover]:
+    top = store.repository(settings) if found else None
     listed = top and answer(top, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/")
     branches = set((listed or "").split("\n"))
     checked = (

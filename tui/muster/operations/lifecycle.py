@@ -1,6 +1,5 @@
 """The turns in a task's life that several verbs and the worker share."""
 
-from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,17 +9,16 @@ from muster.git.workspace import workdir_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.comment import as_markdown
 from muster.model.errors import MusterError
-from muster.model.index import WAITING
 from muster.model.record import HandIn, Held, HoldKind, Lease, Record
 from muster.model.settings import OPERATOR, WORKER
-from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
+from muster.model.task import BLOCKED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import count, one_line, some
-from muster.operations import places, seals
+from muster.operations import consequences, places, seals
 from muster.rules import review, stages
-from muster.rules.dependencies import is_done
+from muster.rules.dependencies import is_done, open_children
 from muster.rules.explain import explain
 from muster.rules.timers import OWN_STOP_GRACE
-from muster.store.transaction import Stale, Transaction
+from muster.store.transaction import Transaction
 
 UNCLAIMED: dict[str, Any] = {"claimed_by": None, "claimed_at": None}
 REQUEUED = {"status": TODO, **UNCLAIMED}
@@ -57,7 +55,7 @@ def hand_in(
     before = record.hand_in
     if before and not before.final:
         # An ignored file that was handed in once would otherwise go with the worktree.
-        workdir = workdir_of(tx.store, tx.board.settings, task, record)
+        workdir = workdir_of(tx.store, tx.board.scope(task), task, record)
         artifacts = tuple(dict.fromkeys(artifacts + seals.present(workdir, before.artifacts)))
     handed = HandIn(
         revision=review.next_revision(record),
@@ -102,7 +100,7 @@ def _sealed(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Reco
     """The worker leaves a branch to the gate's run, which also sends an agent's unfit work back."""
     if not record.branch:
         return seals.of_folder(tx, task, record, handed)
-    tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+    tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
     if tx.actor != WORKER and tree.exists:
         try:
             return replace(record, hand_in=seals.of_worktree(tx.store, tree, handed))
@@ -123,18 +121,24 @@ def advance(
 ) -> Task:
     """Save a step of the review, and finish the task if it was the last."""
     last = not (stages.due(tx.board, task, record) or task.held or record.run or record.obstacle)
+    last = last and not tx.board.has_lost_its_project(task)  # whose stages are not known
+    stays = task.status == REVIEW or (task.status == BLOCKED and not last)
+    fields: dict[str, Any] = {} if stays else {"status": REVIEW}
     if last:
         note = "\n\n".join(filter(None, [note, _unsent(record)])) or None
-        record = replace(closed(tx, record), comments=())
-    stays = task.status == REVIEW or (task.status == BLOCKED and not last)
-    fields = {"status": DONE} if last else {} if stays else {"status": REVIEW}
+        record = replace(closed(record), comments=())
+        fields = {"status": IN_PROGRESS, "kind": Kind.GOAL}
+        if not open_children(tx.board, task):
+            fields = {"status": DONE}
+            record = consequences.finished(record, review.finish_of(record, record.hand_in, tx.now))
     task = tx.update(
         task, action, detail, fields=fields | UNCLAIMED, record=record, note=note, actor=actor
     )
     if last:
-        tx.log("done", task, task.title + (" (no change)" if _is_empty(record) else ""), actor)
-        release_dependents(tx, task)
-    return task
+        if task.status == DONE:
+            tx.log("done", task, task.title + (" (no change)" if _is_empty(record) else ""), actor)
+        consequences.follow_up(tx, task)
+    return tx.board.by_key.get(task.key, task) if last else task
 
 
 def _unsent(record: Record) -> str:
@@ -147,7 +151,8 @@ def _unsent(record: Record) -> str:
     )
 
 
-def closed(tx: Transaction, record: Record) -> Record:
+def closed(record: Record) -> Record:
+    """The task's own work is over, though it may yet wait for its children."""
     return replace(
         record,
         in_review=False,
@@ -157,42 +162,13 @@ def closed(tx: Transaction, record: Record) -> Record:
         place=None,
         kept=places.with_kept(record),
         obstacle=None,
-        finished=tx.now,
+        finished=None,
         reserved=None,
         feedback=None,
         returned="",
         thread=None,
         retry_at=None,
     )
-
-
-def release_dependents(tx: Transaction, finished: Task) -> None:
-    for task in tx.board.select(WAITING):
-        if any(tx.board.find(one) is finished for one in task.blocked_by):
-            with suppress(Stale, MusterError, OSError):  # the next pass finishes the chain
-                unblock_if_due(tx, task)
-
-
-def unblock_if_due(tx: Transaction, task: Task) -> None:
-    """Met ids move from `blocked_by` to `depends_on`. A `blocked:` line is never touched."""
-    board = tx.board
-    met = tuple(
-        one
-        for one in task.blocked_by
-        if (other := board.find(one)) and other.key not in board.clashes and is_done(board, other)
-    )
-    if not met or task.status in CLOSED or task.status is None or board.is_rewound(task):
-        return
-    gone = set(met)
-    left = tuple(one for one in task.blocked_by if one not in gone)
-    fields: dict[str, Any] = {
-        "blocked_by": left,
-        "depends_on": tuple(dict.fromkeys(task.depends_on + met)),
-    }
-    if not left and task.status == BLOCKED:
-        fields["status"] = TODO
-    action = "edit" if left else "unblock"
-    tx.update(task, action, f"{', '.join(met)} done", fields=fields, actor=WORKER)
 
 
 def send_back(tx: Transaction, task: Task, record: Record, feedback: str, returned: str) -> Record:
@@ -249,7 +225,7 @@ def spend_attempt(
     delay: bool = True,
 ) -> Task:
     """Count a failure. The task is tried again later or, at the limit, held with the cause."""
-    settings, attempts = tx.board.settings, record.attempts + 1
+    settings, attempts = tx.board.scope(task), record.attempts + 1
     record = replace(record, attempts=attempts)
     if attempts >= settings.limits.attempts:
         tx.log(action, task, cause)
@@ -291,4 +267,7 @@ def standing(tx: Transaction, task: Task) -> str:
     if task.status == DONE and is_done(tx.board, task):
         freed = [step.after.id for step in tx.steps if step.action == "unblock"]
         return f"{task.id} is done" + (f", which unblocks {some(freed)}" if freed else "")
-    return f"{task.id}: {explain(tx.state, task)}"
+    accepted = [step.after.id for step in tx.steps if step.action == "accept"]
+    return f"{task.id}: {explain(tx.state, task)}" + (
+        f"; {some(accepted)} may start" if accepted else ""
+    )

@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from muster.model.errors import Forceable
 from muster.model.reasons import Reason
-from muster.model.record import NO_RECORD, Record
-from muster.model.task import ARCHIVED, BLOCKED, DONE, IN_PROGRESS, REVIEW, Task
+from muster.model.record import NO_RECORD, Finish, Record
+from muster.model.settings import OPERATOR
+from muster.model.task import ARCHIVED, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import some
-from muster.operations import arguments, holds, lifecycle, rewinds
+from muster.operations import arguments, consequences, holds, lifecycle, rewinds
 from muster.operations.perform import VerbResult
-from muster.rules import permissions, review
+from muster.rules import goals, permissions, review
 from muster.rules.dependencies import is_done
+from muster.rules.explain import explain
 from muster.rules.readiness import why_column_full, why_dependencies_wait
 from muster.store.transaction import Transaction
 
@@ -28,35 +30,79 @@ def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> 
     record, current = tx.board.record(task), s.status(task)
     if target == BLOCKED and (task.blocked_by or not tx.board.traits.marks_waiting):
         return holds.block(tx, task_id, "moved to blocked")  # the status alone would not hold it
-    if current == target and column in (task.column, target):
+    if current == target and column in (task.column, target) and not (force and _is_proposed(task)):
         return VerbResult(task, f"{task.id} is already in {task.raw_status}")
     if not force:
         _check(tx, task, column, target)
-    if current == target:  # two columns of one status
+    if current == target and not _is_proposed(task):  # two columns of one status
         task = tx.update(task, "move", f"{task.raw_status} -> {column}", fields={"status": column})
     elif target in (REVIEW, DONE) and not force and _is_a_hand_in(tx, task, target):
         task = lifecycle.hand_in(tx, task, record, s.claimant(task))
     else:
         task = _place(tx, task, column, target, force)
+    withdrawn = [step.after.id for step in tx.steps if step.action == "withdraw"]
+    dropped = f"; what it proposed is withdrawn ({some(withdrawn)})" if withdrawn else ""
     unmerged = f"; branch {record.branch} is kept, unmerged" if record.branch else ""
     return VerbResult(
-        task, lifecycle.standing(tx, task) + (unmerged if task.status in (DONE, ARCHIVED) else "")
+        task, lifecycle.standing(tx, task) + (unmerged if task.status in CLOSED else "") + dropped
     )
 
 
 def archive(tx: Transaction, task_id: str) -> VerbResult:
+    """A goal's open tasks are cancelled with it. A proposal is dropped from its plan."""
     permissions.require(tx.board, tx.actor, "archive")
     task = tx.board.get(task_id)
-    waiting = tx.state.graph.children.get(task.key, [])
-    ids = some([tx.board.by_key[key].id for key in waiting])
+    whole = not is_done(tx.board, task) and (task.kind == Kind.GOAL or task.proposed_in)
+    below = goals.descendants(tx.board, task) if whole else []
+    parts = [one for one in below if tx.state.status(one) not in CLOSED]
+    gone = {one.key for one in (task, *parts)}
     archived, message = move(tx, task_id, ARCHIVED)
-    return VerbResult(archived, f"{message}; {ids} can no longer start" if ids else message)
+    for part in parts:
+        if tx.board.by_key[part.key].status != ARCHIVED:
+            move(tx, part.id, ARCHIVED)
+    waiting = [
+        one
+        for one in tx.state.open_tasks
+        if not is_done(tx.board, task)
+        if any((other := tx.board.find(d)) and other.key in gone for d in one.dependencies)
+    ]
+    for one in waiting:
+        if task.proposed_in and one.proposed_in:
+            _bridge(tx, one, gone)
+    if parts:
+        message += f"; so are {some([one.id for one in parts])}"
+    if stuck := [one.id for one in waiting if not (task.proposed_in and one.proposed_in)]:
+        message += f"; {some(stuck)} can no longer start"
+    return VerbResult(archived, message)
+
+
+def _bridge(tx: Transaction, task: Task, dropped: set[str]) -> None:
+    """It now waits for whatever the dropped proposals waited for."""
+    wanted = list(task.dependencies)
+    kept: dict[str, None] = {}
+    for one in wanted:
+        other = tx.board.find(one)
+        if other and other.key in dropped:
+            wanted += [further for further in other.dependencies if further not in wanted]
+        else:
+            kept[one] = None
+    fields: dict[str, Any] = {"depends_on": tuple(kept), "blocked_by": ()}
+    fields |= {"status": TODO} if task.blocked_by else {}
+    tx.update(task, "edit", f"depends_on {', '.join(kept) or 'none'}", fields=fields)
+
+
+def _is_proposed(task: Task) -> bool:
+    return bool(task.proposed_in) and task.status not in CLOSED
 
 
 def _check(tx: Transaction, task: Task, column: str, target: str | None) -> None:
     s, record = tx.state, tx.board.record(task)
     cause = None
-    if target in (REVIEW, DONE) and record.run and record.working:
+    if _is_proposed(task) and target != ARCHIVED:
+        cause = f"it is only proposed, and `muster approve {task.proposed_in}` lets it start"
+    elif task.kind and target in (REVIEW, DONE) and not (record.open or is_done(tx.board, task)):
+        cause = f"it is a {task.kind} ({explain(s, task).text}), with no work to hand in"
+    elif target in (REVIEW, DONE) and record.run and record.working:
         cause = f"{record.working} is still working on it; wait, or `muster stop {task.id}`"
     elif target == DONE and s.status(task) == REVIEW:
         cause = f"it is in review, and `muster approve {task.id}` finishes it"
@@ -66,7 +112,7 @@ def _check(tx: Transaction, task: Task, column: str, target: str | None) -> None
         cause = f"it is held ({task.held}); `muster unblock {task.id}` frees it"
     elif target == IN_PROGRESS and (waiting := why_dependencies_wait(s, task)):
         cause = f"it {waiting.text}" if waiting.code != Reason.CYCLE else waiting.text
-    elif tx.board.traits.foreign and not record.working and (claimant := s.claimant(task)):
+    elif tx.board.traits.foreign and (claimant := s.claimant(task)) not in (None, record.working):
         cause = f"{claimant} has claimed it"
     elif full := why_column_full(s, task, column):
         cause = full.text
@@ -76,7 +122,7 @@ def _check(tx: Transaction, task: Task, column: str, target: str | None) -> None
 
 def _needs_approval(tx: Transaction, task: Task) -> bool:
     handed = review.hand_in_of(task, tx.board.record(task))
-    return bool(review.seats(tx.board, replace(handed, adopted=False)))
+    return bool(review.seats(tx.board, task, replace(handed, adopted=False)))
 
 
 def _is_a_hand_in(tx: Transaction, task: Task, target: str) -> bool:
@@ -90,8 +136,14 @@ def _place(tx: Transaction, task: Task, column: str, target: str | None, forced:
     fields: dict[str, Any] = {"status": column, **lifecycle.UNCLAIMED}
     was_done = is_done(tx.board, task)
     if target == DONE:
-        record = lifecycle.closed(tx, record)
+        by_hand = Finish(tx.now, tx.state.owner(task), approved_by=(OPERATOR,))
+        record = lifecycle.closed(record)
+        record = (
+            replace(record, finished=tx.now) if was_done else consequences.finished(record, by_hand)
+        )
         fields["hold"] = None
+        for proposal in tx.board.proposals(task):  # which nobody has approved
+            consequences.withdraw(tx, proposal)
     elif target == ARCHIVED:
         record = replace(record, in_review=False, finished=record.finished if was_done else None)
         fields["completed"] = (task.completed or task.modified) if was_done else None
@@ -99,9 +151,11 @@ def _place(tx: Transaction, task: Task, column: str, target: str | None, forced:
         record = replace(
             lifecycle.fresh_counts(record) if was_done else record, in_review=False, finished=None
         )
+    if task.proposed_in and target != ARCHIVED:
+        fields["proposed_in"] = None
     detail = f"{task.raw_status} -> {column}{' (forced)' if forced else ''}"
     stored = None if record == NO_RECORD else record
     task = tx.update(task, "move", detail, fields=fields, record=stored)
-    if target == DONE:
-        lifecycle.release_dependents(tx, task)
+    if target in CLOSED:
+        consequences.follow_up(tx, task)
     return task

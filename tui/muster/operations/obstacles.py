@@ -26,7 +26,7 @@ from muster.store.transaction import Transaction
 
 
 def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
-    board, settings = s.board, s.board.settings
+    board, settings = s.board, s.board.scope(task)
     if obstacle := changed(store, s, task, record):
         return obstacle
     due = stages.due(board, task, record) if s.status(task) == REVIEW else None
@@ -42,7 +42,7 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     handed = review.hand_in_of(task, record)
     if not (due and due.stage.moves_target and handed.base and handed.commit):
         return None
-    if s.checkout_busy and s.checkout_busy.key != task.key:
+    if (first := s.checkout_busy(task)) and first.key != task.key:
         return None
     touched = changed_between(repository, handed.base, handed.commit, store.paths_in(repository))
     earlier = record.obstacle.paths if record.obstacle else ()  # a merge may follow a rename
@@ -74,6 +74,7 @@ def _also_handed_in_by(s: BoardState, task: Task, paths: list[str]) -> list[str]
         key
         for key, record in s.board.records.items()
         if mine and key != task.key and (theirs := record.hand_in) and theirs.at > mine.at
+        if s.board.folder(record.project) == s.board.folder_of(task)
         if any(lies_in(path, theirs.artifacts) for path in paths)
     ]
 

@@ -1,8 +1,8 @@
 """A seal's patch alone, without the checks, hunks and comments that `changes_of` adds."""
 
-from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.record import HandIn
+from muster.model.settings import Settings
 from muster.operations import file_diffs
 from muster.operations.changes import Patch
 from muster.operations.file_sides import Reader
@@ -10,12 +10,12 @@ from muster.operations.shown_work import sealed
 from muster.store.store import Store
 
 
-def whole_patch(store: Store, board: Board, handed: HandIn, limit: int) -> Patch:
-    top = store.repository(board.settings)
+def whole_patch(store: Store, settings: Settings, handed: HandIn, limit: int) -> Patch:
+    top = store.repository(settings)
     if not (top and handed.base and handed.content):
         return Patch()
     try:
-        work, own = sealed(store, board, handed), store.paths_in(top)
+        work, own = sealed(store, settings, handed), store.paths_in(top)
         pairs = file_diffs.compared(file_diffs.in_git(Reader(top), handed.base, work, own, limit))
     except (MusterError, OSError):
         return Patch(whole=False)

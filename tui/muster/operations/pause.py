@@ -1,11 +1,12 @@
-"""Pausing and resuming dispatch, for the board or one agent."""
+"""Pausing and resuming dispatch, for the board, one agent or one project."""
 
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, suggest
-from muster.model.settings import Agent
-from muster.operations.perform import VerbResult
-from muster.rules import permissions
+from muster.model.settings import Agent, project_key
+from muster.operations import arguments
+from muster.operations.perform import VerbResult, require_current_worker
+from muster.rules import permissions, projects
 from muster.store.transaction import Transaction
 
 
@@ -38,8 +39,22 @@ def resume(tx: Transaction, name: str | None = None) -> VerbResult:
     return VerbResult(None, f"Resumed {name or 'dispatch'}")
 
 
+def pause_project(tx: Transaction, typed: str, *, paused: bool = True) -> VerbResult:
+    """None of its tasks starts, is reviewed by an agent or lands. What is running goes on."""
+    permissions.require(tx.board, tx.actor, "pause dispatch" if paused else "resume dispatch")
+    require_current_worker(tx, "--project")
+    control, key = tx.board.control, project_key(typed)
+    name = typed if key in control.paused_projects else arguments.known_project(tx.board, typed)
+    keys = {*control.paused_projects, key} - (set() if paused else {key})
+    tx.set_control(replace(control, paused_projects=tuple(sorted(keys))))
+    tx.log("pause" if paused else "resume", None, f"project {name}")
+    return VerbResult(None, f"Paused {name}; runs under way go on" if paused else f"Resumed {name}")
+
+
 def _named(tx: Transaction, name: str) -> list[Agent]:
     team = tx.state.team
     if found := [agent for agent in team.values() if agent.answers_to(name.lstrip("@"))]:
         return found
-    raise MusterError("unknown_agent", f"there is no agent {name}; {suggest(name, team)}")
+    is_project = project_key(name) in projects.names(tx.board)
+    advice = "for the project, say --project" if is_project else suggest(name, team)
+    raise MusterError("unknown_agent", f"there is no agent {name}; {advice}")

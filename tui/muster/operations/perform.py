@@ -7,13 +7,16 @@ from typing import Concatenate, NamedTuple, ParamSpec
 from muster.model.errors import MusterError, describe
 from muster.model.record import RECORD_VERSION
 from muster.model.task import Task
+from muster.rules.absence import patience
 from muster.rules.board_state import BoardState
+from muster.store import presence
 from muster.store.pages import write_pages
 from muster.store.store import Store
 from muster.store.transaction import Stale, Step, Transaction, transaction
 
 P = ParamSpec("P")
 _TRIES = 20
+_STILL_SEEN = 10.0
 
 
 class VerbResult(NamedTuple):
@@ -42,6 +45,7 @@ def perform(
     for _ in range(_TRIES):
         try:
             with transaction(store, actor) as tx:
+                _note_presence(tx)
                 try:
                     task, message = verb(tx, *args, **kwargs)
                 finally:
@@ -54,6 +58,16 @@ def perform(
         except OSError as error:
             raise MusterError("io_error", f"not saved: {describe(error)}") from None
     raise MusterError("busy", "another program keeps changing the task's file; try again")
+
+
+def _note_presence(tx: Transaction) -> None:
+    """Not for each of a burst of commands, as every cockpit and the worker hear of it."""
+    name, board = tx.actor.lower(), tx.board
+    fresh = min(_STILL_SEEN, (patience(board) or _STILL_SEEN) / 10)
+    pulls = name in board.agents and board.agents[name].pulls
+    if pulls and not 0 <= tx.now - board.seen.get(name, 0) < fresh:
+        presence.note(tx.store.private(presence.FILE), name, tx.now)
+        board.seen[name] = tx.now
 
 
 def require_current_worker(tx: Transaction, verb: str) -> None:

@@ -25,7 +25,7 @@ from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
 from muster.model.seal import Place
-from muster.model.settings import Settings
+from muster.model.settings import Scope, Settings
 from muster.model.task import REVIEW, Task
 from muster.store import state_dir
 from muster.store.discovery import git_folder
@@ -45,7 +45,7 @@ def new_place(task: Task, now: float) -> Place:
 @contextmanager
 def for_work(tx: Transaction, task: Task, record: Record) -> Iterator[Record]:
     """The record with a place. A new branch is given up again if the record cannot be saved."""
-    record, settings = found_again(tx, task, record), tx.board.settings
+    record, settings = found_again(tx, task, record), tx.board.scope(task)
     if record.branch or settings.workspace == "shared":
         yield record if record.branch else in_folder(tx, task, record)
         return
@@ -82,7 +82,7 @@ def _worktree(store: Store, place: Place) -> str:
 
 def in_folder(tx: Transaction, task: Task, record: Record) -> Record:
     """The task's diff starts from how the folder stands now, less what it has itself handed in."""
-    settings, handed = tx.board.settings, record.hand_in
+    settings, handed = tx.board.scope(task), record.hand_in
     if record.place and not (handed and handed.seal and handed.at > record.place.began):
         return record  # its last run left work that is in no seal
     place = replace(record.place, began=tx.now) if record.place else new_place(task, tx.now)
@@ -107,7 +107,7 @@ def with_kept(record: Record) -> tuple[Place, ...]:
     return tuple(kept)
 
 
-def target_for(store: Store, settings: Settings, record: Record) -> str | None:
+def target_for(store: Store, settings: Scope, record: Record) -> str | None:
     """The task's own, under any new name. Only `target_branch` replaces one that was deleted."""
     repository = store.repository(settings)
     own = record.place.target if record.place and record.branch else None
@@ -128,11 +128,11 @@ def no_target(target: str | None) -> Obstacle:
 
 def found_again(tx: Transaction, task: Task, record: Record) -> Record:
     """The record with its place as git has it now, whatever was moved, copied, deleted or lost."""
-    store, settings = tx.store, tx.board.settings
+    store, settings = tx.store, tx.board.scope(task)
     if not (record.branch or (settings.workspace == "worktree" and _may_be_lost(task, record))):
         return record
     repository = store.repository(settings)
-    if repository is None:
+    if repository is None or tx.board.has_lost_its_project(task):
         return record
     place = record.place
     if not record.branch:
@@ -176,7 +176,7 @@ def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:
     found = [one for one in everyone if one.branch and ours.fullmatch(one.path)]
     place, branch = new_place(task, task.started or tx.now), f"muster/{key}"
     tip = tip_of(repository, branch)
-    target = tip_of(repository, target_of(tx.store, tx.board.settings))
+    target = tip_of(repository, target_of(tx.store, tx.board.scope(task)))
     unmerged = tip and not (target and contains(repository, target, tip))
     if unmerged and not (found or any(one.branch == branch for one in everyone)):
         found = [Checkout(_worktree(tx.store, place), branch)]

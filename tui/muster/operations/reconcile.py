@@ -9,20 +9,24 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, describe
-from muster.model.index import CLAIMED, WAITING, Selection
+from muster.model.index import CLAIMED, PROPOSED, WAITING, Selection
 from muster.model.record import HoldKind, Lease, Record, RunKind
 from muster.model.settings import WORKER
-from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Task
-from muster.operations import lifecycle, mentions, seals
+from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
+from muster.operations import consequences, holds, lifecycle, mentions, seals
 from muster.rules import review, stages
+from muster.rules.asking import is_handed_off
 from muster.rules.dependencies import is_done
 from muster.rules.dispatch import used_up, why_used_up
-from muster.rules.schedule import ran_by_a_wrong_clock, repeats_at
+from muster.rules.readiness import why_paused
+from muster.rules.schedule import next_chain, next_due, ran_by_a_wrong_clock, repeats_at
 from muster.rules.timers import claim_renewal
 from muster.store.transaction import Stale, Transaction
 
 _BATCH = 100  # records of the first release are brought up to date so many to a pass
 _REPEATING = Selection(lambda task: task.cron)
+_GOALS = Selection(lambda task: task.kind == Kind.GOAL and task.status not in CLOSED)
+_SCHEDULES = Selection(lambda task: task.kind == Kind.SCHEDULE and task.status not in CLOSED)
 
 
 def reconcile(tx: Transaction) -> list[str]:
@@ -31,7 +35,8 @@ def reconcile(tx: Transaction) -> list[str]:
     failures: list[str] = []
 
     def each(step: Callable[[Transaction, Task], None], tasks: list[Task]) -> None:
-        for task in tasks:
+        for listed in tasks:
+            task = board.tasks.get(listed.path, listed)  # an earlier step may have changed it
             if task.status is None or task.key in board.clashes or board.record(task).unreadable:
                 continue
             if board.is_rewound(task):
@@ -49,13 +54,16 @@ def reconcile(tx: Transaction) -> list[str]:
         lifted = [board.by_key.get(key) for key, record in board.records.items() if record.held]
         each(_forget_lifted_hold, [task for task in lifted if task])
         each(_reconcile_record, tx.state.unsettled)
-        if board.settings.workspace == "worktree":
-            each(_find_lost_branch, [task for task, _ in tx.state.in_review if task.started])
+        begun = (task for task, _ in tx.state.in_review if task.started)
+        each(_find_lost_branch, [t for t in begun if board.scope(t).workspace == "worktree"])
         each(_reconcile_claim, board.select(CLAIMED))
-        each(lifecycle.unblock_if_due, board.select(WAITING))
+        each(consequences.settle_proposal, board.select(PROPOSED))
+        each(consequences.finish_goal, board.select(_GOALS)[::-1])
+        each(consequences.unblock_if_due, board.select(WAITING))
         each(_repeat, board.select(_REPEATING))
         each(_hold_used_up, used_up(tx.state))
         each(_file_away, board.select(Selection(stray)))
+        each(_make_chain, board.select(_SCHEDULES))  # last, as adding may read the board anew
     finally:
         tx.actor = actor
     return failures
@@ -99,20 +107,33 @@ def _reconcile_record(tx: Transaction, task: Task) -> None:
 def _reconcile_work(tx: Transaction, task: Task, record: Record, agent: str) -> None:
     marked = task.status in (REVIEW, DONE)
     taken = (task.claimed_by or agent).lower() != agent.lower()
-    if task.hold or taken or not (marked or task.status == IN_PROGRESS):
+    lease = record.lease
+    if task.hold and is_handed_off(task, record) and not taken:
+        holds.ask(tx, task, lifecycle.without_claim(tx, record), agent, task.hold)
+    elif task.hold or taken or not (marked or task.status == IN_PROGRESS):
         fields = {} if taken else lifecycle.requeue_fields(task)
         record = lifecycle.without_claim(tx, record)
         tx.update(task, "release", f"taken from {agent} by hand", fields=fields, record=record)
-    elif record.lease and marked:
+    elif lease and marked:
         lifecycle.hand_in(tx, task, record, agent)
-    elif record.lease and tx.now - record.lease.renewed > tx.board.settings.limits.lease:
+    elif lease and (renewed := _renewed_in_file(tx, task, lease)):
+        tx.update(task, "", record=replace(record, lease=Lease(lease.agent, renewed)))
+    elif lease and tx.now - lease.renewed > tx.board.settings.limits.lease:
         record, cause = replace(record, lease=None, reserved=None), f"{agent}'s lease expired"
         record = mentions.take_back(tx, record, agent)
         lifecycle.spend_attempt(
             tx, task, record, "release", cause, fields=lifecycle.REQUEUED, delay=False
         )
     elif (due := claim_renewal(tx.board, task)) and due <= tx.now:
-        tx.update(task, "", fields={"claimed_at": tx.now})
+        restated = replace(record, lease=replace(lease, restated=tx.now)) if lease else None
+        tx.update(task, "", fields={"claimed_at": tx.now}, record=restated)
+
+
+def _renewed_in_file(tx: Transaction, task: Task, lease: Lease) -> float | None:
+    """When the agent renewed its claim with the board's own tool, if that is news."""
+    since = task.claimed_at if tx.board.traits.foreign else None
+    known = max(lease.renewed, lease.restated, tx.now - tx.board.settings.limits.lease)
+    return since if since and known < since <= tx.now else None
 
 
 def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:
@@ -165,8 +186,17 @@ def _repeat(tx: Transaction, task: Task) -> None:
             "cron_last_run": tx.now,
             "scheduled_for": None,
             "started": None,
+            **({"due": next_due(task, tx.now)} if task.due else {}),
         }
         tx.update(task, "repeat", task.cron or "", fields=fields, record=record)
+
+
+def _make_chain(tx: Transaction, schedule: Task) -> None:
+    due = next_chain(tx.board, schedule, tx.now)
+    if due and due <= tx.now and not (schedule.held or why_paused(tx.state, schedule)):
+        from muster.operations.schedules import make_chain
+
+        make_chain(tx, schedule)
 
 
 def _hold_used_up(tx: Transaction, task: Task) -> None:

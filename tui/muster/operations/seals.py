@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from muster.git.collect import Collected, collect
 from muster.git.commands import answer, git, run_git
 from muster.git.repository import changed_between, lies_in, resolve
-from muster.git.snapshot import empty_tree, snapshot
+from muster.git.snapshot import empty_tree, snapshot, with_paths_from
 from muster.git.unfit import Unfit
 from muster.git.workspace import base_ref, workspace_for
 from muster.git.worktree import Worktree
@@ -15,11 +15,12 @@ from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.record import HandIn, Record, RunKind
 from muster.model.seal import LeftOut, Omission, Seal
+from muster.model.settings import Scope
 from muster.model.task import Task
 from muster.model.text import shown_path
 from muster.operations import places
 from muster.rules import review, stages
-from muster.rules.sharing import others_worked_since
+from muster.rules.sharing import others_worked_since, projects_at_work
 from muster.store import artifacts
 from muster.store.artifacts import Copies
 from muster.store.store import Store
@@ -45,12 +46,15 @@ def of_folder(tx: Transaction, task: Task, record: Record, handed: HandIn) -> Re
     """The record with that hand-in sealed. Raises `BadArtifact`."""
     store, board = tx.store, tx.board
     place = record.place or places.new_place(task, began(task, record) or tx.now)
-    workdir, top = os.path.realpath(store.workdir(board.settings)), store.repository(board.settings)
+    workdir, top = (
+        os.path.realpath(store.workdir(board.scope(task))),
+        store.repository(board.scope(task)),
+    )
     seal, base, watched = Seal(f"{place.name}/{handed.revision}"), None, []
     try:
         if top and (found := folder_now(store, board, task, record)):
             seal, base = _keep(top, place.name, handed, found), found.base
-            mixed = others_worked_since(board, task, place.began) or any(
+            mixed = None in _neighbours(store, board, task, place.began).values() or any(
                 one.seal and one.seal.mixed and not one.final for one in record.earlier
             )
             seal = replace(seal, tree=found.content, mixed=mixed)
@@ -69,11 +73,11 @@ def began(task: Task, record: Record) -> float | None:
 
 def folder_now(store: Store, board: Board, task: Task, record: Record) -> Collected | None:
     """All that has changed in a shared folder since the work began, if git can tell."""
-    top, since = store.repository(board.settings), began(task, record)
+    top, since = store.repository(board.scope(task)), began(task, record)
     if top is None or since is None:
         return None
     base = record.place and resolve(top, base_ref(record.place.name))
-    if not base and board.settings.workspace == "worktree":
+    if not base and board.scope(task).workspace == "worktree":
         return None  # the operator's checkout is not where this task was worked on
     base = (
         base or answer(top, "rev-list", "-1", f"--before=@{int(since)}", "HEAD") or empty_tree(top)
@@ -85,7 +89,29 @@ def folder_now(store: Store, board: Board, task: Task, record: Record) -> Collec
         for path, why in omitted.items()
         if why != Omission.BOARD and os.lstat(f"{top}/{path}").st_ctime >= since - 0.02
     }
-    return Collected(tree, base, changed_between(top, base, tree, own), left_out)
+    changed, theirs = changed_between(top, base, tree, own), _neighbours(store, board, task, since)
+    apart = [folder for folder in theirs.values() if folder]
+    if foreign := {path for path in changed if lies_in(path, apart)}:
+        tree = with_paths_from(top, tree, base, foreign)
+    left_out = {path: why for path, why in left_out.items() if not lies_in(path, apart)}
+    return Collected(tree, base, [path for path in changed if path not in foreign], left_out)
+
+
+def _neighbours(
+    store: Store, board: Board, task: Task, since: float
+) -> dict[str | None, str | None]:
+    """The projects at work in this repository, each with its folder unless this task works in that.
+
+    What changed in such a folder is that project's, and may be another client's secret.
+    """
+    top = store.repository(board.scope(task))
+
+    def folder(scope: Scope) -> str:
+        return os.path.relpath(os.path.realpath(store.workdir(scope)), top)
+
+    own = folder(board.scope(task))
+    found = {name: folder(board.scope_named(name)) for name in projects_at_work(board, task, since)}
+    return {name: None if at == "." or lies_in(own, [at]) else at for name, at in found.items()}
 
 
 def _keep(top: str, place_name: str, handed: HandIn, found: Collected) -> Seal:
@@ -119,12 +145,12 @@ def caught_up(tx: Transaction, task: Task, record: Record) -> Record:
     if handed.seal or (record.branch and not handed.commit):
         return record
     if not handed.commit:
-        there = present(tx.store.workdir(tx.board.settings), handed.artifacts)
+        there = present(tx.store.workdir(tx.board.scope(task)), handed.artifacts)
         return of_folder(tx, task, record, replace(handed, artifacts=there))
-    top = tx.store.repository(tx.board.settings)
+    top = tx.store.repository(tx.board.scope(task))
     if not (record.branch and top and handed.base and resolve(top, f"{handed.commit}^{{commit}}")):
         return record
-    space = workspace_for(tx.store, tx.board.settings, task, record)
+    space = workspace_for(tx.store, tx.board.scope(task), task, record)
     changed = changed_between(top, handed.base, handed.commit, space.board_paths)
     seal = _keep(top, space.name, handed, Collected(handed.commit, handed.base, changed, {}))
     there = present(space.workdir, handed.artifacts)
@@ -138,7 +164,7 @@ def present(workdir: str, paths: tuple[str, ...]) -> tuple[str, ...]:
 
 def mismatch(store: Store, board: Board, task: Task, record: Record) -> list[str]:
     """The files that are no longer as they were sealed."""
-    handed, settings = record.hand_in, board.settings
+    handed, settings = record.hand_in, board.scope(task)
     if not (record.in_review and handed) or (handed.commit and not record.branch):
         return []
     copies = Copies(store, handed.seal.name) if handed.seal else None
@@ -171,7 +197,8 @@ def drop_earlier(store: Store, board: Board, record: Record) -> None:
 
     What it was finished on before, as a repeating task is, keeps its artifacts and its commit.
     """
-    top, last = store.repository(board.settings), record.hand_in and record.hand_in.seal
+    top = store.repository(board.scope_named(record.project))
+    last = record.hand_in and record.hand_in.seal
     for handed in record.earlier:
         if handed.seal is None:
             continue

@@ -16,6 +16,7 @@ from muster.model.board import Board
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn, Record
 from muster.model.seal import Seal
+from muster.model.settings import Settings
 from muster.model.task import CLOSED, REVIEW, Task
 from muster.model.text import count, shown_path
 from muster.operations import seals
@@ -54,11 +55,11 @@ def work_of(store: Store, board: Board, task: Task) -> Work:
     record = board.record(task)
     in_review = is_in_review(board, task) and not record.working
     handed = review.hand_in_of(task, record) if in_review else record.hand_in
-    workdir = workdir_of(store, board.settings, task, record)
+    workdir = workdir_of(store, board.scope(task), task, record)
     if handed and (handed.seal or handed.commit) and (in_review or _is_idle(task, record, handed)):
-        return sealed(store, board, handed, workdir)
+        return sealed(store, board.scope(task), handed, workdir)
     if handed and handed.final and not (record.place or record.branch or task.claimed_by):
-        return sealed(store, board, handed)  # the first release's, which sealed nothing
+        return sealed(store, board.scope(task), handed)  # the first release's, which sealed nothing
     if not has_begun(board, task):
         return Work(None, None, None, {}, [])
     named = handed.artifacts if handed and not handed.final else ()
@@ -67,14 +68,19 @@ def work_of(store: Store, board: Board, task: Task) -> Work:
         found, trouble = _as_it_stands(store, board, task, record, named), None
     except (MusterError, OSError) as error:
         found, trouble = None, describe(error)
-    if handed and found and not record.working and _is_same(store, board, workdir, handed, found):
-        return sealed(store, board, handed)
+    if (
+        handed
+        and found
+        and not record.working
+        and _is_same(store, board.scope(task), workdir, handed, found)
+    ):
+        return sealed(store, board.scope(task), handed)
     omitted = seals.naming(Seal("", trouble=trouble), found.left_out if found else {})
     return Work(
         handed if in_review and not record.branch else None,  # a verdict seals it as it stands
         found.base if found else None,
         found.content if found else None,
-        _by_path(store, board, _originals(workdir, named)),
+        _by_path(store, board.scope(task), _originals(workdir, named)),
         _remarks(omitted),
     )
 
@@ -86,8 +92,10 @@ def _is_idle(task: Task, record: Record, handed: HandIn) -> bool:
     return record.place is None or handed.at >= record.place.began or task.status in CLOSED
 
 
-def _is_same(store: Store, board: Board, workdir: str, handed: HandIn, found: Collected) -> bool:
-    top = store.repository(board.settings)
+def _is_same(
+    store: Store, settings: Settings, workdir: str, handed: HandIn, found: Collected
+) -> bool:
+    top = store.repository(settings)
     return bool(
         top
         and handed.seal
@@ -107,7 +115,7 @@ def _as_it_stands(
         if task.status in CLOSED:
             return None  # the folder has moved on, and nothing says how it stood
         return seals.folder_now(store, board, task, record)
-    space = workspace_for(store, board.settings, task, record)
+    space = workspace_for(store, board.scope(task), task, record)
     if (tree := Worktree(space)).exists:
         return preview(tree, artifacts)
     top = space.repository
@@ -116,17 +124,17 @@ def _as_it_stands(
     return Collected(tip, base, [], {}) if tip and base else None
 
 
-def sealed(store: Store, board: Board, handed: HandIn, workdir: str | None = None) -> Work:
+def sealed(store: Store, settings: Settings, handed: HandIn, workdir: str | None = None) -> Work:
     """The first release made no copies, so its artifacts are read in the workdir."""
     if handed.seal:
         copies = Copies(store, handed.seal.name)
         prints = copies.fingerprints()
         named = [Artifact(one, copies.path(one), prints[one].digest) for one in copies.files()]
     else:
-        named = _originals(workdir or store.workdir(board.settings), handed.artifacts)
+        named = _originals(workdir or store.workdir(settings), handed.artifacts)
     remarks = ["No change was handed in."] if handed.is_empty else []
     remarks += _remarks(handed.seal) if handed.seal else []
-    return Work(handed, handed.base, handed.content, _by_path(store, board, named), remarks)
+    return Work(handed, handed.base, handed.content, _by_path(store, settings, named), remarks)
 
 
 def _originals(workdir: str, artifacts: tuple[str, ...]) -> list[Artifact]:
@@ -140,14 +148,14 @@ def _originals(workdir: str, artifacts: tuple[str, ...]) -> list[Artifact]:
     return found
 
 
-def subfolder(store: Store, board: Board) -> str:
+def subfolder(store: Store, settings: Settings) -> str:
     """The workdir, from the repository's top."""
-    workdir = os.path.realpath(store.workdir(board.settings))
-    return os.path.relpath(workdir, store.repository(board.settings) or workdir)
+    workdir = os.path.realpath(store.workdir(settings))
+    return os.path.relpath(workdir, store.repository(settings) or workdir)
 
 
-def _by_path(store: Store, board: Board, artifacts: list[Artifact]) -> dict[str, Artifact]:
-    folder = subfolder(store, board) if artifacts else ""
+def _by_path(store: Store, settings: Settings, artifacts: list[Artifact]) -> dict[str, Artifact]:
+    folder = subfolder(store, settings) if artifacts else ""
     return {shown_path(os.path.normpath(f"{folder}/{one.name}")): one for one in artifacts}
 
 

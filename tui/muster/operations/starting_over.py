@@ -24,7 +24,7 @@ def start_over(tx: Transaction, task_id: str) -> VerbResult:
     ref = start_clean(tx, task)
     task = tx.board.get(task.id)
     kept = f"its old work is kept as {ref}" if ref else ""
-    if not ref and tx.board.settings.workspace == "shared":
+    if not ref and tx.board.scope(task).workspace == "shared":
         kept = "the shared folder is left as it is"
     freed = free(tx, task, lifecycle.fresh_counts(tx.board.record(task)), "retry")
     return freed._replace(message="; ".join(filter(None, [freed.message, kept])))

@@ -30,7 +30,7 @@ def check(tx: Transaction, task: Task) -> None:
     if store.settings_in_use != state_dir.accepted_settings(store.root):
         advice = "read it, then `muster worker reload`"
         raise MusterError("not_accepted", f"muster.yml has changed since it was accepted; {advice}")
-    if record.branch and not os.path.isdir(workdir_of(store, tx.board.settings, task, record)):
+    if record.branch and not os.path.isdir(workdir_of(store, tx.board.scope(task), task, record)):
         raise MusterError("no_folder", f"{task.id} has no worktree until its next run makes one")
 
 

@@ -12,7 +12,7 @@ from muster.operations import arguments, holds
 from muster.operations.perform import VerbResult, require_current_worker
 from muster.rules import asking, permissions
 from muster.rules.explain import explain
-from muster.store import inbox, requests_seen, state_dir
+from muster.store import body, inbox, requests_seen, state_dir
 from muster.store.runs import is_alive, run_path
 from muster.store.transaction import Transaction
 
@@ -84,12 +84,25 @@ def answer(tx: Transaction, task_id: str, message: str, *, seen: Seen | None = N
     permissions.require(tx.board, tx.actor, "answer")
     task, text = tx.board.get(task_id), arguments.text(message, "an answer")
     if seen is None and not waiting(tx, tx.board.record(task).run):
+        if task.urgent and not asking.held_question(task, tx.board.record(task)):
+            return _answer_urgent(tx, task, text)
         return holds.answer(tx, task, text)
     task, run, request = _asked(tx, task_id, "answer", seen, question=True)
     note = f"{run.agent} asked: {request.text[: arguments.TEXT_LIMIT]}\n\nAnswer: {text}"
     task = tx.update(task, "answer", text, note=note)
     _reply(tx, task, run, request, True, text)
     return VerbResult(task, f"{run.agent} has your answer")
+
+
+def _answer_urgent(tx: Transaction, task: Task, text: str) -> VerbResult:
+    """It goes to whoever is at work there, or else to the note's author."""
+    record = tx.board.record(task)
+    if record.run and record.run.agent and record.run.stop_at is None:
+        return tell(tx, task.id, text)
+    author = body.author_of(task.urgent[-1])
+    to = f"@{author} " if author and permissions.is_agent(author) else ""
+    task = tx.update(task, "answer", text, note=f"{to}Answer: {text}")
+    return VerbResult(task, f"Answered on {task.id}")
 
 
 def waiting(tx: Transaction, run: Run | None) -> list[Request]:

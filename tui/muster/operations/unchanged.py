@@ -27,12 +27,12 @@ def changed_nothing(tx: Transaction, task: Task) -> bool:
         record = places.found_again(tx, task, tx.board.record(task))
         handed = record.hand_in
         last = handed if handed and handed.seal and not handed.final else None
-        workdir = os.path.realpath(workdir_of(tx.store, tx.board.settings, task, record))
+        workdir = os.path.realpath(workdir_of(tx.store, tx.board.scope(task), task, record))
         if not record.branch:
             return not _folder_has_work(tx, task, record, last, workdir)
         if last and last.seal and Copies(tx.store, last.seal.name).changed(workdir, last.artifacts):
             return False
-        tree = Worktree(workspace_for(tx.store, tx.board.settings, task, record))
+        tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
         return tree.exists and not _worktree_has_work(tree, last)
     except (MusterError, OSError, ValueError):
         return False
@@ -65,7 +65,7 @@ def _folder_has_work(
     store, since = tx.store, record.place.began - _TICK
     own = (*store.dialect.own_paths(), ".muster")
     board = {os.path.realpath(store.path(name)) for name in own}
-    top = store.repository(tx.board.settings)
+    top = store.repository(tx.board.scope(task))
     now = seals.folder_now(store, tx.board, task, record)
     if not (top and now):
         return _touched(workdir, since, board)

@@ -14,10 +14,29 @@ from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.store.transaction import Step, Transaction
 
-_KEPT_UP = ("version", "created", "identity", "former", "obstacle")  # by Muster, whatever is done
-_PLAIN = ("title", "priority", "assignees", "tags", "scheduled_for", "cron", "hold")
+# By Muster, whatever is done.
+_KEPT_UP = ("version", "created", "identity", "project", "former", "obstacle")
+_PLAIN: tuple[str, ...] = (
+    "title",
+    "priority",
+    "assignees",
+    "tags",
+    "scheduled_for",
+    "cron",
+    "hold",
+)
+_PLAIN += ("project", "parent", "due", "sort_before")
 # These mean something only together: `status: blocked` without its `blocked_by` is a hold.
-_FLOW = ("status", "column", "depends_on", "blocked_by", "claimed_by", "claimed_at", "completed")
+_FLOW: tuple[str, ...] = (
+    "status",
+    "column",
+    "depends_on",
+    "blocked_by",
+    "claimed_by",
+    "claimed_at",
+    "completed",
+)
+_FLOW += ("kind", "proposed_in")
 
 
 def undo(tx: Transaction, steps: Sequence[Step]) -> VerbResult:
@@ -31,6 +50,7 @@ def undo(tx: Transaction, steps: Sequence[Step]) -> VerbResult:
     for step in reversed(steps):
         # An approval cannot be taken back from under a task that it let start.
         finished = step.after.completed and not (step.before and step.before.completed)
+        finished = finished or any(one.action == "accept" for one in steps)
         obstacle = moved_on.get(step.after.key) or (
             finished and next(iter(moved_on.values()), None)
         )

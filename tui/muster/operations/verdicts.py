@@ -1,5 +1,7 @@
 """Judging handed-in work: approve and reject."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from muster.model.comment import Comment, as_markdown
@@ -7,15 +9,17 @@ from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Intent, IntentVerb, Record, Verdict
 from muster.model.settings import HUMAN
-from muster.model.task import REVIEW, Task
-from muster.model.text import count, one_line
-from muster.operations import arguments, lifecycle, obstacles, seals
+from muster.model.spelling import local_due
+from muster.model.task import ARCHIVED, REVIEW, Task
+from muster.model.text import count, one_line, some
+from muster.operations import arguments, consequences, lifecycle, obstacles, seals
 from muster.operations.perform import VerbResult
 from muster.operations.rewinds import refuse_if_rewound
-from muster.rules import permissions, review, stages
+from muster.rules import goals, permissions, review, stages
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
+_BODY_QUOTED = 1000
 Seen = str | int | None  # the fingerprint of the evidence that was shown, or a revision's number
 
 
@@ -30,6 +34,7 @@ def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None)
     task, record = judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
     record = seals.caught_up(tx, task, record)
+    _refuse_if_proposals_are_faulty(tx, task)
     if record.branch and not tx.board.record(task).branch:  # its record had been lost
         tx.update(task, "", record=record)
     due = stages.due(tx.board, task, record)
@@ -45,6 +50,13 @@ def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None)
         record = lifecycle.without_claim(tx, record)  # that review is no longer needed
     task = apply_approval(tx, task, record, tx.actor, seat, note)
     return VerbResult(task, f"Approved. {lifecycle.standing(tx, task)}")
+
+
+def _refuse_if_proposals_are_faulty(tx: Transaction, task: Task) -> None:
+    """One that cannot be read would miss the verdict."""
+    for child in goals.descendants(tx.board, task):
+        if child.broken and tx.board.proposals(task):
+            raise MusterError("broken", f"{child.problems[0]}; put that right first")
 
 
 def _unchanged(tx: Transaction, task: Task, record: Record) -> Record:
@@ -69,6 +81,8 @@ def reject(tx: Transaction, task_id: str, reason: str, *, seen: Seen = None) -> 
     author = review.hand_in_of(task, record).author
     task = apply_rejection(tx, task, record, tx.actor, reason)
     where = f"{task.id} goes back to {author or 'the queue'}"
+    if withdrawn := [step.after.id for step in tx.steps if step.action == "withdraw"]:
+        where += f", and what it proposed is withdrawn ({some(withdrawn)})"
     return VerbResult(task, f"Rejected. {lifecycle.standing(tx, task) if task.held else where}")
 
 
@@ -76,7 +90,9 @@ def apply_approval(
     tx: Transaction, task: Task, record: Record, by: str, seat: str, note: str
 ) -> Task:
     handed = review.hand_in_of(task, record)
-    record, comments = _with_verdict(record, Verdict(by, seat, True, handed.revision, tx.now, note))
+    record, comments = _with_verdict(
+        tx, task, record, Verdict(by, seat, True, handed.revision, tx.now, note)
+    )
     record = replace(record, in_review=True, hand_in=handed, retry_at=None)
     said = note or (comments and count(len(comments), "comment")) or ""
     written = said and _joined(f"Approved: {_abridged(task, said)}", comments, handed.revision)
@@ -85,11 +101,15 @@ def apply_approval(
 
 def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason: str) -> Task:
     revision = review.hand_in_of(task, record).revision
+    earlier = record.verdicts
     seat = tx.board.agent(by).pool.lower() if permissions.is_agent(by) else HUMAN
-    record, comments = _with_verdict(record, Verdict(by, seat, False, revision, tx.now, reason))
+    record, comments = _with_verdict(
+        tx, task, record, Verdict(by, seat, False, revision, tx.now, reason)
+    )
     said = reason or _in_short(comments)
     told = reason or ("Deal with each of these comments." if comments else said)
     feedback = _joined(f"{by} rejected the last hand-in:\n\n{told}", comments, revision)
+    feedback += _of_proposals(tx, task, earlier)
     returned = f"{by} rejected revision {revision}: {said.strip()}"
     record = lifecycle.send_back(tx, task, record, feedback, returned)
     record = replace(record, rounds=record.rounds + 1)
@@ -97,14 +117,41 @@ def apply_rejection(tx: Transaction, task: Task, record: Record, by: str, reason
     note = f"Rejected: {_abridged(task, reason) or count(len(comments), 'comment')}"
     note = _joined(note, comments, revision)
     if record.rounds < tx.board.settings.limits.review_rounds:
-        return tx.update(task, "reject", said, fields=fields, record=record, note=note, actor=by)
-    tx.log("reject", task, said, by)
-    cause = f"gave up after {count(record.rounds, 'review round')}: {said}"
-    return lifecycle.give_up(tx, task, record, cause, fields=fields, note=note, actor=by)
+        task = tx.update(task, "reject", said, fields=fields, record=record, note=note, actor=by)
+    else:
+        tx.log("reject", task, said, by)
+        cause = f"gave up after {count(record.rounds, 'review round')}: {said}"
+        task = lifecycle.give_up(tx, task, record, cause, fields=fields, note=note, actor=by)
+    consequences.follow_up(tx, task)
+    return task
 
 
-def _with_verdict(record: Record, verdict: Verdict) -> tuple[Record, list[Comment]]:
-    """Its giver's pending comments go with it."""
+def _of_proposals(tx: Transaction, task: Task, earlier: Sequence[Verdict]) -> str:
+    """As they stand, so that the next plan keeps what the operator has changed or dropped."""
+    said, judged = "", {key for verdict in earlier for key in verdict.proposed}
+    if proposed := tx.board.proposals(task):
+        said += "\n\nThese proposals are withdrawn. Add again what still holds, with any edits:\n"
+    for one in proposed:
+        after = one.dependencies and f"after {', '.join(one.dependencies)}"
+        facts = [one.assignee, one.priority, after, one.due and f"due {local_due(one.due)}"]
+        text = one_line(tx.store.body(one).strip().removeprefix(f"# {one.title}"), _BODY_QUOTED)
+        listed = ", ".join(fact for fact in facts if fact and isinstance(fact, str))
+        said += f"\n- {one.id} {one.title} ({listed})" + (f": {text}" if text else "")
+    dropped = [
+        f"\n- {one.id} {one.title}"
+        for one in goals.descendants(tx.board, task)
+        if one.proposed_in and one.status == ARCHIVED and one.key not in judged
+    ]
+    return said + (
+        "\n\nThese were dropped, so leave them out:\n" + "".join(dropped) if dropped else ""
+    )
+
+
+def _with_verdict(
+    tx: Transaction, task: Task, record: Record, verdict: Verdict
+) -> tuple[Record, list[Comment]]:
+    """Its giver's pending comments go with it, and it holds for the tasks that are proposed now."""
+    verdict = replace(verdict, proposed=tuple(one.key for one in tx.board.proposals(task)))
     comments = review.pending_comments(record, verdict.by)
     verdicts = (*record.verdicts, replace(verdict, comments=tuple(comments)))
     others = tuple(one for one in record.comments if one not in comments)
@@ -139,6 +186,8 @@ def judgeable(tx: Transaction, task_id: str, verb: str, seen: Seen) -> tuple[Tas
         raise MusterError("own_work", f"nobody may {what} their own work; {advice}")
     permissions.require(tx.board, tx.actor, verb)
     refuse_if_rewound(tx, task)
+    if tx.board.has_lost_its_project(task):
+        raise MusterError("broken", str(explain(s, task)))
     if s.status(task) != REVIEW:
         advice = "work is judged after `muster submit`"
         message = f"{task.id} is not in review ({explain(s, task).text}); {advice}"
@@ -178,13 +227,13 @@ def _is_own_review(tx: Transaction, record: Record) -> bool:
 def _seat(tx: Transaction, task: Task, record: Record) -> str:
     """The seat that the actor's approval fills. The operator stands in where they have none."""
     handed = review.hand_in_of(task, record)
-    due = review.open_seats(tx.board, record, handed)
+    due = review.open_seats(tx.board, task, record, handed)
     if permissions.is_agent(tx.actor):
         if due and tx.board.agent(tx.actor).answers_to(due[0]):
             return due[0]
     elif HUMAN in due:
         return HUMAN
-    elif due and HUMAN not in review.seats(tx.board, handed):
+    elif due and HUMAN not in review.seats(tx.board, task, handed):
         return due[0]
     waits = "the operator's review" if due[:1] == [HUMAN] else explain(tx.state, task)
     raise MusterError(

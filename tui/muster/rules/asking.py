@@ -32,6 +32,12 @@ def advice(task: Task, request: Request) -> str:
     return f"`muster allow {task.id}` or `muster deny {task.id} REASON`"
 
 
+def is_handed_off(task: Task, record: Record) -> bool:
+    """An agent has asked through the board's own tool. There is no work to review."""
+    musters = record.held and record.held.reason == task.hold
+    return task.handed_off and not (record.in_review or musters)
+
+
 def held_question(task: Task, record: Record) -> str | None:
     """Also a `blocked:` line that was written by hand, as agents with no `muster` do."""
     held = record.held if record.held and record.held.reason == task.hold else None

@@ -1,17 +1,27 @@
 """What needs a person. The header, `status` and alerts all use this list."""
 
+import re
+from itertools import takewhile
 from typing import NamedTuple
+from zlib import crc32
 
-from muster.model.index import Selection
+from muster.model.index import CLAIMED, DUE, Selection
 from muster.model.live import Request
-from muster.model.reasons import NeedKind
+from muster.model.reasons import NeedKind, Why
 from muster.model.record import HoldKind, Record, RunKind
+from muster.model.settings import project_key
+from muster.model.spelling import local_due, local_minute
 from muster.model.task import CLOSED, Task
-from muster.rules import asking, readiness, review
+from muster.rules import absence, asking, readiness, review, scopes
 from muster.rules.board_state import BoardState
+from muster.rules.goals import why_stranded
+from muster.rules.problems import problems
 
 _HELD = Selection(lambda task: task.hold and task.status not in CLOSED)
-_FAULTY = Selection(lambda task: task.problems and task.status not in CLOSED)
+_FAULTY = Selection(lambda t: (t.problems or t.may_depend_on) and t.status not in CLOSED)
+_PARTS = Selection(lambda t: (t.kind or t.parent or t.proposed_in) and t.status not in CLOSED)
+_URGENT = Selection(lambda task: task.urgent)
+_HISTORY = 7 * 86400
 
 
 class Need(NamedTuple):
@@ -21,11 +31,19 @@ class Need(NamedTuple):
     task: Task | None = None
     account: str | None = None
     request: Request | None = None  # of the task's open run
+    project: str | None = None  # of a need that has no task
+    agent: str | None = None  # the one that is silent
+
+    def concerns(self, key: str) -> bool:
+        """By `project_key`. What stops the whole board concerns every project."""
+        named = self.task.project if self.task else self.project
+        return not (self.task or named) or project_key(named) == key
 
 
 def needs(s: BoardState) -> list[Need]:
     board = s.board
-    found = _requests(s) + [
+    found = _requests(s) + _urgent(s)
+    found += [
         Need(
             f"login:{name}:{pause.since}",
             NeedKind.LOGIN,
@@ -37,6 +55,8 @@ def needs(s: BoardState) -> list[Need]:
     ]
     if budget := readiness.why_no_spending(s):
         found.append(Need(f"budget:{budget.code}", NeedKind.BUDGET, str(budget)))
+    for name, spent in scopes.projects_spent(s).items():
+        found.append(Need(f"budget:{spent.code}:{name}", NeedKind.BUDGET, str(spent), project=name))
     for task in s.open_among(_HELD):
         if need := _of_hold(task, board.record(task)):
             found.append(need)
@@ -44,7 +64,18 @@ def needs(s: BoardState) -> list[Need]:
         handed = review.hand_in_of(task, board.record(task))
         if not board.record(task).obstacle:
             key = f"review:{task.key}:{handed.revision}"
-            found.append(Need(key, NeedKind.REVIEW, readiness.needs_review(handed), task))
+            found.append(Need(key, NeedKind.REVIEW, readiness.needs_review(board, task), task))
+    if full := scopes.why_queue_full(s):
+        text = f"the review queue is full, so work that will need you waits; {full.advice}"
+        found.append(Need("queue_full", NeedKind.QUEUE_FULL, text))
+    for task in overdue(s):
+        text = f"overdue since {local_due(task.due or 0)}"
+        found.append(Need(f"overdue:{task.key}:{task.due}", NeedKind.OVERDUE, text, task))
+    for agent, task, since in absence.silent(s):
+        last = f"has been silent since {local_minute(since)}" if since else "has not been seen"
+        text = f"{agent.name} {last}, and this waits for it"
+        key = f"silent:{agent.name}:{since}"
+        found.append(Need(key, NeedKind.SILENT, text, task, agent=agent.name))
     for task in s.obstructed:
         if not task.hold and (why := readiness.why_obstructed(s, task)):
             found.append(Need(f"{why.code}:{task.key}", NeedKind(why.code), str(why), task))
@@ -53,8 +84,8 @@ def needs(s: BoardState) -> list[Need]:
         found.append(Need(f"rewound:{task.key}", NeedKind.REWOUND, str(why), task))
     for task in _suspects(s):
         older = any(map(board.is_rewound, board.clashes.get(task.key, ())))
-        if not older and (problems := readiness.problems(s, task)):
-            found.append(Need(f"broken:{task.path}", NeedKind.BROKEN, problems[0], task))
+        if not older and (faults := problems(s, task)):
+            found.append(Need(f"broken:{task.path}", NeedKind.BROKEN, faults[0], task))
     if board.worker:
         found += [Need(f"worker:{text}", NeedKind.WORKER, text) for text in board.worker.problems]
     return found
@@ -75,8 +106,29 @@ def _requests(s: BoardState) -> list[Need]:
     ]
 
 
+def _urgent(s: BoardState) -> list[Need]:
+    """On a finished task too, until that is history."""
+    return [
+        Need(f"urgent:{task.key}:{crc32(note.encode())}", NeedKind.URGENT, _undated(note), task)
+        for task in s.board.select(_URGENT)
+        if task.status not in CLOSED or s.now - (task.updated or task.modified) < _HISTORY
+        for note in task.urgent
+    ]
+
+
+def _undated(note: str) -> str:
+    return re.sub(r"^[\d-]{10} [\d:]{5} (\S+:) (?:@operator\b[,:]? ?)?", r"\1 ", note)
+
+
+def overdue(s: BoardState) -> list[Task]:
+    return list(takewhile(lambda task: (task.due or 0) < s.now, s.board.select(DUE)))
+
+
 def _of_hold(task: Task, record: Record) -> Need | None:
     held, text = record.held, task.hold
+    if asking.is_handed_off(task, record):
+        asker = record.working or task.claimed_by or "an agent"
+        return Need(f"question:{task.key}:{text}", NeedKind.QUESTION, f"{asker} asks: {text}", task)
     if not (held and text and held.reason == text) or held.kind == HoldKind.STOPPED:
         return None
     if held.kind == HoldKind.TAKEN:
@@ -93,13 +145,27 @@ def _suspects(s: BoardState) -> list[Task]:
     """The open tasks that may have a problem, found without asking each."""
     clashing = [task for clash in s.board.clashes.values() for task in clash]
     found = [*s.open_among(_FAULTY), *s.graph.suspects, *clashing]
+    found += filter(s.board.has_lost_its_project, _placed(s))
+    found += (task for task in s.board.select(_PARTS) if why_stranded(s.board, task))
+    found += s.board.select(CLAIMED) if s.board.traits.members else ()
     unique = {task.path: task for task in found if s.status(task) not in CLOSED}
     return sorted(unique.values(), key=lambda task: task.order)
 
 
-def limits_in_the_way(s: BoardState) -> list[readiness.Why]:
-    """Every board-wide limit or pause that stops something from starting now."""
-    found = [readiness.why_no_new_work(s), readiness.why_no_run(s), readiness.why_no_spending(s)]
+def _placed(s: BoardState) -> list[Task]:
+    keys = (key for key, record in s.board.records.items() if record.place and record.project)
+    return [task for task in map(s.board.by_key.get, keys) if task]
+
+
+def limits_in_the_way(s: BoardState, project: str | None = None) -> list[Why]:
+    """Every limit or pause that stops something from starting now: anywhere, or in a project."""
+    found = [readiness.PAUSED if s.board.control.paused else None, scopes.why_queue_full(s)]
+    among = s.board.scopes.values() if project is None else [s.board.scope_named(project)]
+    paused = [key for key in s.board.control.paused_projects if project in (None, key)]
+    found += [scopes.why_folder_busy(s, scope) for scope in among]
+    found += [readiness.why_no_run(s), readiness.why_no_spending(s)]
+    found += [scopes.why_project_paused(s, name) for name in paused]
+    found += [scopes.why_project_spent(s, scope.project) for scope in among]
     found += [readiness.why_agent_paused(s, agent) for agent in s.board.agents.values()]
     found += [readiness.why_too_large(s, agent) for agent in s.board.agents.values()]
     found += readiness.launch_waits(s)

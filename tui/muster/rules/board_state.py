@@ -1,6 +1,7 @@
 """A board at a given time, with the facts that several rules need worked out once."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
@@ -14,7 +15,9 @@ from muster.rules import spend, stages
 from muster.rules.graph import Graph
 
 _OPEN = Selection(lambda task: task.status not in CLOSED)
-_DEPENDENT = Selection(lambda t: (t.depends_on or t.blocked_by) and t.status not in CLOSED)
+_DEPENDENT = Selection(
+    lambda t: (t.depends_on or t.blocked_by or t.kind or t.parent) and t.status not in CLOSED
+)
 _IN_REVIEW = Selection(lambda task: task.status == REVIEW)
 
 
@@ -34,11 +37,19 @@ class BoardState:
     def claimant(self, task: Task) -> str | None:
         """Who holds the task now. Another tool's claim lapses by that tool's rule."""
         working = self.board.record(task).working
+        if working and self._is_taken_from(task, working):
+            working = None
         if working or not task.claimed_by or task.status in CLOSED:
             return working
         timeout = self.board.traits.claim_timeout
         lapsed = timeout and task.claimed_at and self.now - task.claimed_at > timeout
         return None if lapsed else task.claimed_by
+
+    def _is_taken_from(self, task: Task, agent: str) -> bool:
+        """Muster wrote its own claim in the file, so another name there is the newer one."""
+        board, record = self.board, self.board.record(task)
+        other = task.claimed_by and task.claimed_by.lower() != agent.lower()
+        return bool(other and board.traits.foreign and record.lease and not board.is_rewound(task))
 
     def reserved_for(self, task: Task) -> str | None:
         """The author that rework waits for. An unlisted name exists for the length of a lease."""
@@ -46,7 +57,7 @@ class BoardState:
         if reserved is None:
             return None
         author = self.board.agent(reserved.agent)
-        if author.reviewer or (task.assignees and not any(map(author.answers_to, task.assignees))):
+        if (author.reviewer or task.assignees) and not any(map(author.answers_to, task.assignees)):
             return None
         recent = self.now - reserved.renewed < self.board.settings.limits.lease
         return author.name if recent or author.name.lower() in self.team else None
@@ -97,15 +108,23 @@ class BoardState:
         tasks = (t for t in map(self.board.by_key.get, keys) if t and not self.board.is_rewound(t))
         return [t for t in tasks if self.board.record(t).obstacle and self.status(t) not in CLOSED]
 
+    def checkout_busy(self, task: Task) -> Task | None:
+        """The task whose merge found the operator's git at work. Others there wait behind it."""
+        return self._busy_checkouts.get(self.board.folder_of(task))
+
     @cached_property
-    def checkout_busy(self) -> Task | None:
-        """The task whose merge found the operator's git at work. The others wait behind it."""
-        found = ((task, self.board.record(task).obstacle) for task in self.obstructed)
-        return next((task for task, one in found if one and one.code == Reason.CHECKOUT_BUSY), None)
+    def _busy_checkouts(self) -> dict[str, Task]:
+        found = ((task, self.board.record(task).obstacle) for task in reversed(self.obstructed))
+        busy = (task for task, one in found if one and one.code == Reason.CHECKOUT_BUSY)
+        return {self.board.folder_of(task): task for task in busy}
 
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.board, self.open_among(_DEPENDENT))
+
+    def graph_of(self, tasks: Iterable[Task]) -> Graph:
+        """These tasks, and what they wait on directly."""
+        return Graph(self.board, (task for task in tasks if self.status(task) not in CLOSED))
 
     @cached_property
     def runs(self) -> dict[str, Run]:
@@ -134,6 +153,8 @@ class BoardState:
             (task, stages.due(board, task, board.record(task)))
             for task in self.open_among(_IN_REVIEW)
             if self.status(task) == REVIEW and not task.hold and not board.is_rewound(task)
+            if not (task.kind or task.proposed_in) or board.record(task).in_review
+            if not board.has_lost_its_project(task)
         ]
 
     @cached_property
@@ -141,13 +162,16 @@ class BoardState:
         return [task for task, due in self.in_review if due and due.needs_person]
 
     @cached_property
-    def using_workdir(self) -> Task | None:
-        """A task whose work, gate or review a second task in a shared folder would disturb."""
-        for task in self.unsettled:
-            record = self.board.record(task)
-            if record.lease or record.run:
-                return task
-        return next((t for t, due in self.in_review if due and due.stage.needs_quiet_folder), None)
+    def using_folders(self) -> dict[str, list[Task]]:
+        """For each shared folder, the tasks whose work, gate or review another would disturb."""
+        board = self.board
+        using = [t for t in self.unsettled if board.record(t).lease or board.record(t).run]
+        using += [task for task, due in self.in_review if due and due.stage.needs_quiet_folder]
+        found: dict[str, list[Task]] = {}
+        for task in using:
+            if board.scope(task).workspace == "shared":
+                found.setdefault(board.folder_of(task), []).append(task)
+        return found
 
     @cached_property
     def has_wip_limits(self) -> bool:
@@ -157,7 +181,7 @@ class BoardState:
 
     @cached_property
     def column_sizes(self) -> Counter[str]:
-        return Counter(task.column for task in self.board.tasks.values())
+        return Counter(task.column for task in self.board.tasks.values() if not task.kind)
 
     @cached_property
     def class_sizes(self) -> Counter[str | None]:
@@ -176,8 +200,16 @@ class BoardState:
         return [spend.since(run, midnight) for run in spend.runs_since(self.board, midnight)]
 
     @cached_property
-    def taken(self) -> Task | None:
-        """A task that the operator has taken over, whether or not they are still at it."""
-        keys = (key for key, record in self.board.records.items() if record.taken)
-        tasks = filter(None, map(self.board.by_key.get, keys))
-        return next((task for task in tasks if task.status not in CLOSED), None)
+    def spent_today_by_project(self) -> dict[str, spend.Spend]:
+        """By `project_key`."""
+        midnight = spend.midnight(self.now)
+        runs = spend.by_project(self.board, midnight)
+        return {key: spend.total(spend.since(run, midnight) for run in runs[key]) for key in runs}
+
+    @cached_property
+    def taken(self) -> dict[str, Task]:
+        """By folder, a task that the operator has taken over, whether or not they are at it."""
+        board = self.board
+        keys = (key for key, record in board.records.items() if record.taken)
+        tasks = (task for task in map(board.by_key.get, keys) if task and task.status not in CLOSED)
+        return {board.folder_of(t): t for t in tasks if board.scope(t).workspace == "shared"}

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from muster.model.reasons import Reason
+from muster.model.reasons import Reason, Why
 from muster.model.record import RunKind
 from muster.model.settings import Agent
 from muster.model.task import Task
 from muster.rules import readiness, review
 from muster.rules.board_state import BoardState
 from muster.rules.queues import Queues
-from muster.rules.readiness import Why
 from muster.rules.stages import Due, stage_of
 from muster.rules.threads import thread_for
 
@@ -46,22 +45,30 @@ def _reviewers(s: BoardState, task: Task, due: Due) -> list[Agent]:
 
 def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
     record, stage = s.board.record(task), due.stage
-    if task.problems or task.shelved or record.unreadable or task.key in s.board.clashes:
+    if task.shelved or readiness.is_faulty(s.board, task, record):
         return readiness.why_not_ready(s, task)
     if record.run:
         return Why(Reason.STOPPING, "its last run is stopping")
     if waiting := readiness.why_obstructed(s, task) or readiness.why_retry_waits(s, task):
         return waiting
+    if paused := readiness.why_paused(s, task):
+        return paused
     if stage.judges:
         obstacles = [readiness.why_not_launch(s, task, one) for one in _reviewers(s, task, due)]
         return obstacles[0] if obstacles and all(obstacles) else None
-    under_way = [stage_of(run) for run in s.runs.values()]
-    if stage.moves_target and s.checkout_busy:
-        return readiness.why_obstructed(s, s.checkout_busy)
+    board, folder = s.board, s.board.folder_of(task)
+    under_way = [
+        stage_of(run)
+        for key, run in s.runs.items()
+        if board.folder(board.records[key].project) == folder
+        if stage.moves_target or not board.records[key].branch
+    ]
+    if stage.moves_target and (first := s.checkout_busy(task)):
+        return readiness.why_obstructed(s, first)
     if stage.moves_target and stage in under_way:
         return Why(Reason.MERGING, f"another {stage.kind} is running")
     if (
-        s.board.settings.workspace == "shared"
+        board.scope(task).workspace == "shared"
         and stage.needs_quiet_folder
         and any(one.needs_quiet_folder for one in under_way)
     ):
@@ -92,8 +99,6 @@ def why_used_up(s: BoardState, task: Task) -> Why | None:
 
 
 def _best_work(s: BoardState) -> Start | None:
-    if readiness.why_no_new_work(s):
-        return None
     queues = Queues(s)
     offers = [
         Start(RunKind.WORK, task, agent)

@@ -1,20 +1,22 @@
 """Where any task stands, in a few words."""
 
-from muster.model.reasons import Reason
+from muster.model.reasons import Reason, Why
+from muster.model.spelling import local_minute
 from muster.model.task import ARCHIVED, CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.model.text import one_line
 from muster.rules import asking, review, stages
 from muster.rules.board_state import BoardState
-from muster.rules.dependencies import is_done
+from muster.rules.dependencies import is_done, unmet
 from muster.rules.dispatch import why_stage_waits
 from muster.rules.readiness import (
-    Why,
     needs_review,
     takes,
+    why_dependencies_wait,
     why_not_ready,
     why_not_taken,
     why_obstructed,
 )
+from muster.rules.schedule import next_run
 
 _NO_WORKER = "no worker is running; `muster worker start` starts one"
 
@@ -25,7 +27,12 @@ def explain(s: BoardState, task: Task) -> Why:
         return waiting
     if status in CLOSED:
         cancelled = status == ARCHIVED and not is_done(s.board, task)
-        return Why(Reason.CLOSED, "cancelled" if cancelled else str(status))
+        again = task.cron and next_run(s.board, task, s.now)
+        text = f"{status}, repeats {local_minute(again)}" if again else str(status)
+        return Why(Reason.CLOSED, "cancelled" if cancelled else text)
+    if waiting and (task.kind or task.proposed_in) and not s.board.record(task).open:
+        own = task.kind and not task.proposed_in and unmet(s.board, task)
+        return (own and why_dependencies_wait(s, task)) or waiting
     if status is None:
         return Why(Reason.STATUS, f"in {task.raw_status}", "`statuses` in muster.yml can map it")
     if status not in (IN_PROGRESS, REVIEW):
@@ -67,8 +74,8 @@ def _in_review(s: BoardState, task: Task) -> Why:
         return Why(Reason.STAGE, "waits for the worker", "" if s.board.worker else _NO_WORKER)
     if due.needs_person:
         advice = f"`muster approve {task.id}` or `muster reject {task.id} REASON`"
-        return Why(Reason.NEEDS_REVIEW, needs_review(review.hand_in_of(task, record)), advice)
-    step = stages.label(due.stage.kind, s.board.settings)
+        return Why(Reason.NEEDS_REVIEW, needs_review(s.board, task), advice)
+    step = stages.label(due.stage.kind, s.board.scope(task))
     if record.run and record.run.kind == due.stage.kind:
         running = f"{record.run.agent} is reviewing" if due.seat else f"{step} running"
         return Why(Reason.REVIEWING, running, "" if s.board.worker else _NO_WORKER)

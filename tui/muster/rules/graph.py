@@ -8,14 +8,17 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 
 from muster.model.board import Board
-from muster.model.task import Task
-from muster.rules.dependencies import fault_of, is_done, show_cycle
+from muster.model.task import Kind, Task
+from muster.rules.dependencies import awaited, fault_of, is_met, open_children, show_cycle
 
 _SEARCH = 40  # edges followed to spell a cycle out, since each of its tasks asks
 
 
 class Graph:
-    """Nodes are task keys. Only tasks that wait, or are waited on, appear."""
+    """Nodes are task keys. Only tasks that wait, or are waited on, appear.
+
+    Here a parent is what a task waits on: a dependency or, for a goal, one of its own tasks.
+    """
 
     def __init__(self, board: Board, open_tasks: Iterable[Task]) -> None:
         self.board = board
@@ -23,9 +26,9 @@ class Graph:
         self.children: dict[str, list[str]] = {}
         self._doubtful: list[Task] = []
         for task in open_tasks:
-            for wanted in task.dependencies:
-                parent = board.find(wanted)
-                if parent and not is_done(board, parent):
+            parts = open_children(board, task) if task.kind == Kind.GOAL else ()
+            for parent in _unique([*map(board.find, awaited(board, task)), *parts]):
+                if parent and not is_met(board, parent, task):
                     self.parents.setdefault(task.key, []).append(parent.key)
                     self.children.setdefault(parent.key, []).append(task.key)
                 if fault_of(board, parent):
@@ -119,6 +122,10 @@ class Graph:
             else:
                 counts[keys[0]] = bits.bit_count() - 1
         return counts
+
+
+def _unique(tasks: list[Task | None]) -> Iterable[Task | None]:
+    return {task and task.key: task for task in tasks}.values() if tasks[1:] else tasks
 
 
 # Tasks that all wait on one another, each with those of them that it names, as an ordered set.

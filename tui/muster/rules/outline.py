@@ -1,8 +1,9 @@
-"""The open dependency chains as an indented outline, for the Graph view and `muster graph`."""
+"""Tasks as an indented outline: the open dependency chains, and a plan."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from muster.model.task import Task
+from muster.model.task import Task, id_key, id_order
 from muster.rules.graph import Graph
 
 _DEEPEST = 40  # no screen indents further, and a whole trail on each row would be quadratic
@@ -48,6 +49,25 @@ def outline(graph: Graph) -> list[Row]:
             (child, key, (*trail[:_DEEPEST], child != children[-1])) for child in children[::-1]
         ]
     return rows
+
+
+def tree(tasks: Sequence[Task]) -> list[Row]:
+    """A plan's tasks: each under the last of them that it waits on, or else under its parent."""
+    by_key = {task.key: task for task in sorted(tasks, key=lambda task: id_order(task.key))}
+    under: dict[str | None, list[str]] = {}
+    for key, task in by_key.items():
+        above = [id_key(one) for one in (task.parent or "", *task.dependencies)]
+        under.setdefault(next((k for k in above[::-1] if k in by_key), None), []).append(key)
+    rows: dict[str, Row] = {}
+    stack: list[tuple[str, str | None, tuple[bool, ...]]]
+    stack = [(key, None, ()) for key in [*under.get(None, ()), *by_key][::-1]]  # a ring has no root
+    while stack:
+        key, up, trail = stack.pop()
+        if key not in rows:
+            also = tuple(one for one in by_key[key].dependencies if id_key(one) != up)
+            rows[key], below = Row(by_key[key], trail, also), under.get(key, [])
+            stack += [(one, key, (*trail[:_DEEPEST], one != below[-1])) for one in below[::-1]]
+    return list(rows.values())
 
 
 def branches(trail: tuple[bool, ...], levels: int = 12) -> str:

@@ -4,7 +4,20 @@ from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR, WORKER
 
-READ_VERBS = ("list", "show", "diff", "why", "log", "output", "status", "stats", "graph", "doctor")
+READ_VERBS = (
+    "list",
+    "show",
+    "diff",
+    "why",
+    "log",
+    "output",
+    "status",
+    "stats",
+    "graph",
+    "doctor",
+    "projects",
+    "report",
+)
 AGENT_VERBS = (
     *READ_VERBS,
     *("add", "note", "next", "heartbeat", "release", "submit", "block", "spend"),
@@ -27,7 +40,9 @@ def is_agent(actor: str) -> bool:
 def judges(board: Board, name: str) -> bool:
     """A reviewer by role, or an agent that some `review` setting names."""
     agent, settings = board.agent(name), board.settings
-    seats = [*settings.review, *(s for one in settings.agents.values() for s in one.review or ())]
+    lists = [scope.review for scope in board.scopes.values()]
+    lists += [one.review or () for one in settings.agents.values()]
+    seats = [seat for one in lists for seat in one]
     return agent.reviewer or any(map(agent.answers_to, seats))
 
 

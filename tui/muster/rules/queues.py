@@ -1,9 +1,10 @@
 """Each agent's plate, in the order it will be served."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from heapq import merge
+from itertools import filterfalse
 from operator import attrgetter
 
 from muster.model.settings import Agent
@@ -11,14 +12,23 @@ from muster.model.task import BACKLOG, BLOCKED, REVIEW, TODO, Task
 from muster.rules import review
 from muster.rules.board_state import BoardState
 from muster.rules.readiness import suits, takes, why_not_ready, why_not_start
+from muster.rules.scopes import why_no_work_in
+from muster.rules.stages import Due
 
 UNASSIGNED = ""
 
 
 class Queues:
-    def __init__(self, s: BoardState) -> None:
+    def __init__(self, s: BoardState, among: Sequence[Task] | None = None) -> None:
         self.s = s
+        self._among = None if among is None else {task.path for task in among}
         self._tagged: dict[tuple[str, ...], list[Task]] = {}
+
+    @cached_property
+    def in_review(self) -> list[tuple[Task, Due | None]]:
+        return [
+            one for one in self.s.in_review if self._among is None or one[0].path in self._among
+        ]
 
     @cached_property
     def _owned(self) -> dict[str, list[Task]]:
@@ -26,6 +36,8 @@ class Queues:
         s, owned = self.s, {UNASSIGNED: list[Task]()}
         records, unassigned = s.board.records, owned[UNASSIGNED]
         for task in s.open_tasks:
+            if task.kind or not (self._among is None or task.path in self._among):
+                continue
             if not (task.assignees or task.claimed_by or task.key in records):
                 unassigned.append(task)
                 continue
@@ -46,24 +58,31 @@ class Queues:
             self._tagged[tags] = [task for task in tasks if task.tags in suited]
         return self._tagged.get(tags, tasks)
 
-    def ready(self, agent: Agent) -> Iterator[Task]:
-        """Rework first, then by priority and id."""
-        if agent.reviewer:
-            return
+    def ready(self, agent: Agent, but: Callable[[Task], object] | None = None) -> Iterator[Task]:
+        """Rework first, then in the order that tasks are served."""
         s, own = self.s, self.own(agent)
         rework = [task for task in own if s.reserved_for(task)]
         fresh = [task for task in own if not s.reserved_for(task)]
-        for tasks in (rework, merge(fresh, self._unassigned(agent), key=attrgetter("order"))):
-            yield from (t for t in tasks if not why_not_ready(s, t) and takes(s, agent, t))
+        others = [] if agent.reviewer else self._unassigned(agent)
+        for tasks in (rework, merge(fresh, others, key=attrgetter("order"))):
+            looked_at = filterfalse(but, tasks) if but else tasks
+            yield from (t for t in looked_at if not why_not_ready(s, t) and takes(s, agent, t))
 
     def first_startable(self, agent: Agent) -> Task | None:
-        return next((t for t in self.ready(agent) if not why_not_start(self.s, t, agent)), None)
+        s, board = self.s, self.s.board
+        if board.control.paused or all(
+            why_no_work_in(s, scope.project, scope, agent) for scope in board.scopes.values()
+        ):
+            return None
+        stopped = cache(lambda name: why_no_work_in(s, name, board.scope_named(name), agent))
+        tasks = self.ready(agent, but=lambda t: t.key not in board.records and stopped(t.project))
+        return next((task for task in tasks if not why_not_start(s, task, agent)), None)
 
     def to_review(self, agent: Agent) -> list[Task]:
         board = self.s.board
         return [
             task
-            for task, due in self.s.in_review
+            for task, due in self.in_review
             if due and due.seat and agent.answers_to(due.seat)
             if agent
             in review.reviewers(board, due.seat, review.hand_in_of(task, board.record(task)).author)

@@ -1,28 +1,20 @@
 """Whether a task may start, and why not. The worker, `next`, `why` and the cards all ask here."""
 
-from typing import NamedTuple
-
 from muster.model.board import Board, Column
-from muster.model.reasons import ProblemKind, Reason
-from muster.model.record import HandIn, HoldKind, Record, RunKind, RunOutcome
+from muster.model.reasons import Reason, Why
+from muster.model.record import HoldKind, Record, RunKind, RunOutcome
 from muster.model.settings import Agent
 from muster.model.spelling import local_minute
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Task
 from muster.model.text import count, some, span
-from muster.rules import spend
+from muster.rules import scopes, spend
+from muster.rules.asking import is_handed_off
 from muster.rules.board_state import BoardState
-from muster.rules.dependencies import unmet
+from muster.rules.dependencies import unmet, unstated
+from muster.rules.goals import why_not_work
 from muster.rules.launch_rate import HOUR, launch_wait
-
-
-class Why(NamedTuple):
-    code: Reason
-    text: str  # a few words, for a card
-    advice: str = ""  # the way out
-    steady: str = ""  # the text without what changes by the minute, if that differs
-
-    def __str__(self) -> str:
-        return f"{self.text}; {self.advice}" if self.advice else self.text
+from muster.rules.problems import problems
+from muster.rules.review import hand_in_of
 
 
 def why_not_start(s: BoardState, task: Task, agent: Agent | None = None) -> Why | None:
@@ -35,8 +27,16 @@ def why_not_taken(s: BoardState, task: Task, agent: Agent | None = None) -> Why 
     takers = [one for one in ([agent] if agent else s.team.values()) if takes(s, one, task)]
     if not takers and (agent or s.board.agents):
         return _nobody_takes(s, task)
-    if limit := why_no_new_work(s) or why_column_full(s, task, IN_PROGRESS):
+    scope = s.board.scope(task)
+    if paused := why_paused(s, task):
+        return paused
+    full = [scopes.why_no_room_in_review(s, scope, one) for one in takers]
+    full = full or [scopes.why_no_room_in_review(s, scope, None)]
+    if all(full):
+        return full[0]
+    if limit := scopes.why_folder_busy(s, scope) or why_column_full(s, task, IN_PROGRESS):
         return limit
+    takers = [one for one, stopped in zip(takers, full, strict=False) if not stopped]
     obstacles = [why_not_launch(s, task, taker) for taker in takers]
     if not (obstacles and all(obstacles)):
         return None
@@ -49,18 +49,25 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     record = board.record(task)
     if board.is_rewound(task):
         return why_rewound(board, task)
-    if task.problems or record.unreadable or task.key in board.clashes:
+    if is_faulty(board, task, record):
         return Why(Reason.PROBLEM, problems(s, task)[0])
     if task.shelved:
         return Why(Reason.SHELVED, task.shelved)
     if task.held is not None and task.status not in CLOSED:
         return Why(Reason.HELD, f"held: {task.held}", _way_out_of_hold(task, record))
+    if (task.parent or task.kind or task.proposed_in) and (
+        part := why_not_work(board, task, s.now)
+    ):
+        return part
     if task.status not in board.settings.dispatch_from and task.status != BLOCKED:
         return Why(
             Reason.STATUS, f"in {task.raw_status}", f"`muster move {task.id} todo` queues it"
         )
-    if (task.depends_on or task.blocked_by) and (waiting := why_dependencies_wait(s, task)):
+    may_wait = task.depends_on or task.blocked_by or task.parent
+    if may_wait and (waiting := why_dependencies_wait(s, task)):
         return waiting
+    if task.may_depend_on and unstated(board, task):
+        return Why(Reason.PROBLEM, problems(s, task)[0])
     if task.status == BLOCKED:
         return Why(Reason.UNBLOCKING, "its dependencies are done", "the worker or `next` queues it")
     if claimant := s.claimant(task):
@@ -74,8 +81,15 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     return why_obstructed(s, task) or why_retry_waits(s, task)
 
 
+def is_faulty(board: Board, task: Task, record: Record) -> bool:
+    unlisted = record.project and board.has_lost_its_project(task)
+    return bool(task.problems or record.unreadable or unlisted or task.key in board.clashes)
+
+
 def _way_out_of_hold(task: Task, record: Record) -> str:
     held = record.held
+    if is_handed_off(task, record):
+        return f"`muster answer {task.id} TEXT` frees it"
     if not (held and held.reason == task.hold):
         return f"`muster unblock {task.id}` frees it"
     if held.kind == HoldKind.QUESTION:
@@ -106,8 +120,11 @@ def why_rewound(board: Board, task: Task) -> Why:
     return Why(Reason.REWOUND, f"its file went back in time (it was {was})", advice)
 
 
-def needs_review(hand_in: HandIn) -> str:
-    return "needs your review" + (" (no change was handed in)" if hand_in.is_empty else "")
+def needs_review(board: Board, task: Task) -> str:
+    if proposed := board.proposals(task):
+        return f"needs your review (proposes {count(len(proposed), 'task')})"
+    empty = hand_in_of(task, board.record(task)).is_empty
+    return "needs your review" + (" (no change was handed in)" if empty else "")
 
 
 def why_obstructed(s: BoardState, task: Task) -> Why | None:
@@ -137,46 +154,13 @@ def why_dependencies_wait(s: BoardState, task: Task) -> Why | None:
     return Why(Reason.DEPENDENCY, "waits for " + some([one.id for one in missing]))
 
 
-class Problem(NamedTuple):
-    kind: ProblemKind
-    text: str
-
-
-def problems(s: BoardState, task: Task) -> list[str]:
-    return [problem.text for problem in problems_by_kind(s, task)]
-
-
-def problems_by_kind(s: BoardState, task: Task) -> list[Problem]:
-    """Everything wrong with a task that only a person can put right."""
-    found = [Problem(ProblemKind.FILE, text) for text in task.problems]
-    if task in (clash := s.board.clashes.get(task.key, ())):
-        others = ", ".join(other.path for other in clash if other is not task)
-        older = any(map(s.board.is_rewound, clash))
-        advice = "one is an older copy, which `muster restore` removes" if older else "renumber one"
-        text = f"duplicate id {task.id}: {task.path} and {others}; {advice}"
-        found.append(Problem(ProblemKind.DUPLICATE_ID, text))
-    if unreadable := s.board.record(task).unreadable:
-        found.append(Problem(ProblemKind.RECORD, unreadable))
-    if (task.depends_on or task.blocked_by) and task.status not in CLOSED:
-        if cycle := s.graph.cycle(task):
-            found.append(Problem(ProblemKind.CYCLE, f"{task.path}: dependency cycle {cycle}"))
-        found += [
-            Problem(ProblemKind.DEPENDENCY, f"{task.path}: depends on {one.id}, which {one.fault}")
-            for one in unmet(s.board, task)
-            if one.fault
-        ]
-    return found
-
-
 def takes(s: BoardState, agent: Agent, task: Task) -> bool:
-    """Whether the task is this agent's kind of work."""
-    if agent.reviewer:
-        return False
+    """Whether the task is this agent's kind of work. A reviewer's must have their name on it."""
     if reserved := s.reserved_for(task):
         return reserved.lower() == agent.name.lower()
     if task.assignees:
         return any(map(agent.answers_to, task.assignees))
-    return suits(agent.settings.tags, task.tags)
+    return not agent.reviewer and suits(agent.settings.tags, task.tags)
 
 
 def suits(wanted: tuple[str, ...], tags: tuple[str, ...]) -> bool:
@@ -194,22 +178,12 @@ def _nobody_takes(s: BoardState, task: Task) -> Why:
     return Why(Reason.NO_AGENT, "no agent takes untagged work", advice)
 
 
-def why_no_new_work(s: BoardState) -> Why | None:
-    """Limits that stop pulling agents as well as launched ones."""
-    settings = s.board.settings
+def why_paused(s: BoardState, task: Task) -> Why | None:
+    """Also in the project that its work began in, since that is where it would land."""
     if s.board.control.paused:
         return PAUSED
-    cap = settings.limits.awaiting_review
-    if cap and len(s.awaiting_person) >= cap:
-        advice = f"limits.awaiting_review is {cap}, so approve or reject some work"
-        return Why(Reason.AWAITING_REVIEW, "review queue full", advice)
-    if settings.workspace == "shared" and (other := s.taken):
-        advice = f"you have taken over {other.id}; hand it in or give it back"
-        return Why(Reason.WORKSPACE, f"workdir in use by {other.id}", advice)
-    if settings.gate and settings.workspace == "shared" and (other := s.using_workdir):
-        advice = "a shared workspace with a gate runs one task at a time"
-        return Why(Reason.WORKSPACE, f"workdir in use by {other.id}", advice)
-    return None
+    names = (task.project, s.board.worked_in(task)) if s.board.control.paused_projects else ()
+    return next(filter(None, (scopes.why_project_paused(s, name) for name in names)), None)
 
 
 PAUSED = Why(Reason.PAUSED, "dispatch paused", "`muster worker resume` goes on")
@@ -282,7 +256,8 @@ def why_too_large(s: BoardState, agent: Agent) -> Why | None:
 def why_not_launch(s: BoardState, task: Task, agent: Agent) -> Why | None:
     """What keeps this agent from working on the task, or reviewing it."""
     capped = None if agent.pulls else why_launches_spent(s, task) or why_launches_wait(s, task)
-    return why_cost_spent(s, task) or capped or why_agent_waits(s, agent)
+    spent = scopes.why_project_spent(s, task.project)
+    return why_cost_spent(s, task) or capped or spent or why_agent_waits(s, agent)
 
 
 def why_cost_spent(s: BoardState, task: Task) -> Why | None:

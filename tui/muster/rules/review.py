@@ -1,12 +1,17 @@
 """Who judges a hand-in, and who still has to."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from muster.model.board import Board
 from muster.model.comment import Comment
-from muster.model.record import HandIn, Record, Verdict
-from muster.model.settings import HUMAN, OPERATOR, Agent
+from muster.model.record import Finish, HandIn, Record, Verdict
+from muster.model.settings import HUMAN, OPERATOR, Agent, Scope
 from muster.model.task import Task
+from muster.model.text import one_line
+
+_NOTE_KEPT = 300
 
 
 def hand_in_of(task: Task, record: Record) -> HandIn:
@@ -58,19 +63,31 @@ def reviewers(board: Board, seat: str, author: str | None) -> list[Agent]:
     ]
 
 
-def seats(board: Board, hand_in: HandIn) -> list[str]:
-    """Whose approval this work needs, in order. A seat nobody can fill falls to the operator."""
-    own = board.agent(hand_in.author).settings.review if hand_in.author else None
-    wanted = board.settings.review if own is None else own
-    if not wanted and hand_in.adopted:
-        return [HUMAN]
-    filled = (seat if reviewers(board, seat, hand_in.author) else HUMAN for seat in wanted)
-    return list(dict.fromkeys(filled))
+def wanted_seats(scope: Scope, author: Agent | None) -> tuple[str, ...]:
+    """An agent's own `review` replaces the board's, but a project's holds for everyone."""
+    own = author.settings.review if author else None
+    if own is None:
+        return scope.review
+    return (*own, *scope.review) if scope.own_review else own
 
 
-def open_seats(board: Board, record: Record, hand_in: HandIn) -> list[str]:
+def filled(board: Board, wanted: Iterable[str], author: str | None) -> list[str]:
+    """A seat nobody can fill falls to the operator."""
+    return list(dict.fromkeys(seat if reviewers(board, seat, author) else HUMAN for seat in wanted))
+
+
+def seats(board: Board, task: Task, hand_in: HandIn) -> list[str]:
+    """Whose approval this work needs, in order. Only a person lets proposed tasks start."""
+    author = board.agent(hand_in.author) if hand_in.author else None
+    wanted = wanted_seats(board.scope(task), author)
+    if board.proposals(task) or (hand_in.adopted and not wanted):
+        wanted += (HUMAN,)
+    return filled(board, wanted, hand_in.author)
+
+
+def open_seats(board: Board, task: Task, record: Record, hand_in: HandIn) -> list[str]:
     approved = {v.seat for v in record.verdicts if v.approved and v.revision == hand_in.revision}
-    return [seat for seat in seats(board, hand_in) if seat not in approved]
+    return [seat for seat in seats(board, task, hand_in) if seat not in approved]
 
 
 def with_shown(record: Record, actor: str, revision: int | None) -> Record:
@@ -88,6 +105,15 @@ def last_seen(record: Record, actor: str) -> int | None:
 def pending_comments(record: Record, actor: str) -> list[Comment]:
     """Those that will go with the actor's next verdict."""
     return [one for one in record.comments if one.by.lower() == actor.lower()]
+
+
+def finish_of(record: Record, handed: HandIn | None, at: float) -> Finish:
+    if handed is None:
+        return Finish(at)
+    judges = (one.by for one in record.verdicts if one.approved and one.revision == handed.revision)
+    note, by = one_line(handed.note, _NOTE_KEPT), tuple(dict.fromkeys(judges))
+    mixed = bool(handed.seal and handed.seal.mixed)
+    return Finish(at, handed.author, note, handed.artifacts, handed.base, handed.content, by, mixed)
 
 
 def went_without(hand_in: HandIn) -> str:

@@ -7,11 +7,12 @@ a time in the past during a repeated hour.
 
 from bisect import bisect_left
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from time import localtime
 
 from muster.model.board import Board
-from muster.model.task import DONE, Task
+from muster.model.spelling import is_end_of_day
+from muster.model.task import ARCHIVED, DONE, Kind, Task
 
 _DAY = 86400
 _CORRECTION = 3 * 3600  # as in cron: a clock that is set back by more than this was wrong
@@ -97,3 +98,37 @@ def repeats_at(board: Board, task: Task, now: float) -> float | None:
 def ran_by_a_wrong_clock(board: Board, task: Task, now: float) -> bool:
     """Whether its last run lies so far ahead that the schedule must start afresh from now."""
     return (_last_run(board, task) or now) > now + _CORRECTION
+
+
+def next_chain(board: Board, schedule: Task, now: float) -> float | None:
+    """When a schedule next puts its plan on the board. Missed occurrences count as one."""
+    if not schedule.cron:
+        return None
+    last, utc = schedule.cron_last_run or schedule.created or now, board.traits.cron_in_utc
+    if last > now + _CORRECTION:
+        return next_occurrence(schedule.cron, now - 60, utc=utc)
+    return schedule.scheduled_for or next_occurrence(schedule.cron, last, utc=utc)
+
+
+def next_run(board: Board, task: Task, now: float) -> float | None:
+    """When a repeating task next starts, as far as can be told now."""
+    if not task.cron or task.status == ARCHIVED:
+        return None
+    if task.status == DONE:
+        return repeats_at(board, task, now)
+    if task.kind == Kind.SCHEDULE:
+        return next_chain(board, task, now)
+    if task.scheduled_for and task.scheduled_for > now:
+        return task.scheduled_for
+    return next_occurrence(task.cron, now, utc=board.traits.cron_in_utc)
+
+
+def next_due(task: Task, now: float) -> float | None:
+    """A repeat gets as long as the last one had."""
+    began = task.cron_last_run or task.scheduled_for or task.created
+    if not (task.due and began) or task.due <= began:
+        return None
+    if is_end_of_day(task.due):
+        days = date.fromtimestamp(task.due) - date.fromtimestamp(began)
+        return datetime.combine(date.fromtimestamp(now) + days, time(23, 59, 59)).timestamp()
+    return now + task.due - began

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
@@ -9,7 +10,7 @@ from msgspec.structs import asdict, replace
 from muster.model.board import Board
 from muster.model.prices import cost_of
 from muster.model.record import Record, Run, RunOutcome, Usage
-from muster.model.settings import Prices
+from muster.model.settings import Prices, project_key
 
 
 class Spend(NamedTuple):
@@ -72,6 +73,25 @@ def runs_since(board: Board, moment: float) -> Iterator[Run]:
             if (run.ended or 0) < moment:
                 break
             yield run
+
+
+def project_of(board: Board, task_key: str, record: Record) -> str:
+    """The `project_key` that a record's runs count towards, even if its task is gone."""
+    task = board.by_key.get(task_key)
+    known = task and not task.broken and board.record(task) is record
+    return project_key(task.project if task and known else record.project)
+
+
+def by_project(board: Board, moment: float = 0, *, open_too: bool = True) -> dict[str, list[Run]]:
+    """The runs that have ended since then, and those under way."""
+    found: dict[str, list[Run]] = {}
+    for key, stored in board.records.items():
+        for record in (stored, *stored.former):
+            runs = list(takewhile(lambda run: (run.ended or 0) >= moment, reversed(record.runs)))
+            runs += under_way(board, [record.run]) if record.run and open_too else []
+            if runs:
+                found.setdefault(project_of(board, key, record), []).extend(runs)
+    return found
 
 
 def midnight(now: float) -> float:

@@ -12,7 +12,7 @@ from muster.rules import review
 
 class Stage(NamedTuple):
     kind: RunKind
-    is_due: Callable[[Board, Record, HandIn], object]
+    is_due: Callable[[Board, Task, Record, HandIn], object]
     judges: bool = False  # done by whoever fills the next seat, not by a command
     before_verdicts: bool = False  # nobody can approve until it has passed
     after_verdicts: bool = False  # nobody can reject while it runs
@@ -21,9 +21,9 @@ class Stage(NamedTuple):
     irrevocable: bool = False  # a hold does not end it, and only a person repeats it
 
 
-def _gate_is_due(board: Board, record: Record, hand_in: HandIn) -> object:
+def _gate_is_due(board: Board, task: Task, record: Record, hand_in: HandIn) -> object:
     uncommitted = record.branch and hand_in.commit is None
-    return uncommitted or (board.settings.gate and not (hand_in.gate and hand_in.gate.ok))
+    return uncommitted or (board.scope(task).gate and not (hand_in.gate and hand_in.gate.ok))
 
 
 STAGES = (
@@ -31,13 +31,13 @@ STAGES = (
     Stage(RunKind.REVIEW, review.open_seats, judges=True),
     Stage(
         RunKind.MERGE,
-        lambda board, record, hand_in: record.branch,
+        lambda board, task, record, hand_in: record.branch,
         after_verdicts=True,
         moves_target=True,
     ),
     Stage(
         RunKind.ON_APPROVED,
-        lambda board, record, hand_in: board.settings.on_approved and not hand_in.shipped,
+        lambda board, task, record, hand_in: board.scope(task).on_approved and not hand_in.shipped,
         after_verdicts=True,
         irrevocable=True,
     ),
@@ -59,8 +59,8 @@ def due(board: Board, task: Task, record: Record) -> Due | None:
     """None when nothing is left. It is derived, never stored, so no crash can skip a stage."""
     hand_in = review.hand_in_of(task, record)
     for stage in STAGES:
-        if stage.is_due(board, record, hand_in):
-            seat = review.open_seats(board, record, hand_in)[0] if stage.judges else None
+        if stage.is_due(board, task, record, hand_in):
+            seat = review.open_seats(board, task, record, hand_in)[0] if stage.judges else None
             return Due(stage, seat)
     return None
 

@@ -1,14 +1,16 @@
 """When the passing of time alone will next change what the worker should do."""
 
 from muster.model.board import Board
-from muster.model.index import Selection
+from muster.model.index import DUE, Selection
 from muster.model.record import Run
-from muster.model.task import Task
+from muster.model.task import Kind, Task
+from muster.rules import absence
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import next_delay_end
 from muster.rules.launch_rate import launch_wait
 from muster.rules.readiness import why_no_spending
-from muster.rules.schedule import repeats_at
+from muster.rules.schedule import next_chain, repeats_at
+from muster.rules.scopes import projects_spent
 from muster.rules.spend import next_midnight
 
 OWN_STOP_GRACE = 60  # an agent that blocks or releases its task may finish its sentence
@@ -28,6 +30,10 @@ def stop_is_due(run: Run, now: float) -> bool:
     return run.stop_at is not None and not now < run.stop_at <= now + OWN_STOP_GRACE
 
 
+def _next_repeat(board: Board, task: Task, now: float) -> float | None:
+    return (next_chain if task.kind == Kind.SCHEDULE else repeats_at)(board, task, now)
+
+
 def next_deadline(s: BoardState) -> float | None:
     board, lease = s.board, s.board.settings.limits.lease
     moments = [next_delay_end(s)]
@@ -42,8 +48,10 @@ def next_deadline(s: BoardState) -> float | None:
     for task in board.select(_TIMED):
         claimed = task.claimed_by and (task.claimed_at or task.modified)
         lapses = claimed and claimed + (board.traits.claim_timeout or lease) + 0.01
-        moments += [task.scheduled_for, repeats_at(board, task, s.now), lapses or None]
+        moments += [task.scheduled_for, _next_repeat(board, task, s.now), lapses or None]
         moments.append(claim_renewal(board, task))
-    if s.runs or why_no_spending(s):
+    moments += [task.due + 0.01 for task in board.select(DUE) if task.due]
+    moments += absence.deadlines(s)
+    if s.runs or why_no_spending(s) or projects_spent(s):
         moments.append(next_midnight(s.now))
     return min((moment for moment in moments if moment and moment > s.now), default=None)

@@ -15,17 +15,27 @@ def limit_reached(folder: str, own: Usage) -> str | None:
     budget, run_id = inbox.read(layout.beside_runs(folder, layout.BUDGET)), os.path.basename(folder)
     if not isinstance(budget, dict) or run_id not in budget["runs"]:
         return None
-    left, everyone = budget["runs"][run_id], own
+    left = budget["runs"][run_id]
     if left is not None and round((own.cost or 0) - left, 6) >= 0:
-        return "task_cost"
+        return "limits.task_cost"
+    used = {run_id: own}
     for other in budget["runs"].keys() - {run_id}:
-        everyone += Usage(**(inbox.read(layout.live_file(folder, other)) or {}).get("usage", {}))
+        used[other] = Usage(**(inbox.read(layout.live_file(folder, other)) or {}).get("usage", {}))
+    everyone = sum(used.values(), Usage())
     now = {
         "daily_cost": everyone.cost,
         "daily_tokens": (everyone.input or 0) + (everyone.output or 0),
     }
-    for name, (limit, earlier) in budget["day"].items():
-        today = (now[name] or 0) + (earlier if time.time() < budget["midnight"] else 0)
+    limits: list[tuple[str, float | None, float, float]]
+    limits = [
+        (f"limits.{name}", now[name], most, spent) for name, (most, spent) in budget["day"].items()
+    ]
+    if project := budget.get("projects", {}).get(run_id):
+        limit, earlier, sharers = project
+        cost = sum(used[one].cost or 0 for one in sharers)
+        limits.append(("its project's daily_cost", cost, limit, earlier))
+    for name, live, limit, earlier in limits:
+        today = (live or 0) + (earlier if time.time() < budget["midnight"] else 0)
         if round(today, 6) >= limit:
-            return str(name)
+            return name
     return None

@@ -32,7 +32,7 @@ _TAIL_SIZE = 6000
 _MOST_REFUSALS = 20
 _TO_FINISH, _TO_REPORT, _TO_EXIT = 1.0, 5.0, 10.0  # seconds that a program is given
 _TOLD = "ended, to start again with your message"
-_SPENT = "stopped at limits."
+_SPENT = "stopped at "
 
 
 class Runner:

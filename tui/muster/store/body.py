@@ -1,21 +1,57 @@
 """The parts of a task's markdown body that Muster reads or adds to."""
 
 import re
+from unicodedata import normalize
 
 from muster.model.comment import QUOTED_CODE
+from muster.model.settings import OPERATOR
 from muster.model.spelling import local_minute
-from muster.model.task import Mention
-from muster.model.text import printable
+from muster.model.task import Mention, Task, id_key
+from muster.model.text import one_line, printable
 
 _HEADING = r"(?m)^ {0,3}#{1,6}[ \t]+(.*?)[ \t#]*\r?$"
+_ANY_HEADING = (
+    r"(?m)^ {0,3}(?:(?P<level>#{1,6})[ \t]+(?P<hashed>\S.{0,500}?)(?:[ \t]+#+)?"
+    r"|(?P<underlined>\S.{0,500}?)[ \t]*\r?\n=+)[ \t]*\r?$"
+)
+_ID_IN_HEADING = r"(?i)(?:task )?\[?#?(\w(?:[\w.-]*\w)?)\]?[.:]? +(?:[-–—] +)?"
+_OWN_HEADINGS = ("muster", "notes", "description", "done when", "acceptance criteria")
 _FENCED = r"(?ms)^ {0,3}(```|~~~).*?^ {0,3}\1"
+_SIGNED = r"- [\d-]+ [\d:]+ {}: "  # how `format_note` begins one
 _MENTION = r"(?<![\w@./`-])@(\w(?:[\w.-]*\w)?)"
 
 
+def without_code(body: str) -> str:
+    """Code blocks are blanked, since their lines can look like headings and fields."""
+    return re.sub(_FENCED, lambda block: " " * len(block[0]), body)
+
+
+def before_notes(body: str) -> str:
+    return re.split("(?m)^" + _SIGNED.format(r"\S+"), body, maxsplit=1)[0]
+
+
 def _headings(body: str) -> list[re.Match[str]]:
-    """Comments in code blocks look like headings, so the blocks are blanked first."""
-    prose = re.sub(_FENCED, lambda block: " " * len(block[0]), body)
-    return list(re.finditer(_HEADING, prose))
+    return list(re.finditer(_HEADING, without_code(body)))
+
+
+def retitled(body: str, task: Task, title: str) -> str:
+    """Changes the first heading if it repeats the task's title, alone or after its id."""
+    for found in re.finditer(_ANY_HEADING, without_code(body)):
+        part = "hashed" if found["hashed"] else "underlined"
+        text = restored(found[part])
+        if text.lower() in _OWN_HEADINGS and found["level"] not in (None, "#"):
+            continue
+        labelled = re.match(_ID_IN_HEADING, text)
+        label = labelled[0] if labelled and _names(labelled[1], task) else ""
+        for lead in ("", label):
+            if normalize("NFC", one_line(text[len(lead) :])) == task.title:
+                return body[: found.start(part)] + lead + inert(title) + body[found.end(part) :]
+        break
+    return body
+
+
+def _names(word: str, task: Task) -> bool:
+    return id_key(word) in (task.key, re.sub(r"^\D+", "", task.key))
 
 
 def first_heading(body: str) -> str | None:
@@ -60,6 +96,23 @@ def mentions(body: str) -> tuple[Mention, ...]:
     if "@" not in body:
         return ()
     return tuple(Mention(names, note_text(n)) for n in notes(body) if (names := mentioned(n)))
+
+
+def author_of(text: str) -> str | None:
+    """Of a note as `note_text` gives it."""
+    found = re.match(_SIGNED.format(r"([\w.-]+)"), f"- {text}")
+    return found[1] if found else None
+
+
+def for_the_operator(body: str) -> tuple[str, ...]:
+    """Notes with @operator, since the operator's last. A question needs them in its own way."""
+    found: list[str] = []
+    for note in notes(body) if "@" in body else ():
+        if OPERATOR in mentioned(note) and not re.match(_SIGNED.format(r"\S+") + "Question:", note):
+            found.append(note_text(note))
+        elif re.match(_SIGNED.format(OPERATOR), note):
+            found.clear()
+    return tuple(found)
 
 
 def inert(text: str) -> str:

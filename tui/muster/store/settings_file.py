@@ -12,8 +12,10 @@ from muster.model.settings import (
     HUMAN,
     NAME_PATTERN,
     PRESETS,
+    PROJECT_LIMIT,
     RESERVED_NAMES,
     Settings,
+    project_key,
     team,
 )
 from muster.model.spelling import parse_duration, squash, status_named
@@ -22,7 +24,7 @@ from muster.model.text import one_line
 
 SIZE_LIMIT = 2**18
 _NESTING_LIMIT = 20
-_DURATIONS = ("retry_delay", "run_time", "silence", "lease", "answer_wait")
+_DURATIONS = ("retry_delay", "run_time", "silence", "lease", "absence", "answer_wait")
 _SIZES = ("free_memory", "log_size", "file_size", "memory")
 _VERBATIM = (*COMMAND_KEYS, "command", "name", "model")
 _NULLS = ("", "~", "null")
@@ -88,7 +90,7 @@ class _Reader:
         self.spend(path)
         options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
         word = node.value.strip().lower() if isinstance(node, yaml.ScalarNode) else None
-        if path[-1:] == ("review",) and word in _OFF:
+        if path[-1:] in (("review",), ("notify_on",)) and word in _OFF:
             return ()
         optional = any(isinstance(option, inspect.NoneType) for option in options)
         if optional and word in _OFF and (path[-1] not in _VERBATIM or word == "none"):
@@ -176,6 +178,11 @@ class _Reader:
             return self.number(text, kind, path)
         if path[0] == "statuses" or key == "dispatch_from":
             word = status_named(word) or word
+        if isinstance(kind, inspect.EnumType):
+            members = {squash(one.value): one for one in kind.cls}
+            if squash(word) not in members:
+                self.fail(path, f"got '{text}'; {suggest(word, (one.value for one in kind.cls))}")
+            return members[squash(word)]
         choices = (
             tuple(map(str, kind.values)) if isinstance(kind, inspect.LiteralType)
             else STATUSES if path[0] == "statuses"
@@ -233,6 +240,10 @@ class _Reader:
         known = sorted({HUMAN, *taken, *(pool.lower() for pool in settings.agents)})
         reviews: dict[Path, tuple[str, ...] | None] = {("review",): settings.review}
         reviews |= {("agents", name, "review"): one.review for name, one in settings.agents.items()}
+        for name, project in settings.projects.items():
+            if project_key(name) in ("", "none") or len(name) > PROJECT_LIMIT:
+                self.fail(("projects", name), f"expected a name of 1 to {PROJECT_LIMIT} characters")
+            reviews["projects", name, "review"] = project.review or None
         for where, seats in reviews.items():
             for seat in seats or ():
                 if seat not in known:

@@ -10,9 +10,9 @@ from muster.model.errors import MusterError
 from muster.model.index import TaskIndex
 from muster.model.live import NOTHING_YET, Live
 from muster.model.record import Record
-from muster.model.settings import Settings
+from muster.model.settings import Settings, scopes_of
 from muster.model.task import Task
-from muster.store import disk_cache, state_dir
+from muster.store import additions, disk_cache, presence, state_dir
 from muster.store.backup import backup_of
 from muster.store.cache import UNREADABLE, StatCache, list_files
 from muster.store.dialects.base import Dialect
@@ -42,6 +42,7 @@ class Store:
         self._source, self._settings, self._reading = b"", Settings(), ""
         self._index: TaskIndex | None = None
         self._records_by_key: dict[str, Record] = {}
+        self._project_folders: dict[str, str] = {}
         self._restored = self._loaded = False
 
     def path(self, *parts: str) -> str:
@@ -56,16 +57,18 @@ class Store:
                 os.mkdir(self.private())  # never the board itself, if that has been removed
             write_atomic(self.private(".gitignore"), b"*\n", durable=False)
 
-    def load(self, changed: Collection[str] | None = None) -> Board:
+    def load(self, changed: Collection[str] | None = None, *, half_added: bool = False) -> Board:
         """Read whatever differs from last time, or look only at the `changed` absolute paths."""
         with self.mutex:
             self.restore_cache()
+            hidden = additions.unfinished(self)
             worker = self.worker_state()
             anew = self._load_settings(worker is not None)
             if changed is None or anew or not self._index:
                 self.folders = self.dialect.folders()
                 self._tasks.refresh(list_task_files(self.dialect, self.folders))
                 self._refresh_records()
+                self._project_folders = self._find_project_folders()
             else:
                 for path in changed:
                     self._refresh_path(path)
@@ -77,12 +80,32 @@ class Store:
             if name == "board":
                 name = os.path.basename(self.dialect.project())
             index, records = self._contents()
+            if not half_added and (hidden := hidden | additions.unfinished(self)):
+                index = index.after([(t, None) for t in map(index.by_path.get, hidden) if t])
             runs = [record.run.id for record in records.values() if record.run]
             live = {run_id: self.live(run_id) for run_id in runs}
-            in_git = self.backup is not None
             return Board(
-                index, records, self._settings, traits, control, worker, name, in_git, live
+                index,
+                records,
+                self._settings,
+                traits,
+                control,
+                worker,
+                name,
+                in_git=self.backup is not None,
+                live=live,
+                folders=self._project_folders,
+                seen=presence.read(self.private(presence.FILE)),
             )
+
+    def _find_project_folders(self) -> dict[str, str]:
+        scopes = scopes_of(self._settings) if self._settings.projects else {}
+        distinct = {scope.workdir: scope for scope in scopes.values()}
+        found = {
+            workdir: self.repository(scope) or os.path.realpath(self.workdir(scope))
+            for workdir, scope in distinct.items()
+        }
+        return {key: found[scope.workdir] for key, scope in scopes.items()}
 
     def live(self, run_id: str) -> Live:
         """It is only ever replaced whole, but a power loss may leave it empty."""
@@ -163,6 +186,7 @@ class Store:
             source = self.settings_source() or b""
         if source != self._source:
             self._settings, self._source = disk_cache.settings_from(self.root, source), source
+            self._project_folders = self._find_project_folders()
         if hasattr(self, "dialect") and self._reading == self._describe_reading():
             return False
         self.dialect = dialect_at(self.root, self._settings.statuses)
@@ -223,11 +247,11 @@ class Store:
 
     def body(self, task: Task) -> str:
         """The markdown after the frontmatter; all of the file if that cannot be told."""
-        from muster.store.frontmatter import parse
+        from muster.store.frontmatter import other_headers, parse
 
         text = self.text(task)
         with suppress(parse.Unreadable):
-            text = parse.read(text).body
+            text = other_headers.read(text)[1].body
         return text.replace("\r\n", "\n")
 
     # The cache

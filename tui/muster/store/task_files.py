@@ -64,8 +64,9 @@ def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task |
 
 def _broken(dialect: Dialect, path: str, data: bytes, line: int, cause: str, stamp: Stamp) -> Task:
     from muster.store.dialects.reading import broken_task
+    from muster.store.frontmatter.parse import HEADER_LIMIT
 
-    text = data[:4096].decode(errors="replace")
+    text = data[:HEADER_LIMIT].decode(errors="replace")
     return replace(broken_task(dialect, _encodable(path), text, line, cause), stamp=stamp)
 
 

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from muster.model.text import one_line
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import chain, show_cycle
 from muster.rules.readiness import why_rewound
-from muster.store import activity, old_notes
+from muster.store import activity, additions, old_notes, own_writes
 from muster.store.body import append_note, format_note
 from muster.store.cache import UNREADABLE
 from muster.store.dialects.base import Changes
@@ -53,10 +53,12 @@ def transaction(store: Store, actor: str) -> Iterator["Transaction"]:
         store.restore_cache()  # which needs no lock, so that others wait less
         # The folder too, since `git clean -x` can delete the lock's file while it is held.
         with locked(store.root), locked(store.private("lock")):
+            additions.take_back(store)
             tx = Transaction(store, actor)
             store.prepare_to_write()
-            tx.finish_owed_changes()
-            yield tx
+            with own_writes.noting(store.private(own_writes.FILE), lambda: tx.board):
+                tx.finish_owed_changes()
+                yield tx
 
 
 class Transaction:
@@ -65,10 +67,13 @@ class Transaction:
         self.actor = actor
         self.steps: list[Step] = []
         self.wrote = False
+        self._added: list[Task] | None = None  # by `all_or_nothing`
+        self.before_entry: Callable[[Transaction, Task], None] | None = None  # of the log
         self.reload()
+        self.found = self.board.index  # the tasks before it wrote any
 
     def reload(self) -> None:
-        self.board = self.store.load()
+        self.board = self.store.load(half_added=self._added is not None)
         self.now = time.time()
         self.state = BoardState(self.board, self.now)
 
@@ -124,7 +129,7 @@ class Transaction:
     def _with_times(self, task: Task, fields: Changes) -> dict[str, Any]:
         """The fields that differ, with the timestamps that follow from them."""
         # What a faulty file says of a field may not be what was read, so those are all written.
-        changes = {n: v for n, v in fields.items() if task.problems or getattr(task, n) != v}
+        changes = {n: v for n, v in fields.items() if task.problems or task.differs(n, v)}
         if changes.get("status") == task.column and not task.problems:
             del changes["status"]
         status = changes.get("status")
@@ -234,6 +239,26 @@ class Transaction:
         self._changed()
         return moved
 
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """For creating several tasks."""
+        added: list[Task] = []
+        self._added, steps = added, len(self.steps)
+        try:
+            yield
+            additions.keep(self.store)
+        except BaseException:
+            additions.take_back(self.store)
+            del self.steps[steps:]
+            for task in added:
+                self.board.drop(task)
+            self._changed()
+            raise
+        finally:
+            self._added = None
+        for task in added:
+            self.log("create", task, task.title)
+
     def create(self, fields: Changes, body: str) -> Task:
         dialect = self.store.dialect
         with dialect.lock(None):
@@ -258,13 +283,18 @@ class Transaction:
                     raise MusterError("exists", f"{task.path} is in the way; rename it")
                 if (old := self.board.records.get(task.key)) and not old.unreadable:
                     self._save_record(task, NO_RECORD, is_new=True)
+                if self._added is not None:
+                    additions.announce(self.store, task.path, data)
                 os.replace(temporary, path)
         task = replace(task, stamp=stamp_at(path) or UNREADABLE)
         self.board.put(task)
         self._changed()
         record = self.board.record(task)
         self.steps.append(Step("create", None, task, record, record))
-        self.log("create", task, task.title)
+        if self._added is None:
+            self.log("create", task, task.title)
+        else:
+            self._added.append(task)
         return task
 
     def _save_record(
@@ -283,7 +313,9 @@ class Transaction:
         stored = self.board.records.get(task.key)
         others = [one for one in (stored, *stored.former) if one is not before] if stored else []
         former = tuple(map(self._retired, others))
-        self._store_record(task, replace(record, created=created, identity=known, former=former))
+        project = None if is_new else self.board.worked_in(task)
+        record = replace(record, created=created, identity=known, former=former, project=project)
+        self._store_record(task, record)
 
     def _retired(self, record: Record) -> Record:
         """Its task has given way to another. The worker ends a run that no record knows."""
@@ -350,6 +382,8 @@ class Transaction:
             self._changed()
 
     def log(self, action: str, task: Task | None, detail: str, actor: str | None = None) -> None:
+        if task and self.before_entry:
+            self.before_entry(self, task)
         entry = {
             "timestamp": rfc3339(self.now),
             "action": action,

@@ -7,7 +7,7 @@ from time import monotonic
 
 from muster.store.store import Store
 
-_PRIVATE_FILES = ("control.json", "worker.json", "tasks", "live")
+_PRIVATE_FILES = ("control.json", "worker.json", "seen.json", "adding.json", "tasks", "live")
 _GENERATED = ("BOARD.md", "STATS.md")
 _STEP_MS = 50  # how often the native watcher wakes: sooner news costs more while idle
 

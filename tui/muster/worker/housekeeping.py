@@ -17,6 +17,7 @@ from muster.store.pages import write_pages
 from muster.store.store import Store
 from muster.store.transaction import Stale, Transaction, transaction
 from muster.worker.alerts import Alerts
+from muster.worker.hand_edits import HandEdits
 
 _GATHER = 0.25  # changes within this time share one rewrite of the pages
 _LOOK_AGAIN = 3.0
@@ -25,11 +26,11 @@ _SWEEP_INTERVAL = 600.0
 
 
 class Housekeeping:
-    def __init__(self, store: Store, wake: Callable[[], None]) -> None:
+    def __init__(self, store: Store, wake: Callable[[], None], hand_edits: HandEdits) -> None:
         self.store = store
         self.wake = wake
         self.alerts = Alerts(store, wake)
-        self.history = History(store)
+        self.history = History(store, hand_edits.look)
         self._state: BoardState | None = None
         self._due: float | None = None
         self._problem: str | None = None
@@ -38,7 +39,7 @@ class Housekeeping:
 
     @property
     def problems(self) -> list[str]:
-        return [problem for problem in (self._problem, self.alerts.problem) if problem]
+        return [problem for problem in (self._problem, *self.alerts.problems) if problem]
 
     def notice(self, s: BoardState) -> None:
         """The board may have changed."""
@@ -51,10 +52,11 @@ class Housekeeping:
             self._due = self._do_all(BoardState(self._state.board, time.time()))
         return self._due
 
-    def finish(self) -> None:
-        if self._state and self._due:
+    def finish(self, *, idle: bool) -> None:
+        """A worker that ends because it is `idle` is in no hurry, and none may follow it."""
+        if self._state and (self._due or self._state.board.settings.git_history):
             self._do_all(BoardState(self._state.board, time.time()), last=True)
-        self.alerts.finish(patience=10)
+        self.alerts.finish(try_again=idle)
 
     def _do_all(self, s: BoardState, *, last: bool = False) -> float | None:
         alert_at, problem, again = self.alerts.check(s), None, False

@@ -47,7 +47,8 @@ class Lookout:
     def _look(self, s: BoardState, tasks: list[Task], pause: float) -> float:
         began = time.monotonic()
         with suppress(Stale, MusterError, OSError):  # the next look will do
-            if s.obstructed and (repository := self.store.repository(s.board.settings)):
+            stuck = {s.board.folder_of(task): s.board.scope(task) for task in s.obstructed}
+            for repository in filter(None, map(self.store.repository, stuck.values())):
                 advance.recover(repository)
             if keys := obstacles.news(self.store, s, tasks):  # most looks need no lock
                 with transaction(self.store, WORKER) as tx:

@@ -35,6 +35,7 @@ from muster.store.transaction import Stale, Transaction, transaction
 from muster.store.watch import Watcher
 from muster.worker import memory
 from muster.worker.daemon import READY_VARIABLE
+from muster.worker.hand_edits import HandEdits
 from muster.worker.housekeeping import Housekeeping
 from muster.worker.lookout import Lookout
 from muster.worker.skips import Skips
@@ -58,6 +59,7 @@ class Worker:
         self.supervisor = Supervisor(store, self.wake)
         self.lookout = Lookout(store, self.wake)
         self.skips = Skips()
+        self.hand_edits = HandEdits(store)
         self.watcher = Watcher(store, self._files_changed)
 
     def wake(self) -> None:
@@ -82,7 +84,8 @@ class Worker:
         self._take_lock()
         self._take_up_settings()
         self.store.load()
-        housekeeping = Housekeeping(self.store, self.wake)
+        self._try(self.hand_edits.look)  # what is there now is no change
+        housekeeping = Housekeeping(self.store, self.wake, self.hand_edits)
         self.watcher.start()
         try:
             _report_ready()
@@ -90,9 +93,14 @@ class Worker:
             self._serve(housekeeping)
         finally:
             self.watcher.stop()
-            housekeeping.finish()
+            self._try(self.hand_edits.flush)
+            housekeeping.finish(idle=self.until_idle and not self._stopping)
             self.store.save_cache()
             os.close(self._lock)
+
+    def _try(self, step: Callable[[Transaction], object]) -> None:
+        with suppress(Stale, OSError, MusterError), transaction(self.store, WORKER) as tx:
+            step(tx)
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
@@ -122,8 +130,7 @@ class Worker:
         slept = time.monotonic() - asleep
         self.skips.notice(time.time(), slept if timeout is None else min(slept, timeout))
         if self.skips.owed:  # now, since a command may judge a lease before the next pass does
-            with suppress(Stale, OSError, MusterError), transaction(self.store, WORKER) as tx:
-                self.skips.spare_leases(tx)
+            self._try(self.skips.spare_leases)
 
     def _is_idle(self, s: BoardState) -> bool:
         if s.runs or self._pass_wanted or awaits_retry(s):
@@ -154,7 +161,7 @@ class Worker:
         s = tx.state
         s.board.worker = self.state
         housekeeping.notice(s)
-        due = [next_deadline(s)]
+        due = [next_deadline(s), self.hand_edits.due()]
         if problems or self.state.low_memory or self.state.too_large:
             due.append(s.now + _AFTER_TROUBLE)
         if tx.wrote:
@@ -166,6 +173,7 @@ class Worker:
         try:
             with transaction(self.store, WORKER) as tx:
                 self._seen = None
+                self.hand_edits.look(tx)
                 self.skips.spare_leases(tx)
                 budget.turn_the_day(tx)
                 self.supervisor.end_strays({run.id for run in tx.state.runs.values()})

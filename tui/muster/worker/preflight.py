@@ -4,17 +4,20 @@ import os
 import re
 import shlex
 import shutil
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import accumulate
 
 import psutil
+from msgspec import UNSET
 
 from muster.agents.presets import Call, preset_named
 from muster.delivery.plan import Plan
+from muster.git.commands import run_git
 from muster.git.repository import current_branch, tip_of
 from muster.git.workspace import target_of
 from muster.model.errors import MusterError
-from muster.model.settings import COMMAND_KEYS, Command, Settings, team
+from muster.model.settings import COMMAND_KEYS, Command, Scope, Settings, scopes_of, team
 from muster.operations import places
 from muster.operations.doctor import Finding
 from muster.store.store import Store
@@ -26,14 +29,14 @@ _SHELL_WORDS = ". case cd command eval exec exit export for if read set source t
 
 def check_settings(store: Store, settings: Settings) -> list[Finding]:
     workdir = store.workdir(settings)
-    found = [] if os.path.isdir(workdir) else [f"workdir: {workdir} is not a folder"]
-    if settings.workspace == "worktree" and not found:
-        found += _check_repository(store, settings)
+    found: list[str] = []
+    warnings: list[str] = []
+    for scope in scopes_of(settings).values():
+        _check_scope(store, scope, found, warnings)
     if settings.git_history and store.backup is None:
         found.append("git_history: the board is not in a git repository")
     if settings.notify and find_spec("apprise") is None:
         found.append("notify: needs Muster's notify extra (apprise), which is not installed")
-    warnings = []
     for name, agent in settings.agents.items():
         preset = preset_named(agent.preset) if agent.preset else None
         command = agent.command or (preset and (preset.PROGRAM,))
@@ -46,13 +49,43 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
                 f"agents.{name}: reports no cost, so limits.daily_cost misses it; {advice}"
             )
     warnings += _check_memory(settings)
-    for key in COMMAND_KEYS:
-        missing = _check_program(key, getattr(settings, key), workdir, None)
-        setup_may_make_it = key == "gate" and settings.setup
-        (warnings if setup_may_make_it else found).extend(missing)
     return [Finding(f"muster.yml: {text}") for text in found] + [
         Finding(f"muster.yml: {text}", warning=True) for text in warnings
     ]
+
+
+def _check_scope(store: Store, scope: Scope, found: list[str], warnings: list[str]) -> None:
+    """What a project inherits is checked again only if it has a folder of its own."""
+    own = scope.projects.get(scope.project or "")
+    prefix, workdir = f"projects.{scope.project}." if own else "", store.workdir(scope)
+
+    def is_its_own(*keys: str) -> bool:
+        return not own or any(getattr(own, key) is not UNSET for key in ("workdir", *keys))
+
+    if not os.path.isdir(workdir):
+        found += [f"{prefix}workdir: {workdir} is not a folder"] if is_its_own() else []
+    elif scope.workspace == "worktree" and is_its_own("workspace", "target_branch"):
+        found += (prefix + text for text in _check_repository(store, scope))
+    if own and own.workdir and os.path.isdir(workdir) and (top := _ignoring(store, scope)):
+        text = f"{prefix}workdir: git ignores it in {top}, so a hand-in has only its artifacts"
+        advice = "; stop ignoring it, or make it a repository of its own"
+        (found if scope.workspace == "worktree" else warnings).append(text + advice)
+    if scope.prompt and not os.path.isfile(store.path(scope.prompt)):
+        found.append(f"{prefix}prompt: there is no file {store.path(scope.prompt)}")
+    for key in COMMAND_KEYS:
+        if not own or (hasattr(own, key) and is_its_own(key)):
+            missing = _check_program(prefix + key, getattr(scope, key), workdir, None)
+            setup_may_make_it = key == "gate" and scope.setup
+            (warnings if setup_may_make_it else found).extend(missing)
+
+
+def _ignoring(store: Store, scope: Scope) -> str | None:
+    """The repository around the workdir, if it sees nothing in there."""
+    top, workdir = store.repository(scope), os.path.realpath(store.workdir(scope))
+    with suppress(MusterError):
+        if top and top != workdir and not run_git(top, "check-ignore", "-q", workdir).returncode:
+            return top
+    return None
 
 
 def _check_memory(settings: Settings) -> list[str]:
@@ -105,7 +138,7 @@ def check_protocols(store: Store, settings: Settings) -> list[Finding]:
     return found
 
 
-def _check_repository(store: Store, settings: Settings) -> list[str]:
+def _check_repository(store: Store, settings: Scope) -> list[str]:
     try:
         repository = places.repository_for_worktrees(store, settings)
         target = settings.target_branch or current_branch(repository) or target_of(store, settings)

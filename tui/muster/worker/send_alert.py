@@ -8,10 +8,19 @@ import apprise
 
 def main() -> None:
     urls, title, text = json.load(sys.stdin)
-    targets = apprise.Apprise()
-    understood = [targets.add(url) for url in urls]
+    sent = [_send(url, title, text) for url in urls]
+    sys.exit(0 if all(sent) else 1)
+
+
+def _send(url: str, title: str, text: str) -> bool:
+    # The worker keeps the time, and allows more for an alert of many parts.
+    targets = apprise.Apprise(asset=apprise.AppriseAsset(service_timeout=0))
+    understood = targets.add(url)
+    if "overflow=" not in url.lower():  # left alone, apprise sends more than a service takes
+        for service in targets:
+            service.overflow_mode = apprise.OverflowMode.SPLIT
     sent = targets.notify(title=title, body=text, body_format=apprise.NotifyFormat.TEXT)
-    sys.exit(0 if sent and all(understood) else 1)
+    return bool(understood and sent)
 
 
 if __name__ == "__main__":

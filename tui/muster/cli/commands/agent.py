@@ -13,7 +13,7 @@ from muster.model.text import shown_path
 from muster.operations import budget, claims, mentions, verdicts
 from muster.operations.perform import VerbResult
 from muster.rules.review import pending_comments
-from muster.store.files import read_bytes
+from muster.store.briefing import standing_instructions
 from muster.store.transaction import Transaction
 
 
@@ -33,14 +33,14 @@ def next_(session: Session) -> None:
         return said
 
     task, _, _, s = session.perform(claim)
-    store, prompt = session.store, s.board.agent(session.actor).settings.prompt
+    store, agent = session.store, s.board.agent(session.actor)
     assert task is not None
     try:
         if task.status == IN_PROGRESS and s.board.record(task).branch:
             from muster.delivery.pulled import prepare_for_pull
 
             prepare_for_pull(store, s.board, task)
-        standing = prompt and read_bytes(store.path(prompt)).decode("utf-8-sig", "replace").strip()
+        standing = standing_instructions(store, s.board, task, agent)
     except (OSError, MusterError) as error:
         if task.status == IN_PROGRESS:
             session.perform(claims.release, task.id, failed=True)
@@ -144,7 +144,7 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
 
     board, store = session.store.load(), session.store
     task = board.get(task_id)
-    workdir = os.path.realpath(workdir_of(store, board.settings, task, board.record(task)))
+    workdir = os.path.realpath(workdir_of(store, board.scope(task), task, board.record(task)))
     paths = [_with_own_name(os.path.join(base, typed)) for base in (".", workdir)]
     inside = [
         p

@@ -1,62 +1,14 @@
 """Commands that add and steer tasks."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
+from muster.cli.commands import fields
 from muster.cli.session import Session, completing, task_argument, text_or_stdin, verb
 from muster.model.errors import UsageError
-from muster.model.task import PRIORITIES, STATUSES
+from muster.model.task import STATUSES
 from muster.operations import editing, holds, moving, rewinds
-
-_Function = Callable[..., None]
-_priority = click.option(
-    "--priority",
-    "-p",
-    metavar="P",
-    shell_complete=completing(PRIORITIES),
-    help="critical, high, medium or low.",
-)
-_assignee = click.option("--assignee", "-a", metavar="NAME", help="Pin it to an agent or a pool.")
-_at = click.option(
-    "--at", metavar="WHEN", help="Start no earlier than '2027-01-31 09:00', or in '2h'."
-)
-_cron = click.option("--cron", metavar="SCHEDULE", help="Repeat it, such as '0 9 * * 1'.")
-
-
-def _several(
-    flag: str, name: str, metavar: str, help_text: str
-) -> Callable[[_Function], _Function]:
-    return click.option(flag, name, multiple=True, metavar=metavar, help=help_text)
-
-
-@verb(
-    "add",
-    'muster add "Add rate limiting" --priority high --tag api',
-    'muster add "Announce it" --depends-on 27,28 --assignee aria',
-    'muster add "Weekly report" --cron "0 9 * * 1" --body - < brief.md',
-)
-@click.argument("title")
-@_priority
-@_assignee
-@_several("--depends-on", "depends_on", "IDS", "Tasks that must be done first, such as 1,2.")
-@_several("--tag", "tags", "T", "A tag; repeat it, or use commas.")
-@click.option(
-    "--status",
-    default="todo",
-    metavar="S",
-    shell_complete=completing(STATUSES),
-    help="Default: todo.",
-)
-@click.option(
-    "--body", default="", metavar="TEXT|-", help="The description; - reads standard input."
-)
-@_at
-@_cron
-def add(session: Session, title: str, body: str, **fields: Any) -> None:
-    """Add a task."""
-    session.change(editing.add, title, body=text_or_stdin(body), **fields)
 
 
 @verb(
@@ -65,20 +17,25 @@ def add(session: Session, title: str, body: str, **fields: Any) -> None:
     'muster edit 28 --assignee "" --add-tag api --remove-dependency 27',
 )
 @task_argument
-@click.option("--title", metavar="T", help="A new title. The file keeps its name.")
-@_priority
-@_assignee
-@_several("--depends-on", "depends_on", "IDS", "Replace its dependencies.")
-@_several("--add-dependency", "add_dependencies", "IDS", "Add to them.")
-@_several("--remove-dependency", "remove_dependencies", "IDS", "Drop some.")
-@_several("--tag", "tags", "T", "Replace its tags.")
-@_several("--add-tag", "add_tags", "T", "Add to them.")
-@_several("--remove-tag", "remove_tags", "T", "Drop some.")
-@_at
-@_cron
-def edit(session: Session, task_id: str, **fields: Any) -> None:
+@click.option("--title", metavar="T", help="A new title, also for a heading that repeats it.")
+@fields.priority
+@fields.assignee
+@fields.several("--depends-on", "depends_on", "IDS", "Replace its dependencies.")
+@fields.several("--add-dependency", "add_dependencies", "IDS", "Add to them.")
+@fields.several("--remove-dependency", "remove_dependencies", "IDS", "Drop some.")
+@fields.several("--tag", "tags", "T", "Replace its tags.")
+@fields.several("--add-tag", "add_tags", "T", "Add to them.")
+@fields.several("--remove-tag", "remove_tags", "T", "Drop some.")
+@fields.at
+@fields.cron
+@fields.project
+@fields.parent
+@fields.due
+@click.option("--before", metavar="ID", help="Serve it just before this task of the same priority.")
+@click.option("--goal/--no-goal", default=None, help="Whether it only gathers its children.")
+def edit(session: Session, task_id: str, **options: Any) -> None:
     """Change a task's fields. An empty value clears one."""
-    given = {name: value for name, value in fields.items() if value not in (None, ())}
+    given = {name: value for name, value in options.items() if value not in (None, ())}
     if not given:
         raise UsageError(
             "usage", "say what to change, such as --priority high; see `muster edit --help`"
@@ -98,7 +55,10 @@ def move(session: Session, task_id: str, status: str, force: bool) -> None:
 @verb("archive", "muster archive 28")
 @task_argument
 def archive(session: Session, task_id: str) -> None:
-    """Put a task away. If it is unfinished, this cancels it."""
+    """Put a task away. If it is unfinished, this cancels it.
+
+    A goal's open tasks are cancelled with it. A proposed task is dropped from its plan.
+    """
     session.change(moving.archive, task_id)
 
 
@@ -123,9 +83,13 @@ def unblock(session: Session, task_id: str) -> None:
 @verb("note", 'muster note 28 "@aria use the v2 endpoint"', "git log -3 | muster note 28 -")
 @task_argument
 @click.argument("text", nargs=-1, required=True, metavar="TEXT")
-def note(session: Session, task_id: str, text: tuple[str, ...]) -> None:
-    """Add a note to a task. @name sends it to that agent."""
-    session.change(editing.note, task_id, text_or_stdin(" ".join(text)))
+@click.option("--urgent", is_flag=True, help="It needs the operator now, as with @operator.")
+def note(session: Session, task_id: str, text: tuple[str, ...], urgent: bool) -> None:
+    """Add a note to a task. @name sends it to that agent.
+
+    An urgent note alerts the operator, and needs them until they `note` or `answer` there.
+    """
+    session.change(editing.note, task_id, text_or_stdin(" ".join(text)), urgent=urgent)
 
 
 @verb("restore", "muster restore", "muster restore 28")

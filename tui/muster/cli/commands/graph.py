@@ -5,7 +5,7 @@ import re
 import click
 
 from muster.cli.output.tables import table
-from muster.cli.session import Session, verb
+from muster.cli.session import Session, project_option, verb
 from muster.model.text import count, one_line, some
 from muster.rules.explain import explain
 from muster.rules.outline import branches, outline
@@ -14,10 +14,13 @@ from muster.rules.outline import branches, outline
 @verb("graph", "muster graph", "muster graph --mermaid > chains.mmd")
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
 @click.option("--format", "form", type=click.Choice(["text", "mermaid"]), help="The same, by name.")
-def graph(session: Session, mermaid: bool, form: str | None) -> None:
+@project_option
+def graph(session: Session, mermaid: bool, form: str | None, project: str | None) -> None:
     """Show the open dependency chains."""
     s = session.look()
-    chains, rows = s.graph, outline(s.graph)
+    among = session.narrowed(s, project)
+    chains = s.graph if among is None else s.graph_of(among)
+    rows = outline(chains)
     longest, bottleneck = [task.id for task in chains.longest_chain], chains.bottleneck
     on_longest = set(longest)
     edges = [(up, key) for key, parents in chains.parents.items() for up in parents]
@@ -25,10 +28,12 @@ def graph(session: Session, mermaid: bool, form: str | None) -> None:
     def as_text() -> str:
         if not rows:
             return "No open task waits on another."
+        any_project = any(row.task.project for row in rows)
         lines = [
             (
                 ("* " if task.id in on_longest else "  ")
                 + f"{branches(trail)}{task.id} {one_line(task.title, 50)}",
+                *([task.project or "-"] if any_project else []),
                 one_line(explain(s, task).text, 80),
             )
             for task, trail, _ in rows

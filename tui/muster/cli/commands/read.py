@@ -1,24 +1,24 @@
-"""Commands that read tasks: list, show, why, log, output."""
+"""Commands that read tasks: list, show, why, output."""
 
 import sys
 import time
-from itertools import islice
 from operator import attrgetter
 
 import click
 
 from muster.cli.output import task_views as views
 from muster.cli.output.tables import table
-from muster.cli.session import Session, completing, task_argument, verb
+from muster.cli.session import Session, completing, project_option, task_argument, verb
 from muster.model.errors import NothingToDo
 from muster.model.record import Run
-from muster.model.spelling import local_minute, squash
+from muster.model.spelling import squash
 from muster.model.task import CLOSED, STATUSES, Task
 from muster.model.text import one_line
 from muster.operations import arguments
 from muster.rules.board_state import BoardState
 from muster.rules.columns import column_key
 from muster.rules.explain import explain
+from muster.rules.goals import descendants
 from muster.rules.readiness import why_not_ready
 
 
@@ -34,6 +34,8 @@ from muster.rules.readiness import why_not_ready
 @click.option("--assignee", metavar="NAME", help="Only tasks assigned to, or held by, this name.")
 @click.option("--tag", "tags", multiple=True, metavar="T", help="Only tasks with this tag.")
 @click.option("--priority", metavar="P", help="Only tasks of this priority.")
+@project_option
+@click.option("--parent", metavar="ID", help="Only the tasks under this one.")
 @click.option("--ready", is_flag=True, help="Only tasks that could start now.")
 @click.option("--search", metavar="TEXT", help="Only tasks whose title, tags or body hold this.")
 @click.option("--all", "everything", is_flag=True, help="Finished tasks too.")
@@ -43,6 +45,8 @@ def list_(
     assignee: str | None,
     tags: tuple[str, ...],
     priority: str | None,
+    project: str | None,
+    parent: str | None,
     ready: bool,
     search: str | None,
     everything: bool,
@@ -55,6 +59,10 @@ def list_(
     if statuses:
         wanted = {_column(s, word) for word in arguments.words(statuses, "")}
         tasks = [task for task in tasks if wanted & {s.status(task), column_key(s, task)}]
+    for among in (session.narrowed(s, project), _under(s, parent)):
+        if among is not None:
+            paths = {task.path for task in among}
+            tasks = [task for task in tasks if task.path in paths]
     if assignee:
         tasks = [task for task in tasks if _belongs_to(s, task, assignee.lstrip("@").lower())]
     for tag in arguments.words(tags, "#"):
@@ -69,7 +77,7 @@ def list_(
         tasks = [
             task
             for task in tasks
-            if needle in " ".join([task.title, *task.tags]).casefold()
+            if needle in " ".join([task.title, task.project or "", *task.tags]).casefold()
             or needle in store.body(task).casefold()
         ]
     nothing = "No task matches." if s.board.tasks else 'No tasks yet; try `muster add "title"`.'
@@ -77,6 +85,10 @@ def list_(
         lambda: views.list_text(s, tasks) if tasks else nothing,
         lambda: [views.task_json(store, s, task) for task in tasks],
     )
+
+
+def _under(s: BoardState, parent: str | None) -> list[Task] | None:
+    return None if parent is None else descendants(s.board, s.board.get(parent))
 
 
 def _column(s: BoardState, word: str) -> str:
@@ -115,37 +127,6 @@ def why(session: Session, task_id: str) -> None:
     ]
     text = "\n".join([f"{task.id}: {reason}", *([table(rows, "  ")] if rows else [])])
     session.say(text, lambda: views.task_json(session.store, s, task) | {"code": reason.code})
-
-
-@verb("log", "muster log", "muster log 28", "muster log --limit 0 --json")
-@click.argument("task_id", metavar="[ID]", required=False)
-@click.option(
-    "--limit",
-    "-n",
-    type=click.IntRange(0),
-    metavar="N",
-    help="Only the last N entries; 0 for all. Default: 100 as text, all as JSON.",
-)
-def log(session: Session, task_id: str | None, limit: int | None) -> None:
-    """Show who did what, oldest first."""
-    from muster.store.activity import newest_first
-
-    s, task = session.look_at(task_id) if task_id else (session.look(), None)
-    found = newest_first(session.store.log_path)
-    if task:
-        found = (entry for entry in found if entry.task and s.board.find(entry.task) is task)
-    if limit is None:
-        limit = 0 if session.json else 100
-    entries = list(islice(found, limit or None))[::-1]
-    rows = [
-        [
-            one_line(c, 120)
-            for c in (local_minute(e.at), e.actor or "-", e.action, e.task or "-", e.detail)
-        ]
-        for e in entries
-    ]
-    data = [views.entry_json(entry) for entry in entries]
-    session.say(table(rows) if rows else "Nothing has happened yet.", data)
 
 
 @verb("output", "muster output 28", "muster output 28 -f")

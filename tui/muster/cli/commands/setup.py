@@ -29,6 +29,9 @@ review: human            # or none, an agent's name, or a list: [monica, human]
 # gate: pytest -q        # must pass before review
 # workspace: worktree    # a git branch and worktree for each task
 
+# notify: [ntfy://my-topic]   # or notify_command: mail -s Muster me@example.com
+# notify_on: [urgent, question, permission, gave_up, login]   # left out: every kind
+
 limits:
   running: 4             # runs at once
   attempts: 3            # then the task is held for you

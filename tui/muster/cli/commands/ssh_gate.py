@@ -12,6 +12,7 @@ _CLOSED_OPTIONS = {
     ("doctor", "fix"): "this key may not use `doctor --fix`; ask the operator",
     # The key cannot write a file here, so any that it named would be someone else's, like .env.
     ("submit", "artifacts"): "this key may not name the server's files; send text with --note -",
+    ("add", "source"): "this key may not name the server's files; send the plan with --from -",
 }
 
 

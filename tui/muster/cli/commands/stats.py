@@ -2,16 +2,18 @@
 
 from muster.cli.output.tables import table
 from muster.cli.output.task_views import spend_json
-from muster.cli.session import Session, verb
+from muster.cli.session import Session, project_option, verb
 from muster.model.text import count, span
 from muster.rules import stats as figures
 from muster.rules.spend import Spend
 
 
-@verb("stats", "muster stats", "muster stats --json")
-def stats(session: Session) -> None:
+@verb("stats", "muster stats", "muster stats --project acme --json")
+@project_option
+def stats(session: Session, project: str | None) -> None:
     """Show throughput, cost and review figures."""
-    result = figures.stats(session.look())
+    s = session.look()
+    result = figures.stats(s, session.narrowed(s, project))
 
     def spent(spend: Spend) -> list[str]:
         tokens = "unknown" if spend.tokens is None else f"{spend.tokens:,}"

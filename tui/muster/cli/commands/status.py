@@ -4,17 +4,20 @@ from typing import Any
 
 from muster.cli.output.tables import table
 from muster.cli.output.task_views import request_json, spend_json
-from muster.cli.session import Session, verb
+from muster.cli.session import Session, project_option, verb
 from muster.model.errors import MusterError
 from muster.model.record import RunKind
-from muster.model.settings import Agent
+from muster.model.settings import Agent, project_key
+from muster.model.spelling import rfc3339
 from muster.model.task import ARCHIVED
 from muster.model.text import one_line, span
+from muster.operations import arguments
 from muster.operations.leftovers import leftovers
 from muster.rules import spend
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
+from muster.rules.projects import tasks_of
 from muster.rules.readiness import why_agent_paused, why_no_spending, why_too_large
 from muster.store.store import Store
 
@@ -72,15 +75,22 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
         "state": "paused" if paused and state == "idle" else state,
         "task": task and task.id,
         "title": task and task.title,
+        "project": task and task.project,
         "seconds": since and round(s.now - since),
         "cost": cost,
         "pulls": agent.pulls,
+        "seen": (seen := board.seen.get(name)) and rfc3339(seen),
         "why": waits and waits.text,
     }
 
 
+def _titled(title: str, project: str | None, width: int) -> str:
+    return one_line(title, width) + (f" [{project}]" if project else "")
+
+
 @verb("status", "muster status", "muster status --json")
-def status(session: Session) -> None:
+@project_option
+def status(session: Session, project: str | None) -> None:
     """Show the worker, the agents, and what needs you."""
     s, store = session.look(), session.store
     if s.board.worker is None:
@@ -89,9 +99,13 @@ def status(session: Session) -> None:
         )
     session.shows_requests(s)
     kept = leftovers(store, s)
-    counts = {c.key: len(tasks) for c, tasks in columns(s) if tasks or c.status != ARCHIVED}
+    key = None if project is None else project_key(arguments.project(s.board, project))
+    shown = [(c, tasks if key is None else tasks_of(tasks, key)) for c, tasks in columns(s)]
+    counts = {c.key: len(tasks) for c, tasks in shown if tasks or c.status != ARCHIVED}
+    today = s.spent_today if key is None else s.spent_today_by_project.get(key, spend.Spend())
     agents = [_agent_json(s, agent) for agent in s.team.values()]
-    needed, limits, warning = needs(s), limits_in_the_way(s), settings_warning(store, s)
+    needed, limits, warning = needs(s), limits_in_the_way(s, key), settings_warning(store, s)
+    needed = [need for need in needed if key is None or need.concerns(key)]
     slots = s.board.settings.limits.running
 
     def text() -> str:
@@ -99,12 +113,15 @@ def status(session: Session) -> None:
             if agent["task"]:
                 elapsed = span(agent["seconds"] or 0)
                 cost = "" if agent["cost"] is None else f", ${agent['cost']:.2f}"
-                return f"{agent['task']} {one_line(agent['title'], 50)} ({elapsed}{cost})"
-            return agent["why"] or ("pulls its own work" if agent["pulls"] else "")
+                title = _titled(agent["title"], agent["project"], 50)
+                return f"{agent['task']} {title} ({elapsed}{cost})"
+            seen = s.board.seen.get(agent["name"].lower())
+            pulls = "pulls its own work" + (f", seen {span(s.now - seen)} ago" if seen else "")
+            return agent["why"] or (pulls if agent["pulls"] else "")
 
         parts = [
-            f"{s.board.name}: {worker_text(store, s)}\n"
-            f"{len(s.runs)}/{slots} busy, cost today {s.spent_today}\n"
+            f"{s.board.name}{f' ({project})' if project else ''}: {worker_text(store, s)}\n"
+            f"{len(s.runs)}/{slots} busy, cost today {today}\n"
             + ", ".join(f"{number} {key}" for key, number in counts.items()),
             warning,
             table([(a["name"], a["state"], doing(a)) for a in agents], "  ") if agents else None,
@@ -115,7 +132,7 @@ def status(session: Session) -> None:
             rows = [
                 (
                     n.task.id if n.task else "-",
-                    one_line(n.task.title, 40) if n.task else n.kind,
+                    _titled(n.task.title, n.task.project, 40) if n.task else n.kind,
                     one_line(n.text, 400),
                 )
                 for n in needed[:30]
@@ -133,13 +150,14 @@ def status(session: Session) -> None:
         "warning": warning,
         "busy": len(s.runs),
         "slots": slots,
-        "today": spend_json(s.spent_today),
+        "today": spend_json(today),
         "counts": counts,
         "agents": agents,
         "limits": [{"code": limit.code, "why": str(limit)} for limit in limits],
         "kept": [one._asdict() for one in kept],
         "needs_you": [
             {"kind": n.kind, "task": n.task and n.task.id, "why": n.text}
+            | ({"project": n.task.project} if n.task and n.task.project else {})
             | ({"request": request_json(n.request)} if n.request else {})
             for n in needed
         ],

@@ -7,8 +7,7 @@ import click
 
 from muster.cli.commands.status import settings_warning, worker_json, worker_text
 from muster.cli.session import Session, Verbs, verb
-from muster.model.errors import MusterError, NothingToDo
-from muster.model.task import Task
+from muster.model.errors import MusterError, NothingToDo, UsageError
 from muster.operations import pause
 from muster.worker import daemon, trust
 
@@ -23,16 +22,16 @@ def worker() -> None:
     """Run and steer the background worker."""
 
 
-def _report(session: Session, done: str = "", released: list[Task] | None = None) -> None:
+def _report(session: Session, done: str = "", accepted: trust.Accepted | None = None) -> None:
     s, store = session.look(), session.store
     problems = s.board.worker.problems if s.board.worker else ()
     lines = [
         done or worker_text(store, s),
-        trust.release_notice(released or []),
+        str(accepted or ""),
         settings_warning(store, s),
         *problems,
     ]
-    extra = {} if released is None else {"released": [task.id for task in released]}
+    extra = {} if accepted is None else {"released": [task.id for task in accepted.released]}
     session.say("\n".join(filter(None, lines)), worker_json(store, s) | extra)
 
 
@@ -46,9 +45,9 @@ def run(session: Session, until_idle: bool, accepted: bool) -> None:
     from muster.worker.loop import Worker
 
     session.operator_only("run the worker")
-    released = [] if accepted else trust.accept(session.store)
-    if released and not session.json:
-        print(trust.release_notice(released), flush=True)
+    notice = "" if accepted else str(trust.accept(session.store))
+    if notice and not session.json:
+        print(notice, flush=True)
     Worker(session.store, until_idle=until_idle).run()
     _report(session, "worker idle" if until_idle else "worker stopped")
 
@@ -57,10 +56,10 @@ def run(session: Session, until_idle: bool, accepted: bool) -> None:
 def start(session: Session) -> None:
     """Accept muster.yml and start the worker, detached."""
     session.operator_only("start the worker")
-    released = trust.accept(session.store)
+    accepted = trust.accept(session.store)
     started = daemon.start(session.store)
     _report(
-        session, "" if started else "worker already running; it now uses this muster.yml", released
+        session, "" if started else "worker already running; it now uses this muster.yml", accepted
     )
 
 
@@ -86,28 +85,42 @@ def status(session: Session) -> None:
     _report(session)
 
 
-@verb("pause", "muster worker pause", "muster worker pause rex")
+_project = click.option("--project", metavar="P", help="Only this project.")
+
+
+def _switch(session: Session, agent: str | None, project: str | None, *, paused: bool) -> None:
+    if project is None:
+        session.change(pause.pause if paused else pause.resume, agent)
+    elif agent is None:
+        session.change(pause.pause_project, project, paused=paused)
+    else:
+        raise UsageError("usage", "name an agent or a project, not both")
+
+
+@verb("pause", "muster worker pause rex", "muster worker pause --project acme")
 @click.argument("agent", required=False)
-def pause_(session: Session, agent: str | None) -> None:
-    """Start nothing new, for everyone or for one agent."""
-    session.change(pause.pause, agent)
+@_project
+def pause_(session: Session, agent: str | None, project: str | None) -> None:
+    """Start nothing new, for everyone, one agent or one project."""
+    _switch(session, agent, project, paused=True)
 
 
 @verb("resume", "muster worker resume", "muster worker resume rex")
 @click.argument("agent", required=False)
-def resume(session: Session, agent: str | None) -> None:
+@_project
+def resume(session: Session, agent: str | None, project: str | None) -> None:
     """Go on after a pause, or after logging an agent in again."""
-    session.change(pause.resume, agent)
+    _switch(session, agent, project, paused=False)
 
 
 @verb("reload", "muster worker reload")
 def reload(session: Session) -> None:
     """Accept muster.yml as it is now."""
     session.operator_only("accept settings")
-    released = trust.accept(session.store)
+    accepted = trust.accept(session.store)
     running = daemon.signal_worker(session.store, signal.SIGUSR1)
     _report(
-        session, "muster.yml accepted" + ("" if running else "; no worker is running"), released
+        session, "muster.yml accepted" + ("" if running else "; no worker is running"), accepted
     )
 
 

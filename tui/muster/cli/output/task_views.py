@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from muster.cli.output import plans
 from muster.cli.output.tables import table
+from muster.model.board import Board
 from muster.model.comment import Comment
 from muster.model.live import Request
 from muster.model.reasons import Reason
 from muster.model.record import Record, Run, Usage, Verdict
-from muster.model.spelling import local_minute, rfc3339
+from muster.model.settings import as_shell
+from muster.model.spelling import local_due, local_minute, rfc3339
 from muster.model.task import CLOSED, Task
 from muster.model.text import count, exact, one_line, span
-from muster.rules import asking, spend
+from muster.rules import asking, goals, spend
 from muster.rules.board_state import BoardState
-from muster.rules.dependencies import is_done, unmet
+from muster.rules.dependencies import ancestors, is_done, unmet
 from muster.rules.explain import explain
-from muster.rules.readiness import problems, why_not_ready
+from muster.rules.problems import problems
+from muster.rules.readiness import why_not_ready
+from muster.rules.schedule import next_run
+from muster.store import briefing
 from muster.store.store import Store
 
 if TYPE_CHECKING:
@@ -33,9 +39,7 @@ def task_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
         "assignee": task.assignee,
         "claimed_by": task.claimed_by,
         "tags": task.tags,
-        "depends_on": [
-            other.id if (other := board.find(one)) else one for one in task.dependencies
-        ],
+        "depends_on": [_named(board, one) for one in task.dependencies],
         "blocked_by": [one.id for one in unmet(board, task)],
         "blocked": task.held,
         "ready": why_not_ready(s, task) is None,
@@ -43,7 +47,19 @@ def task_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
         "problems": problems(s, task),
         "path": f"{store.root}/{task.path}",
         "cost": spend.of_task(board, board.record(task)).cost,
+        "project": task.project,
+        "parent": _named(board, task.parent),
+        "due": task.due and rfc3339(task.due),
+        "kind": task.kind,
+        "proposed_in": _named(board, task.proposed_in),
+        "next_run": (moment := task.cron and next_run(board, task, s.now)) and rfc3339(moment),
+        "progress": (done := goals.progress(board, task))
+        and {**done._asdict(), "cost": goals.spent_on(board, task).cost},
     }
+
+
+def _named(board: Board, typed: str | None) -> str | None:
+    return other.id if typed and (other := board.find(typed)) else typed
 
 
 def spend_json(spent: spend.Spend) -> dict[str, Any]:
@@ -127,23 +143,12 @@ def entry_json(entry: "Entry") -> dict[str, Any]:
 def _workdir(store: Store, s: BoardState, task: Task) -> str:
     from muster.git.workspace import workdir_of
 
-    return workdir_of(store, s.board.settings, task, s.board.record(task))
+    return workdir_of(store, s.board.scope(task), task, s.board.record(task))
 
 
-def _inputs(store: Store, s: BoardState, task: Task) -> list[dict[str, Any]]:
-    """What each dependency handed in, with the sealed copy of each artifact."""
-    found = []
-    for parent in filter(None, map(s.board.find, task.dependencies)):
-        handed = s.board.record(parent).hand_in
-        names = handed.artifacts if handed else ()
-        copies: list[str] = []
-        if names and handed and handed.seal:
-            from muster.store.artifacts import Copies
-
-            copies += map(Copies(store, handed.seal.name).path, names)
-        note = handed.note if handed else ""
-        found.append({"id": parent.id, "note": note, "artifacts": names, "copies": copies})
-    return found
+def _input_json(one: briefing.Input) -> dict[str, Any]:
+    facts = {"id": one.task.id, "title": one.task.title, "author": one.author, "note": one.note}
+    return facts | {"artifacts": one.artifacts, "copies": one.copies}
 
 
 def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
@@ -152,7 +157,11 @@ def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
     return task_json(store, s, task) | {
         "body": store.body(task),
         "workdir": _workdir(store, s, task),
-        "inputs": _inputs(store, s, task),
+        "inputs": [_input_json(one) for one in briefing.inputs(store, s.board, task)],
+        "purpose": briefing.purpose(store, s.board, task) or None,
+        "gate_command": as_shell(s.board.scope(task).gate) or None,
+        "children": [child.id for child in s.board.children(task)],
+        "proposals": [one.id for one in s.board.proposals(task)],
         "holds_up": [other.id for other in s.graph.downstream(task)],
         "scheduled_for": task.scheduled_for and rfc3339(task.scheduled_for),
         "cron_schedule": task.cron,
@@ -177,19 +186,30 @@ def detail_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
         "runs": [run_json(run) for run in _runs(s, record)],
         "spend": spend_json(spend.of_task(s.board, record)),
         "requests": [request_json(one) for one in asking.requests(s.board, record.run)],
-        "question": asking.held_question(task, record) if record.held else None,
+        "question": asking.held_question(task, record) if record.held or task.handed_off else None,
     }
 
 
 def list_text(s: BoardState, tasks: Sequence[Task]) -> str:
-    rows = [("ID", "STATUS", "PRIORITY", "OWNER", "TITLE", "")]
+    has_projects = any(task.project for task in tasks)
+    rows = [
+        ["ID", "STATUS", "PRIORITY", "OWNER", *(["PROJECT"] if has_projects else []), "TITLE", ""]
+    ]
     for task in tasks:
         status = "broken" if task.broken else s.status(task) or task.column
         why = explain(s, task)
-        remark = "" if why.code in (Reason.CLOSED, Reason.WORKING) else one_line(why.text, 100)
+        plain = why.code == Reason.WORKING or (why.code == Reason.CLOSED and not task.cron)
+        remark = "" if plain else one_line(why.text, 100)
+        if task.due and why.code != Reason.CLOSED:
+            remark = "; ".join(filter(None, [_due_text(task.due, s.now), remark]))
+        project = [task.project or "-"] if has_projects else []
         title = task.title if len(task.title) <= 50 else one_line(task.title, 50)
-        rows.append((task.id, status, task.priority, s.owner(task) or "-", title, remark))
+        rows.append([task.id, status, task.priority, s.owner(task) or "-", *project, title, remark])
     return table(rows)
+
+
+def _due_text(due: float, now: float) -> str:
+    return f"{'overdue since' if due < now else 'due'} {local_due(due)}"
 
 
 def run_text(run: Run, now: float) -> str:
@@ -212,18 +232,26 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
     awaited = [
         brief(p) if p else f"{one} (missing)" for one, p in parents if not (p and is_done(board, p))
     ]
+    again, done = next_run(board, task, s.now), goals.progress(board, task)
+    late = task.due and task.due < s.now and task.status not in CLOSED
     facts: dict[str, Sequence[object]] = {
         "status": [s.status(task) or task.raw_status or "unreadable"],
         "why": [] if s.status(task) in CLOSED else [str(explain(s, task))],
+        "project": [task.project],
+        "part of": [brief(one) for one in ancestors(board, task)[:1]],
+        "due": [task.due and local_due(task.due) + (" (overdue)" if late else "")],
         "priority": [task.priority],
         "assignee": [", ".join(task.assignees)],
         "claimed by": [s.claimant(task)],
         "tags": [", ".join(task.tags)],
         "starts": [local_minute(task.scheduled_for) if task.scheduled_for else None],
-        "repeats": [task.cron],
+        "repeats": [
+            task.cron and task.cron + (f", next on {local_minute(again)}" if again else "")
+        ],
+        "progress": [done and f"{done}, costing {goals.spent_on(board, task)} in all"],
+        "children": _capped([brief(one) for one in board.children(task) if not one.proposed_in]),
         "waits on": _capped(awaited),
         "builds on": _capped([brief(p) for _, p in parents if p and is_done(board, p)]),
-        "inputs": [copy for one in _inputs(store, s, task) for copy in one["copies"]],
         "holds up": _capped([brief(other) for other in s.graph.downstream(task)]),
         "problems": _capped(problems(s, task)),
         "handed in": [
@@ -233,6 +261,7 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         ],
         "left out": handed.seal.left_out if handed and handed.seal else (),
         "gate": [handed and handed.gate and ("passed" if handed.gate.ok else "failed")],
+        "must pass": [as_shell(board.scope(task).gate) if task.status not in CLOSED else None],
         "runs": [run_text(run, s.now) for run in _runs(s, record)[-9:]],
         "cost": [(spent.runs and f"{spent} over {count(spent.runs, 'run')}") or None],
         "branch": [record.branch],
@@ -246,7 +275,19 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
     ]
     returned = record.feedback and f"Why it came back: {record.feedback}"
     asked = [_request_text(one, s.now) for one in asking.requests(board, record.run)]
-    parts = [f"{task.id}  {task.title}", table(rows, "  "), *asked, returned]
+    given = [one for one in briefing.inputs(store, board, task) if one.note or one.artifacts]
+    purpose = briefing.purpose(store, board, task)
+    parts = [
+        f"{task.id}  {task.title}",
+        table(rows, "  "),
+        *asked,
+        returned,
+        f"It proposes:\n{plans.drawn(proposed, '  ')}"
+        if (proposed := board.proposals(task))
+        else "",
+        f"What its dependencies handed in:\n{briefing.inputs_text(given)}" if given else "",
+        f"What it is part of: {purpose}" if "\n" in purpose else "",
+    ]
     return "\n\n".join(filter(None, [*parts, store.body(task).strip("\n")]))
 
 

@@ -41,6 +41,8 @@ class Host(Protocol):
 
     def doubt(self) -> None: ...
 
+    def drop_typed_ahead(self) -> None: ...
+
     def hand_over(
         self,
         command: list[str],
@@ -60,6 +62,10 @@ def selected(chosen: Selection) -> Task:
 
 def targets(chosen: Selection) -> list[Task]:
     return sorted(chosen.marked, key=lambda task: task.order) or [selected(chosen)]
+
+
+def named(tasks: list[Task]) -> str:
+    return task_name(tasks[0]).plain if len(tasks) == 1 else f"{len(tasks)} tasks"
 
 
 class Handler:

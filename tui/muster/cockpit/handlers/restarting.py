@@ -49,7 +49,7 @@ class Restarting(Handler):
 
     def do_start_over(self, chosen: Selection) -> None:
         tasks = targets(chosen)
-        if chosen.scene.snapshot.board.settings.workspace == "shared":
+        if all(chosen.scene.snapshot.board.scope(one).workspace == "shared" for one in tasks):
             work = "The shared folder is left as it is."
         else:
             work = "It starts from the target, and the old work is kept under a ref."

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from muster.cockpit.handlers.base import Handler, targets
+from muster.cockpit.handlers.base import Handler, named, targets
 from muster.cockpit.modals.picker import Choice, Picker, holding, resembling
 from muster.cockpit.scene import Refusal, Selection
 from muster.cockpit.text import line
 from muster.cockpit.writer import Outcome
 from muster.model.errors import Forceable
-from muster.model.task import CLOSED, TODO, Task
+from muster.model.task import CLOSED, Task
 from muster.operations import editing, holds, moving
 from muster.operations.perform import VerbResult
 from muster.store.transaction import Transaction
@@ -69,34 +69,6 @@ class Steering(Handler):
 
     # What a task says
 
-    def do_new(self, _: Selection) -> None:
-        self._open_form()
-
-    def _open_form(self, error: str = "", at: int = 0) -> bool:
-        from muster.cockpit.modals.new_task import FIELDS, NewTask
-
-        def keep(name: str, text: str) -> None:
-            self.drafts.set(f"New task {name}", text)
-
-        def saved(outcome: Outcome) -> None:
-            if outcome.refused:  # back it comes, with all that was typed
-                self._open_form(outcome.refused[0].message, form.at)
-                return
-            for name in FIELDS:
-                keep(name, "")
-            self.drafts.save()
-            if task := outcome.done[0].task:
-                self.host.reveal(task)
-
-        def closed(typed: dict[str, str] | None) -> None:
-            self.drafts.save()
-            if typed:
-                self.writer.perform([partial(_add, typed)], saved)
-
-        draft = {name: self.drafts.get(f"New task {name}") for name in FIELDS}
-        form = NewTask(self.host.scene.snapshot, draft, keep, error, at)
-        return self.host.ask(form, closed)
-
     def do_assign(self, chosen: Selection) -> None:
         tasks, members = targets(chosen), chosen.scene.snapshot.members
 
@@ -106,8 +78,10 @@ class Steering(Handler):
 
             return Choice(line(name or "anyone"), note, partial(self.apply, tasks, assign))
 
-        agents = [member.agent for member in members if not member.agent.reviewer]
-        names = {one.pool: "pool" for one in agents} | {one.name: "" for one in agents}
+        agents = [member.agent for member in members]
+        names = {one.pool: "pool" for one in agents if not one.reviewer}
+        names |= {one.name: "" for one in agents if not one.reviewer}
+        names |= {one.name: "reviewer" for one in agents if one.reviewer}
         known = [*(choice(*pair) for pair in names.items()), choice("", "unassign")]
 
         def offer(query: str) -> list[Choice]:
@@ -116,7 +90,7 @@ class Steering(Handler):
                 known, typed
             )
 
-        self.host.ask(Picker(f"Assign {_named(tasks)}", "an agent or a pool", offer))
+        self.host.ask(Picker(f"Assign {named(tasks)}", "an agent or a pool", offer))
 
     # Where a task is
 
@@ -134,7 +108,7 @@ class Steering(Handler):
         def offer(query: str) -> list[Choice]:
             return holding(choices, query) + resembling(choices, query)
 
-        self.host.ask(Picker(f"Move {_named(tasks)}", "a column", offer))
+        self.host.ask(Picker(f"Move {named(tasks)}", "a column", offer))
 
     def _move(self, tasks: list[Task], column: str) -> None:
         def offer_force(outcome: Outcome) -> None:
@@ -165,21 +139,3 @@ def _shift(steps: int, tx: Transaction, task_id: str) -> VerbResult:
 def _running(chosen: Selection) -> list[Task]:
     record = chosen.scene.snapshot.board.record
     return [task for task in targets(chosen) if record(task).run or record(task).lease]
-
-
-def _add(typed: dict[str, str], tx: Transaction) -> VerbResult:
-    checklist = "".join(f"\n- {text}" for text in typed["Done when"].splitlines() if text)
-    return editing.add(
-        tx,
-        typed["Title"],
-        priority=typed["Priority"],
-        assignee=typed["Assignee"],
-        tags=[typed["Tags"]],
-        depends_on=[typed["Depends on"]],
-        status=typed["Status"] or TODO,
-        body=typed["Details"] + (f"\n\n## Done when{checklist}" if checklist else ""),
-    )
-
-
-def _named(tasks: list[Task]) -> str:
-    return f"#{tasks[0].id} {tasks[0].title}" if len(tasks) == 1 else f"{len(tasks)} tasks"

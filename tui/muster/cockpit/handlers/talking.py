@@ -35,6 +35,8 @@ class Talking(Handler):
             self._answer_request(asked)
         elif question := snapshot.held_question(task):
             self._answer_hold(task, question)
+        elif task.urgent:
+            self._answer_urgent(task)
         elif agent := snapshot.listener(task):
             self._say(f"Tell {agent}", "It also goes in the task's notes", task, talking.tell)
         elif self.drafts.get(self.draft_key(_DRAFT, [task])):
@@ -63,6 +65,19 @@ class Talking(Handler):
 
         shown = partial(requests.question, question, ())
         self._say("Answer", "Your answer frees the task", task, answer, shown)
+
+    def _answer_urgent(self, task: Task) -> None:
+        def answer(tx: Transaction, task_id: str, text: str) -> VerbResult:
+            now = tx.board.get(task_id)
+            record = tx.board.record(now)
+            if now.urgent != task.urgent or asking.held_question(now, record):
+                raise MusterError("changed", f"what {task_id} asks of you has changed")
+            # `answer` would settle a request of the run's, which this box has not shown.
+            verb = talking.tell if talking.waiting(tx, record.run) else talking.answer
+            return verb(tx, task_id, text)
+
+        shown = partial(requests.question, "\n\n".join(task.urgent), ())
+        self._say("Urgent", "Your answer clears it", task, answer, shown)
 
     def _say(
         self,

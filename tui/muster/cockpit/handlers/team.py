@@ -10,10 +10,10 @@ from muster.cockpit.modals.dialog import Confirm
 from muster.cockpit.scene import Refusal, Selection
 from muster.cockpit.text import BLANK, wrap
 from muster.model.settings import Settings
-from muster.model.task import Task
 from muster.operations import pause
 from muster.operations.perform import VerbResult
 from muster.rules.readiness import why_agent_paused
+from muster.rules.scopes import why_project_paused
 from muster.store.transaction import Transaction
 from muster.worker import daemon, trust
 
@@ -28,6 +28,10 @@ class Team(Handler):
 
     def do_pause_agent(self, chosen: Selection) -> None:
         member, key_for = chosen.member, chosen.scene.key_for
+        if chosen.project:
+            final = f"{key_for('pause_agent')} pauses and resumes a project"
+            self.writer.perform([partial(_toggle_project, chosen.project)], final=final)
+            return
         if member is None:
             raise Refusal(f"Select an agent first: {key_for('agents')} shows them")
 
@@ -70,11 +74,11 @@ class Team(Handler):
         self.host.ask(question, lambda yes: self._start(source) if yes else None)
 
     def _start(self, accepting: bytes | None) -> None:
-        released: list[Task] = []
+        notices: list[str] = []
 
         def work() -> bool:
             if accepting is not None:
-                released.extend(trust.accept(self.store, accepting))
+                notices.append(str(trust.accept(self.store, accepting)))
             started = daemon.start(self.store)
             self.writer.feed.refresh()
             return started
@@ -82,7 +86,11 @@ class Team(Handler):
         def report(started: bool) -> None:
             if accepting is not None:
                 begun = "; the worker has started, and goes on after you quit"
-                notice = f"; {trust.release_notice(released)}" if released else ""
+                notice = "".join(f"; {one}" for one in notices if one)
                 self.host.say(f"Accepted muster.yml{begun if started else ''}{notice}", ink.GOOD)
 
         self.writer.in_turn(work, report, awaited=False)
+
+
+def _toggle_project(name: str, tx: Transaction) -> VerbResult:
+    return pause.pause_project(tx, name, paused=not why_project_paused(tx.state, name))

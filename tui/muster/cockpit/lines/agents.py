@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from muster.cockpit import ink
-from muster.cockpit.lines import requests, spending
+from muster.cockpit.lines import plans, requests, spending
 from muster.cockpit.lines.cards import task_name
 from muster.cockpit.live.logs import Log
 from muster.cockpit.live.snapshot import Asked, Member, Snapshot
@@ -57,12 +57,16 @@ class Portrait(NamedTuple):
         if run or member.task:
             word = "reviewing" if run and run.kind == RunKind.REVIEW else "working"
             return (f"● {word}, then paused", ink.WARN) if paused else (f"● {word}", ink.GOOD)
+        if member.elsewhere:
+            return "● elsewhere", ink.MUTED
         if paused and paused.code == Reason.LOGIN:
             return "✗ login failed", ink.BAD
         if paused:
             return f"◌ {_PAUSES.get(paused.code, 'usage limit')}", ink.WARN
         if why_no_spending(self.snapshot.s):
             return "◌ budget", ink.WARN
+        if member.agent.name in self.snapshot.silent:
+            return "! silent", ink.NEED
         return "○ idle", ink.MUTED
 
     def progress(self) -> Content:
@@ -89,11 +93,20 @@ class Portrait(NamedTuple):
         s = self.snapshot.s
         if self.member.task:
             return task_name(self.member.task)
+        if other := self.member.elsewhere:
+            where = plans.project_name(other.project) or "no project"
+            return line((f"on #{other.id}, for ", ink.MUTED), where)
         if paused := why_agent_paused(s, self.member.agent) or why_no_spending(s):
             return line((paused.text, ink.WARN))
         if self.outlook and self.outlook.queue:
             return line(("next ", ink.MUTED), task_name(self.outlook.queue[0]))
         return line(("nothing is ready for it", ink.MUTED)) if self.outlook else BLANK
+
+    def last_seen(self) -> str:
+        """A poll that found nothing counts, though it is not logged."""
+        logged = [entry.at for entry in self.outlook.logged[:1]] if self.outlook else []
+        seen = max([self.snapshot.board.seen.get(self.member.agent.name.lower(), 0), *logged])
+        return f"last seen {ago(self.snapshot.now - seen)}" if seen else ""
 
     def doings(self, room: int) -> list[Content]:
         """A pulling agent has no output here, so its heartbeat and what it has logged stand in."""
@@ -101,8 +114,8 @@ class Portrait(NamedTuple):
         entries = self.outlook.logged if self.outlook else []
         if lease := member.task and self.snapshot.board.record(member.task).lease:
             sign = f"heartbeat {ago(now - lease.renewed)}"
-        elif entries:
-            sign = f"last seen {ago(now - entries[0].at)}"
+        elif seen := self.last_seen():
+            sign = seen
         else:
             sign = "run by another tool" if member.foreign else "pulls its own work; not seen yet"
         lines = [line((sign, ink.MUTED))]
@@ -120,7 +133,8 @@ class Portrait(NamedTuple):
         if self.member.agent.pulls:
             return lines + self.doings(room)
         if self.member.run is None:
-            return [*lines, line(("no runs yet", ink.MUTED))]
+            where = f"in {self.snapshot.project}" if self.snapshot.project else "yet"
+            return [*lines, line((f"no runs {where}", ink.MUTED))]
         asks = self._request(room)[: max(1, height - len(lines))]
         spare = max(0 if asks else 1, height - len(lines) - len(asks))
         return lines + (self._tail(room, spare) if spare else []) + asks
@@ -152,10 +166,17 @@ class Portrait(NamedTuple):
         if room <= 50:
             return spread(joined([line((word[0], colour)), name, what], " "), BLANK, room)
         right = self.progress()
+        if self.member.agent.pulls and not right:
+            right = line((self.last_seen().removeprefix("last "), ink.MUTED))
         if asked := self.asked:
             what = line((f"#{asked.task.id} ", ink.MUTED), (requests.gist(asked.request), ink.CODE))
             right = joined([self._time_left(asked), right])
         elif room > 70 and self.member.open_run and self.log and self.log.lines:
-            what = joined([padded(what, 24), line(output_line(self.log.lines[-1]))])
+            what = joined(
+                [
+                    padded(what, 34 if self.snapshot.projects else 24),
+                    line(output_line(self.log.lines[-1])),
+                ]
+            )
         sign = padded(line((word.partition(",")[0], colour)), 11)
         return spread(joined([name, sign, what], " "), right, room)

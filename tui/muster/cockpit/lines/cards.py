@@ -5,13 +5,17 @@ from typing import NamedTuple
 from textual.content import Content
 
 from muster.cockpit import ink
-from muster.cockpit.lines import requests
+from muster.cockpit.lines import plans, requests
 from muster.cockpit.live.snapshot import Snapshot
-from muster.cockpit.text import BLANK, age, fit, joined, line, spread, wrap
+from muster.cockpit.text import BLANK, age, first_that_fits, fit, joined, line, spread, wrap
 from muster.model.reasons import NeedKind, Reason
 from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
+from muster.model.text import one_line
+from muster.rules import goals
+from muster.rules.attention import Need
 from muster.rules.explain import explain
 from muster.rules.review import hand_in_of
+from muster.rules.schedule import next_run
 
 _WHY_INKS = {
     **dict.fromkeys((Reason.PROBLEM, Reason.CYCLE, Reason.BAD_DEPENDENCY, Reason.LOGIN), ink.BAD),
@@ -24,8 +28,11 @@ _WHY_INKS = {
     ),
     **dict.fromkeys((Reason.WORKING, Reason.REVIEWING), ink.GOOD),
     **dict.fromkeys((Reason.CLOSED, Reason.STATUS), ink.MUTED),
+    Reason.PROPOSED: ink.ACCENT,
 }
-_IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.GAVE_UP, NeedKind.TAKEN)
+_IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.GAVE_UP, NeedKind.TAKEN, NeedKind.SILENT)
+_UNSAID = ("done", "ready")
+_DATED = (Reason.CLOSED, Reason.GOAL)  # their words give the next time
 
 
 class Card(NamedTuple):
@@ -38,7 +45,11 @@ class Card(NamedTuple):
 
 
 def task_name(task: Task) -> Content:
-    return line((f"#{task.id} ", ink.MUTED), (task.title, ink.TEXT))
+    return line((f"#{task.id} ", ink.MUTED), plans.with_project(task), (task.title, ink.TEXT))
+
+
+def urgent_note(need: Need) -> Content:
+    return line(("URGENT", ink.URGENT), (f" {one_line(need.text, 400)}", ink.BAD))
 
 
 def priority(snapshot: Snapshot, task: Task) -> tuple[str, str]:
@@ -58,6 +69,8 @@ def standing(snapshot: Snapshot, task: Task) -> tuple[str, str]:
         return f"! {why.text.removeprefix(task.path).lstrip(': ')}", ink.BAD
     if asked := snapshot.asked(task):
         return f"! {requests.heading(asked)}: {requests.gist(asked.request)}", ink.NEED
+    if need and need.kind == NeedKind.URGENT:
+        return f"! {urgent_note(need).plain}", ink.BAD
     if need:
         return f"! {need.text if need.kind in _IN_OWN_WORDS else why.text}", ink.WARN
     if snapshot.board.record(task).taken and snapshot.board.record(task).run:
@@ -77,32 +90,65 @@ def since(snapshot: Snapshot, task: Task) -> float:
     return task.created or task.modified
 
 
+def freeing(snapshot: Snapshot, task: Task) -> Content:
+    """Its goal waits on it too, but is no work that could start."""
+    held_up = sum(not one.kind for one in snapshot.graph.downstream(task))
+    return line((f"frees {held_up}", ink.MUTED)) if held_up else BLANK
+
+
 def card(snapshot: Snapshot, task: Task, room: int, title_rows: int) -> Card:
+    closed = snapshot.s.status(task) in CLOSED
+    name = line((task.title, ink.SOFT if closed else ink.TEXT))
+    if task.proposed_in and not closed:
+        name = line(("◇ ", ink.ACCENT), (task.title, ink.PROPOSED))
+    project = BLANK if snapshot.project else plans.project_name(task.project, room)
+    due = plans.due(snapshot, task)
+    if project and due:
+        rows = _flow([project], due, room)
+    else:
+        rows = [fit(one, room) for one in (project, due) if one]
+    rows += _state(snapshot, task, room) + _outlook(snapshot, task, room)
+    return Card(wrap(name, room, most=title_rows), rows)
+
+
+def _state(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
     closed, code = snapshot.s.status(task) in CLOSED, explain(snapshot.s, task).code
-    title = wrap((task.title, ink.SOFT if closed else ink.TEXT), room, most=title_rows)
     owner = snapshot.s.owner(task)
     when = line((age(snapshot.now - since(snapshot, task)), ink.MUTED))
-    held_up = len(snapshot.graph.downstream(task))
-    frees = line((f"frees {held_up}", ink.MUTED)) if held_up else BLANK
+    frees = freeing(snapshot, task)
     facts = [line((f"#{task.id}", ink.MUTED))]
     facts += [] if closed or task.broken else [line(priority(snapshot, task))]
     if asked := snapshot.asked(task):
         left = line((requests.time_left(asked.request, snapshot.now), ink.WARN))
         who = _flow([line((f"! {asked.run.agent} asks", ink.NEED))], left, room)
         what = wrap((requests.gist(asked.request), ink.CODE), room, most=2)
-        return Card(title, _flow(facts, frees, room) + who + what)
+        return _flow(facts, frees, room) + who + what
+    need = snapshot.needed.get(task.path)
+    urgent = wrap(urgent_note(need), room, most=2) if need and need.kind == NeedKind.URGENT else []
     if code == Reason.WORKING:
         working = fit(line((f"● {owner}", ink.GOOD)), room - when.cell_length - 1)
-        return Card(title, _flow(facts, frees, room) + _flow([working], when, room))
+        return _flow(facts, frees, room) + _flow([working], when, room) + urgent
 
     text, colour = standing(snapshot, task)
     if len(text) - 2 <= room < len(text):
         text = text.removeprefix("! ")
-    why = [] if text in ("done", "ready") else wrap((text, colour), room, most=2)
+    counted = code == Reason.GOAL and text == str(goals.progress(snapshot.board, task))
+    most = 3 if snapshot.board.proposals(task) else 2  # its words end with how many
+    why = urgent or ([] if counted or text in _UNSAID else wrap((text, colour), room, most=most))
     if frees:
         why[-1:] = _flow(why[-1:], frees, room)
     facts += [line((owner, ink.MUTED))] if owner else []
-    return Card(title, _flow(facts, when, room) + why)
+    return _flow(facts, when, room) + why
+
+
+def _outlook(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
+    """What is to come of it: its own tasks, and its next time."""
+    board, now = snapshot.board, snapshot.now
+    rows = [plans.progress(snapshot, task, room)]
+    if (again := next_run(board, task, now)) and explain(snapshot.s, task).code not in _DATED:
+        words = (f"{word} {plans.when(again, now)}" for word in ("repeats", "next"))
+        rows.append(first_that_fits(room, *(line((one, ink.MUTED)) for one in words)))
+    return [fit(row, room) for row in rows if row]
 
 
 def _flow(left: list[Content], right: Content, room: int) -> list[Content]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from muster.cockpit import ink
+from muster.cockpit.lines import plans
 from muster.cockpit.lines.cards import standing
 from muster.cockpit.lines.facts import section
 from muster.cockpit.live.snapshot import Snapshot
@@ -36,7 +37,7 @@ def gate_line(gate: GateResult, room: int) -> Content:
 def brief(scene: Scene, task: Task, changes: Changes | None, room: int) -> list[Content]:
     """Each fact takes one line, so that the change itself is on the first screen."""
     snapshot, handed = scene.snapshot, changes and changes.hand_in
-    title = line((f"#{task.id} ", ink.MUTED), (task.title, ink.STRONG))
+    title = line((f"#{task.id} ", ink.MUTED), plans.with_project(task), (task.title, ink.STRONG))
     if not (changes and handed):
         live = [fit(line(("As it stands · ", ink.SOFT), standing(snapshot, task)), room)]
         return [fit(title, room), *(live if changes else [])]
@@ -48,7 +49,7 @@ def brief(scene: Scene, task: Task, changes: Changes | None, room: int) -> list[
     ]
     wordings = (line((" · ".join(filter(None, facts[:n])), ink.MUTED)) for n in (3, 1))
     rows = [spread(title, first_that_fits(room - title.cell_length - 2, *wordings), room, 2)]
-    if snapshot.s.status(task) != REVIEW or task not in snapshot.s.awaiting_person:
+    if snapshot.s.status(task) != REVIEW or task not in snapshot.s.awaiting_person or task.urgent:
         rows.append(line(standing(snapshot, task)))
     if handed.returned:
         why = one_line(handed.returned.partition("\n")[0], 400)
@@ -76,7 +77,7 @@ def in_full(
         note = (handed.note[:4000], ink.TEXT) if handed.note else ("None", ink.MUTED)
         rows += section("Author's note", wrap(note, room))
         rows += section("Why it is back", _why_back(snapshot, task, handed, room))
-        rows += section("Gate", _gate(snapshot, handed, room))
+        rows += section("Gate", _gate(snapshot, task, handed, room))
     rows += section("Earlier verdicts", _verdicts(snapshot, task, handed, room))
     return rows + section("Approval unblocks", _unblocks(snapshot, task, room))
 
@@ -97,9 +98,11 @@ def _why_back(snapshot: Snapshot, task: Task, handed: HandIn, room: int) -> list
     return wrap((whole[:2000], ink.SOFT), room)
 
 
-def _gate(snapshot: Snapshot, handed: HandIn, room: int) -> list[Content]:
+def _gate(snapshot: Snapshot, task: Task, handed: HandIn, room: int) -> list[Content]:
     if not (gate := handed.gate):
-        return [line(("Not run yet" if snapshot.board.settings.gate else "None is set", ink.MUTED))]
+        return [
+            line(("Not run yet" if snapshot.board.scope(task).gate else "None is set", ink.MUTED))
+        ]
     if gate.ok:
         return [
             fit(line(("✓ passed  ", ink.GOOD), (gate_output.summary(gate.output), ink.MUTED)), room)
@@ -127,7 +130,12 @@ def _verdicts(snapshot: Snapshot, task: Task, handed: HandIn | None, room: int) 
 
 def _unblocks(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
     freed = snapshot.graph.frees(task)[:_MOST_NAMED]
-    rows = [row for one in freed for row in wrap(one.title, room, (f"#{one.id} ", ink.MUTED), 2)]
+    rows = []
+    for one in freed:
+        where = plans.with_project(one) if one.project != task.project else ""
+        rows += wrap(line(where, one.title), room, (f"#{one.id} ", ink.MUTED), 2)
+    if proposed := snapshot.board.proposals(task):
+        rows += wrap((f"the {count(len(proposed), 'task')} that it proposes", ink.ACCENT), room)
     if further := len(snapshot.graph.downstream(task)) - len(freed):
         start = "and" if freed else "Nothing yet, but it"
         rows += wrap((f"{start} brings {count(further, 'other')} closer", ink.MUTED), room)

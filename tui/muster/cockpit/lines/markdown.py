@@ -114,6 +114,11 @@ def pieces(text: str) -> list[Piece]:
     return found
 
 
+def untitled(found: list[Piece], title: str) -> list[Piece]:
+    """Without a heading that only repeats the title."""
+    return found[1:] if found and found[0].source.lstrip("#").strip() == title else found
+
+
 def _by_line(piece: Piece) -> list[Piece]:
     """Fenced code is compared, and commented on, a line at a time. Each fence joins its line."""
     fence = piece.tokens[0] if piece.tokens else None

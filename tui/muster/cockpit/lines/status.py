@@ -1,18 +1,20 @@
 """How the whole board stands: the worker, what needs the operator, notices, and an absence."""
 
+from msgspec.structs import replace
 from textual.content import Content
 
 from muster.cockpit import ink
-from muster.cockpit.lines import requests, spending
+from muster.cockpit.lines import plans, requests, spending
 from muster.cockpit.lines.cards import task_name
 from muster.cockpit.live.absence import Absence
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.scene import Scene
-from muster.cockpit.text import BLANK, first_that_fits, fit, joined, line
+from muster.cockpit.text import BLANK, first_that_fits, fit, hint, joined, line, spread
 from muster.model.reasons import NeedKind, Reason
 from muster.model.task import Task
 from muster.model.text import count, one_line
 from muster.rules.attention import Need
+from muster.rules.scopes import why_project_paused
 
 _NEED_WORDS = {
     "gave_up": "gave up on",
@@ -22,6 +24,7 @@ _NEED_WORDS = {
     "checkout_busy": "merge waits",
     "no_target": "no target for",
 }
+_IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.URGENT)
 _SHOWN_ELSEWHERE = (
     Reason.PAUSED,
     Reason.RUNNING,
@@ -38,10 +41,14 @@ def status(scene: Scene, detail: int) -> Content:
     snapshot = scene.snapshot
     slots = f"{len(snapshot.s.runs)}/{snapshot.board.settings.limits.running}"
     busy = line(slots, (" busy" if detail else "", ink.MUTED))
-    cost = spending.today(snapshot.spent, snapshot.board.settings.limits, detail)
+    limits = snapshot.board.settings.limits
+    if snapshot.project:
+        own = snapshot.board.scope_named(snapshot.project).daily_cost
+        limits = replace(limits, daily_cost=own, daily_tokens=None)
+    cost = spending.today(snapshot.spent, limits, detail)
     number = len(snapshot.needs)
     words = f"{number} {'needs' if number == 1 else 'need'} you" if detail else f"!{number}"
-    needed = line((words, ink.NEED if number else ink.MUTED))
+    needed = line((words, ink.URGENT if snapshot.urgent else ink.NEED if number else ink.MUTED))
     mode = line(("read-only", ink.WARN)) if scene.read_only else BLANK
     return joined([_worker(scene, detail), busy, cost, needed, mode], "   " if detail > 2 else "  ")
 
@@ -66,13 +73,16 @@ def _worker(scene: Scene, detail: int) -> Content:
 
 def needs(snapshot: Snapshot, room: int) -> Content:
     """As many as can be read, sharing the width, then how many more."""
-    found, now = snapshot.needs, snapshot.now
+    others = (need for need in snapshot.needs if need.kind != NeedKind.URGENT)
+    found, now = [*snapshot.urgent, *others], snapshot.now
     if not found:
-        return line(("✓ ", ink.GOOD), ("Nothing needs you", ink.MUTED))
+        where = f" in {snapshot.project}" if snapshot.project else ""
+        return line(("✓ ", ink.GOOD), (f"Nothing needs you{where}", ink.MUTED))
     if room < 40:
         items = [fit(_need(need, now, titled=False), room - 2) for need in found[:2]]
         return line(("! ", ink.NEED), first_that_fits(room - 2, joined(items, " · "), items[0]))
-    items = [_need(need, now, titled=True) for need in found[: room // 36]]
+    most = max(1, room // (64 if snapshot.urgent else 36))  # its words are worth the room
+    items = [_need(need, now, titled=True) for need in found[:most]]
     hidden = len(found) - len(items)
     more = line((f"+{hidden} more", ink.MUTED)) if hidden else BLANK
     room -= 2 + more.cell_length + 3 * (len(items) - (not more))
@@ -85,13 +95,37 @@ def needs(snapshot: Snapshot, room: int) -> Content:
 
 def _need(need: Need, now: float, *, titled: bool) -> Content:
     if need.task is None:
-        return line((one_line(need.text), ink.WARN))
-    what = one_line(need.text) if need.kind == NeedKind.QUESTION else need.task.title
+        return line((_without_a_task(need), ink.WARN))
+    what = one_line(need.text) if need.kind in _IN_OWN_WORDS else need.task.title
     if need.request:
         left, what = requests.time_left(need.request, now), requests.gist(need.request)
         what = f"({left}) {what}" if left else what
-    word = (f"{_NEED_WORDS.get(need.kind, need.kind)} ", ink.WARN)
-    return line(word, (f"#{need.task.id}", ink.MUTED), (f" {what}" if titled else "", ink.SOFT))
+    name = line(_word(need), (f" #{need.task.id}", ink.MUTED))
+    parts = [name, plans.project_name(need.task.project), line((what, ink.SOFT))]
+    return joined(parts, " ") if titled else name
+
+
+def _word(need: Need) -> tuple[str, str]:
+    if need.kind == NeedKind.URGENT:
+        return "URGENT", ink.URGENT
+    if need.kind == NeedKind.SILENT:
+        return f"{need.agent} silent on", ink.WARN
+    return _NEED_WORDS.get(need.kind, need.kind), ink.WARN
+
+
+def _without_a_task(need: Need) -> str:
+    if need.kind == NeedKind.QUEUE_FULL:
+        return "review queue full"
+    return f"{need.project} is at its daily budget" if need.project else one_line(need.text)
+
+
+def elsewhere(scene: Scene, room: int) -> Content:
+    """What cannot wait, in the projects that the cockpit is not showing."""
+    first, *others = scene.snapshot.elsewhere
+    more = line((f"+{len(others)} more" if others else "", ink.NEED))
+    way = hint(scene.key_for("back"), "all projects") if room > 60 else BLANK
+    said = line(("! Elsewhere: ", ink.NEED), _need(first, scene.snapshot.now, titled=True))
+    return spread(said, joined([more, way]), room, 2)
 
 
 def notices(scene: Scene) -> list[tuple[str, str]]:
@@ -104,6 +138,9 @@ def notices(scene: Scene) -> list[tuple[str, str]]:
         found.append((f"muster.yml has changed, and the worker runs the old one{way}", ink.WARN))
     if health.polling:
         found.append(("File events are not available: polling for changes", ink.MUTED))
+    if paused := why_project_paused(snapshot.s, snapshot.project):
+        keys = f"{scene.key_for('pause_agent')} in Projects ({scene.key_for('projects')})"
+        found.append((paused.text + ("" if scene.read_only else f"; {keys} resumes it"), ink.WARN))
     limits = (why for why in snapshot.limits if why.code not in _SHOWN_ELSEWHERE)
     return found + [(str(why), ink.WARN) for why in limits]
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from muster.model.board import Board
 from muster.model.record import HoldKind, RunOutcome
+from muster.model.settings import project_key
 from muster.model.task import CLOSED, Task
 from muster.rules import spend
 from muster.rules.dependencies import is_done
+from muster.rules.projects import tasks_of
 from muster.store.files import read_bytes, write_atomic
 from muster.store.state_dir import board_home
 
@@ -18,6 +20,10 @@ class Absence(NamedTuple):
     finished: list[Task]
     failed: list[Task]
     spent: spend.Spend
+    by_project: dict[str, "Absence"]  # by `project_key`
+
+    def within(self, project: str) -> "Absence | None":
+        return self.by_project.get(project_key(project)) if project else self
 
 
 def absence(board: Board, since: float) -> Absence | None:
@@ -33,7 +39,21 @@ def absence(board: Board, since: float) -> Absence | None:
         if (task := board.by_key.get(key)) and _stands_failed(board, task, since)
     ]
     spent = spend.total(spend.runs_since(board, since))
-    return Absence(since, finished, failed, spent) if finished or failed or spent.runs else None
+    if not (finished or failed or spent.runs):
+        return None
+    runs = spend.by_project(board, since, open_too=False)
+    keys = {*runs, *(project_key(task.project) for task in finished + failed)} - {""}
+    shares = {
+        key: Absence(
+            since,
+            tasks_of(finished, key),
+            tasks_of(failed, key),
+            spend.total(runs.get(key, ())),
+            {},
+        )
+        for key in keys
+    }
+    return Absence(since, finished, failed, spent, shares)
 
 
 def _stands_failed(board: Board, task: Task, since: float) -> bool:

@@ -21,6 +21,7 @@ class Feed:
         self.store = store
         self.publish = publish
         self.watcher = Watcher(store, self._noticed)
+        self._project = ""
         self._later: threading.Timer | None = None
         self.latest = Snapshot(store.load(), time.time(), self._health())
 
@@ -52,6 +53,11 @@ class Feed:
         if later := self._later:
             later.cancel()
 
+    def narrow(self, project: str) -> None:
+        """Every snapshot from now on is of this project, or with no name of them all."""
+        self._project = project
+        self.refresh(set(), ages=True)
+
     def refresh(self, changed: set[str] | None = None, *, ages: bool = False) -> None:
         """Look at the `changed` paths, or at all. With `ages`, the time alone is news."""
         with self.store.mutex:
@@ -63,5 +69,5 @@ class Feed:
             except (MusterError, OSError) as error:
                 board, health = last.board, last.health._replace(trouble=describe(error))
             if ages or health != last.health or not board.same_as(last.board):
-                self.latest = Snapshot(board, time.time(), health)
+                self.latest = Snapshot(board, time.time(), health, self._project)
                 self.publish()

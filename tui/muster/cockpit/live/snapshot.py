@@ -1,5 +1,8 @@
 """A board at one moment, with all that takes a pass over every task worked out beforehand."""
 
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
 from math import inf
 from typing import NamedTuple
 
@@ -7,14 +10,16 @@ from muster.model.board import Board
 from muster.model.identity import is_same_task
 from muster.model.index import CLAIMED
 from muster.model.live import Request
+from muster.model.reasons import NeedKind
 from muster.model.record import Run, RunKind
-from muster.model.settings import Agent
+from muster.model.settings import Agent, project_key
 from muster.model.task import CLOSED, Task
-from muster.rules import asking
+from muster.rules import asking, projects
 from muster.rules.attention import Need, limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
 from muster.rules.queues import Queues
+from muster.rules.spend import Spend
 from muster.store.runs import all_runs
 
 
@@ -34,6 +39,7 @@ class Member(NamedTuple):
     task: Task | None  # what they are on now
     run: Run | None  # their open run, else their last
     foreign: bool  # another tool runs them
+    elsewhere: Task | None = None  # what they are on, if the cockpit is narrowed to another project
 
     @property
     def open_run(self) -> Run | None:
@@ -53,20 +59,50 @@ class Asked(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, board: Board, now: float, health: Health) -> None:
+    """With a `project`, the lists and figures are its alone. `board` and `s` stay whole."""
+
+    def __init__(self, board: Board, now: float, health: Health, project: str = "") -> None:
         self.board = board
         self.now = now
         self.health = health
         self.s = s = BoardState(board, now)
+        self.projects = projects.names(board)
+        self.project, key = project, project_key(project)
+        self._is_shown = cache(lambda name: project_key(name) == key)
+        self.among = list(filter(self.shows, board.tasks.values())) if project else None
         self.columns = columns(s)
-        self.needs = sorted(needs(s), key=_urgency)
-        self.needed = {need.task.path: need for need in reversed(self.needs) if need.task}
-        self.limits = limits_in_the_way(s)
+        self.column_sizes = {column.key: len(tasks) for column, tasks in self.columns}
+        self.needs = self.all_needs = sorted(needs(s), key=_urgency)
+        self.elsewhere: list[Need] = []  # in other projects, and unable to wait
         self.spent = s.spent_today
+        if project:
+            self.columns = [(one, list(filter(self.shows, tasks))) for one, tasks in self.columns]
+            self.needs = [need for need in self.all_needs if need.concerns(key)]
+            self.elsewhere = [n for n in self.all_needs if is_pressing(n) and not n.concerns(key)]
+            self.spent = s.spent_today_by_project.get(key, Spend())
+        self.needed = {
+            need.task.path: need
+            for need in reversed(self.all_needs)
+            if need.task and need.kind != NeedKind.OVERDUE  # which the due date itself shows
+        }
+        self.urgent = [need for need in self.needs if need.kind == NeedKind.URGENT]
+        self.silent = {need.agent for need in self.all_needs if need.kind == NeedKind.SILENT}
+        self.limits = limits_in_the_way(s)
         self.graph = s.graph
-        self.queues = Queues(s)
-        self.members = _members(s)
+        self.queues = Queues(s, self.among)
+        self.members = _members(s, self.shows if project else None)
         self.counts = {name: self.queues.counts(name) for name in self._owners()}
+        for task in islice(board.tasks.values(), 1):  # the first to ask has them all grouped
+            board.children(task)
+
+    def shows(self, task: Task) -> bool:
+        return not self.project or self._is_shown(task.project)
+
+    def shows_id(self, task_id: str | None) -> bool:
+        if not self.project:
+            return True
+        task = self.board.find(task_id) if task_id else None
+        return task is not None and self.shows(task)
 
     def _owners(self) -> set[str]:
         return {name for one in self.members for name in (one.agent.name, one.agent.pool)}
@@ -96,15 +132,21 @@ class Snapshot:
         return found if (found.path, found.created) == (task.path, task.created) else None
 
 
+def is_pressing(need: Need) -> bool:
+    return need.request is not None or need.kind == NeedKind.URGENT
+
+
 def _urgency(need: Need) -> tuple[bool, float]:
     return need.request is None, (need.request.until if need.request else None) or inf
 
 
-def _members(s: BoardState) -> list[Member]:
+def _members(s: BoardState, shows: Callable[[Task], bool] | None) -> list[Member]:
     board = s.board
     everyone = {name.lower(): Agent(name, name) for name in board.traits.members} | s.team
     latest: dict[str, Run] = {}
-    for record in board.records.values():
+    for key, record in board.records.items():
+        if shows and not (key in board.by_key and shows(board.by_key[key])):
+            continue
         for run in all_runs(record):
             name = (run.agent or "").lower()
             is_later = name not in latest or run.started >= latest[name].started
@@ -113,7 +155,8 @@ def _members(s: BoardState) -> list[Member]:
     claimed = [*board.select(CLAIMED), *s.unsettled]
     on = {who.lower(): task for task in claimed if (who := s.claimant(task))}
     on |= {name: board.by_key[key] for name, key in s.busy.items() if key in board.by_key}
+    away = {name: on.pop(name) for name in list(on) if shows and not shows(on[name])}
     return [
-        Member(agent, on.get(name), latest.get(name), name not in s.team)
+        Member(agent, on.get(name), latest.get(name), name not in s.team, away.get(name))
         for name, agent in everyone.items()
     ]

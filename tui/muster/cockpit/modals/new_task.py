@@ -1,8 +1,8 @@
-"""The form for a new task. It completes priorities, agents, tags, dependencies and columns."""
+"""The form for a new task. It completes what it can, and offers the templates under its title."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 from textual.actions import SkipAction
 from textual.app import ComposeResult
@@ -24,6 +24,8 @@ FIELDS = {
     "Tags": "none; commas between them",
     "Depends on": "nothing; type an id or a title",
     "Status": TODO,
+    "Project": "none",
+    "Due": "never; friday, tomorrow 9am, 3d",
     "Details": "what the agent needs to know",
     "Done when": "how a reviewer can tell",
 }
@@ -31,25 +33,33 @@ _SEVERAL_LINES = ("Details", "Done when")
 Option = tuple[str, str]  # what is filled in, and what it is
 
 
+class Template(NamedTuple):
+    """Chosen in place of a task."""
+
+    name: str
+
+
 def _options(snapshot: Snapshot) -> dict[str, list[Option]]:
     board, agents = snapshot.board, [member.agent for member in snapshot.members]
     tags = {tag for task in board.tasks.values() for tag in task.tags}
     tags |= {tag for agent in agents for tag in agent.settings.tags}
     names = [name for one in agents if not one.reviewer for name in (one.pool, one.name)]
+    names += [one.name for one in agents if one.reviewer]
     return {
         "Priority": [(name, "") for name in board.traits.priorities],
         "Assignee": [(name, "") for name in dict.fromkeys(names)],
         "Tags": [(tag, "") for tag in sorted(tags)],
         "Depends on": [(task.id, task.title) for task in snapshot.s.open_tasks],
         "Status": [(one.key, "") for one in board.traits.columns if one.status not in CLOSED],
+        "Project": [(name, "") for name in snapshot.projects.values()],
     }
 
 
-def _field(name: str, text: str) -> LineBox | TextBox:
-    return (TextBox if name in _SEVERAL_LINES else LineBox)(text, FIELDS[name])
+def _field(name: str, text: str, placeholder: str) -> LineBox | TextBox:
+    return (TextBox if name in _SEVERAL_LINES else LineBox)(text, placeholder)
 
 
-class NewTask(Dialog[dict[str, str]]):
+class NewTask(Dialog[dict[str, str] | Template]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "save", priority=True),
         Binding("tab", "complete", priority=True),
@@ -65,12 +75,17 @@ class NewTask(Dialog[dict[str, str]]):
         snapshot: Snapshot,
         draft: Mapping[str, str],
         keep: Callable[[str, str], None],
+        project: str,
+        templates: Sequence[str],
         error: str = "",
         at: int = 0,
     ) -> None:
-        super().__init__()
+        super().__init__(classes="form")
         self._options, self._keep, self._error, self.at = _options(snapshot), keep, error, at
-        self._fields = {name: _field(name, draft.get(name, "")) for name in FIELDS}
+        self._options["Title"] = [(name, "template") for name in templates]
+        usual = FIELDS | ({"Project": project} if project else {})
+        usual |= {"Title": f"{FIELDS['Title']}; ↓ picks a template"} if templates else {}
+        self._fields = {name: _field(name, draft.get(name, ""), usual[name]) for name in FIELDS}
         self._offered: list[Option] = []
         self._list = OptionList(compact=True)
         self._list.can_focus = False
@@ -94,7 +109,11 @@ class NewTask(Dialog[dict[str, str]]):
         """The item before the cursor, which a suggestion would replace."""
         field = self.focused
         before = field.value[: field.cursor_position] if isinstance(field, Input) else ""
-        return re.split(r",\s*", before)[-1]
+        return before if self._in_title else re.split(r",\s*", before)[-1]
+
+    @property
+    def _in_title(self) -> bool:
+        return self.at == 0
 
     def on_descendant_focus(self) -> None:
         fields = list(self._fields.values())
@@ -114,14 +133,19 @@ class NewTask(Dialog[dict[str, str]]):
         options = self._options.get(list(FIELDS)[self.at], [])
         starting = [one for one in options if one[0].casefold().startswith(typed)]
         starting.sort(key=lambda one: one[0].casefold() != typed)
-        titled = [one for one in options if typed and typed in one[1].casefold()]
+        by_title = typed and not self._in_title
+        titled = [one for one in options if by_title and typed in one[1].casefold()]
         if (offered := list(dict.fromkeys(starting + titled))[:50]) != self._offered:
             self._offered = offered
             self._list.set_options(line(one, (f"  {what}", ink.MUTED)) for one, what in offered)
-        self._list.highlighted = 0 if typed and offered else None
+        # A title that only begins like a template's name is still a title.
+        meant = offered and (not self._in_title or offered[0][0].casefold() == typed)
+        self._list.highlighted = 0 if typed and meant else None
 
     def _fill(self, number: int) -> None:
-        if isinstance(field := self.focused, Input):
+        if self._in_title:
+            self.close(Template(self._offered[number][0]))
+        elif isinstance(field := self.focused, Input):
             end = field.cursor_position
             field.replace(self._offered[number][0], end - len(self._typing), end)
 
@@ -130,7 +154,7 @@ class NewTask(Dialog[dict[str, str]]):
 
     def action_complete(self) -> None:
         chosen = self._list.highlighted
-        if chosen is not None and self._offered[chosen][0] != self._typing:
+        if chosen is not None and not self._in_title and self._offered[chosen][0] != self._typing:
             self._fill(chosen)
         else:
             self.action_go(1)
@@ -149,10 +173,17 @@ class NewTask(Dialog[dict[str, str]]):
             )
             if not edge(field.cursor_location):
                 raise SkipAction
-        if self._list.highlighted is not None and len(self._offered) > 1:
+        chosen = self._list.highlighted
+        if self._in_title and self._offered and (step > 0 or chosen is not None):
+            wanted = (-1 if chosen is None else chosen) + step
+            self._list.highlighted = None if wanted < 0 else min(wanted, len(self._offered) - 1)
+        elif self._list.highlighted is not None and len(self._offered) > 1:
             self._list.highlighted = (self._list.highlighted + step) % len(self._offered)
         else:
             self.action_go(step)
 
     def action_save(self) -> None:
-        self.close({name: text.strip() for name, text in self._typed.items()})
+        if self._in_title and self._list.highlighted is not None:
+            self._fill(self._list.highlighted)
+        else:
+            self.close({name: text.strip() for name, text in self._typed.items()})

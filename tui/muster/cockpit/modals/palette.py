@@ -1,4 +1,4 @@
-"""The palette: any action of the view, or any task."""
+"""The palette: any action of the view, any project, or any task."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -7,8 +7,9 @@ from heapq import nsmallest
 from muster.cockpit.actions import ACTIONS, Action, shown
 from muster.cockpit.filtering import matching
 from muster.cockpit.lines.cards import task_name
+from muster.cockpit.lines.plans import project_name
 from muster.cockpit.modals.picker import Choice, Picker, holding, places, resembling
-from muster.cockpit.scene import Scene
+from muster.cockpit.scene import Narrow, Scene
 from muster.cockpit.text import line
 from muster.model.task import CLOSED, Task
 
@@ -16,10 +17,19 @@ _MOST_RESEMBLED = 30
 
 
 def palette(
-    scene: Scene, view: str, act: Callable[[Action], object], open_task: Callable[[Task], object]
+    scene: Scene,
+    view: str,
+    act: Callable[[Action], object],
+    open_task: Callable[[Task], object],
+    narrow: Callable[[Narrow], object],
 ) -> Picker:
     s = scene.snapshot.s
     tasks = s.open_tasks + [task for task in s.board.tasks.values() if s.status(task) in CLOSED]
+    tasks = list(filter(scene.snapshot.shows, tasks)) if scene.snapshot.project else tasks
+    projects = [
+        Choice(project_name(name, 50), "only this project", partial(narrow, Narrow(name)))
+        for name in scene.snapshot.projects.values()
+    ]
     actions = [
         Choice(line(one.label), " ".join(map(shown, scene.keys[one.id])), partial(act, one))
         for one in ACTIONS
@@ -35,7 +45,8 @@ def palette(
         named = s.board.find(query) if query else None
         yield from [choice(named)] if named else []
         yield from holding(actions, query)
-        found = matching(s, tasks, query)
+        yield from holding(projects, query)
+        found = matching(scene.snapshot, tasks, query)
         yield from (choice(task) for task in found if task is not named)
         known = {task.path for task in found}
         others = _closest((task for task in tasks if task.path not in known), query)

@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from muster.cockpit.filtering import matching
 from muster.cockpit.live.snapshot import Member
-from muster.cockpit.scene import Act, Refusal, Scene
+from muster.cockpit.scene import Act, Refusal, Scene, Selection
 from muster.cockpit.screens.view import Hint, View
 from muster.cockpit.widgets.agent_grid import AgentGrid, rows_under_board
 from muster.cockpit.widgets.columns import Columns, Lane
@@ -43,11 +43,16 @@ class BoardView(View):
 
     def _build(self) -> None:
         snapshot, (width, height) = self.snapshot, self.app.size
-        height -= 1 + len(self.header.lines(width, height)) + (5 if self.scene.absence else 0)
+        height -= 1 + len(self.header.lines(width, height)) + (5 if self.scene.away else 0)
         rows = rows_under_board(len(snapshot.members), width, height)
         self.agents.expected = Size(width, rows)
         lanes = [
-            Lane(column, matching(snapshot.s, tasks, self.searched), len(tasks))
+            Lane(
+                column,
+                matching(snapshot, tasks, self.searched),
+                # A limit counts the tasks of every project.
+                snapshot.column_sizes[column.key] if column.wip_limit else len(tasks),
+            )
             for column, tasks in snapshot.columns
             if self.archived or column.status != ARCHIVED
         ]
@@ -83,12 +88,18 @@ class BoardView(View):
     def selected(self) -> Task | None:
         return self.member.task if self.member else self.columns.selected
 
+    def selection(self, typed_at: float) -> Selection:
+        chosen, columns = super().selection(typed_at), self.columns
+        if self.member:
+            return chosen
+        return chosen._replace(above=columns.neighbour(-1), below=columns.neighbour(1))
+
     def hints(self) -> Sequence[Hint]:
         if self.member:
             return ["open", "stop", "pause_agent", "comment", "diff", "pane", "pause"]
         return [
             *("open", "raise", "block", "next_need", "new", "filter", "approve", "reject"),
-            *("comment", "edit", "diff", "move", "undo", "palette"),
+            *("comment", "edit", "diff", "move", "undo", "palette", "move_down"),
         ]
 
     def move_across(self, step: int) -> None:

@@ -5,8 +5,6 @@ from functools import partial
 from math import inf
 from time import monotonic
 
-from textual.app import ComposeResult
-from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
@@ -48,10 +46,6 @@ class Desk(View):
         self._stamp: object = None
         self._reviewer = Reviewer(store)
         self._looks = self._listed = 0
-
-    def body(self) -> ComposeResult:
-        yield Vertical(*self.side, id="side")
-        yield self.diff
 
     def on_mount(self) -> None:
         self.set_interval(_LIVE_SECONDS, self._look_again)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from muster.cockpit.scene import Scene
-from muster.cockpit.screens.desk import Desk
+from muster.cockpit.screens.plan_desk import PlanDesk
 from muster.cockpit.screens.view import Hint
 from muster.model.task import Task
 from muster.store.store import Store
 
 
-class DiffView(Desk):
+class DiffView(PlanDesk):
     VIEW = "diff"
 
     def __init__(self, store: Store, scene: Scene, tab: str, task: Task) -> None:

@@ -10,8 +10,8 @@ from textual.widget import Widget
 
 from muster.cockpit import ink
 from muster.cockpit.actions import Action
-from muster.cockpit.filtering import matching
-from muster.cockpit.lines import facts
+from muster.cockpit.filtering import among, matching, terms
+from muster.cockpit.lines import facts, plans
 from muster.cockpit.lines.cards import priority, standing, task_name
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.scene import Scene
@@ -33,9 +33,13 @@ class _Chains(NamedTuple):
 
 
 def _chains(snapshot: Snapshot, query: str) -> _Chains:
-    graph, rows = snapshot.graph, outline(snapshot.graph)
-    if query:
-        kept = {task.key for task in matching(snapshot.s, [row.task for row in rows], query)}
+    """A project keeps the shape of its chains. Any other filter only picks rows."""
+    by_project = all(word.startswith("project:") for word in terms(query))
+    tasks = among(snapshot, query if by_project else "")
+    graph = snapshot.graph if tasks is None else snapshot.s.graph_of(tasks)
+    rows = outline(graph)
+    if not by_project:
+        kept = {task.key for task in matching(snapshot, [row.task for row in rows], query)}
         rows = [row._replace(trail=()) for row in rows if row.task.key in kept]
     return _Chains(rows, {task.key: task for task in graph.longest_chain}, graph.bottleneck)
 
@@ -124,10 +128,15 @@ class GraphView(View):
             task_name(task),
             (" ★" if task is self._chains.bottleneck else "", ink.NEED),
             (" ◆" if task.key in self.scene.marks else "", ink.NEED),
-            (f"  also after {', '.join(row.also)}" if row.also else "", ink.MUTED),
+            (
+                f"  also after {', '.join(row.also)}" if row.also and not task.kind else "",
+                ink.MUTED,
+            ),
         )
         about = [padded(line(standing(snapshot, task)), min(30, room // 3))] if room > 56 else []
+        if (task.due or 0) < snapshot.now:
+            about.insert(0, plans.due(snapshot, task))
         if room > 90:
             owner = padded(line((snapshot.s.owner(task) or "", ink.MUTED)), 8)
-            about[:0] = [padded(line(priority(snapshot, task)), 4), owner]
+            about[-1:-1] = [padded(line(priority(snapshot, task)), 4), owner]
         return [spread(name, joined(about), room, 2)]

@@ -104,6 +104,7 @@ class OutputView(View):
             found = [(key, run) for key, one in records for run in all_runs(one)]
             found = [one for one in found if one[1].agent == self.agent]
             found = [one for one in found if one[1].kind != RunKind.PULLED]
+            found = [one for one in found if snapshot.shows_id(one[0])]
         newest = self.runs.items and self.runs.index == 0 and self.output.following
         self.runs.show(sorted(found, key=lambda one: -one[1].started))
         if newest and self.is_active:
@@ -173,7 +174,7 @@ class OutputView(View):
     def _run_line(self, one: tuple[str, Run], room: int) -> list[Content]:
         task = self.snapshot.board.by_key.get(one[0])
         about = "" if self.only else f"#{task.id if task else one[0]}"
-        return [fit(facts.run_line(self.snapshot, one[1], about), room)]
+        return [fit(facts.run_line(self.snapshot, task, one[1], about), room)]
 
     def search(self, query: str) -> None:
         self.output.match = None

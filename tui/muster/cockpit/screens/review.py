@@ -5,9 +5,11 @@ from textual.content import Content
 from muster.cockpit import ink
 from muster.cockpit.actions import Action
 from muster.cockpit.filtering import SYNTAX, matching
-from muster.cockpit.lines.cards import since, standing, task_name
+from muster.cockpit.lines import plans
+from muster.cockpit.lines.cards import freeing, since, standing, task_name
 from muster.cockpit.scene import Scene
 from muster.cockpit.screens.desk import Desk
+from muster.cockpit.screens.plan_desk import PlanDesk
 from muster.cockpit.screens.view import View
 from muster.cockpit.text import age, fit, joined, line, spread
 from muster.cockpit.widgets.rows import RowList
@@ -17,7 +19,7 @@ from muster.store.store import Store
 _ADVICE = "Work that an agent hands in shows here, beside its evidence."
 
 
-class ReviewView(Desk):
+class ReviewView(PlanDesk):
     VIEW = "review"
 
     def __init__(self, store: Store, scene: Scene) -> None:
@@ -37,7 +39,9 @@ class ReviewView(Desk):
     def rebuild(self) -> None:
         s, graph = self.snapshot.s, self.snapshot.graph
         yours = {task.path for task in s.awaiting_person}
-        tasks = matching(s, [task for task, _ in s.in_review], self.searched)
+        tasks = matching(
+            self.snapshot, [t for t, _ in self.snapshot.queues.in_review], self.searched
+        )
         tasks.sort(key=lambda task: (task.path not in yours, -len(graph.downstream(task))))
         headline = "Nothing in review matches" if self.searched else "Nothing waits for review"
         self.queue.empty = (headline, _ADVICE)
@@ -48,14 +52,21 @@ class ReviewView(Desk):
         super().rebuild()
 
     def _entry(self, task: Task, room: int) -> list[Content]:
-        snapshot, held_up = self.snapshot, len(self.snapshot.graph.downstream(task))
+        snapshot, wide = self.snapshot, self.has_class("-wide")
         name = line(("◆ " * (task.key in self.scene.marks), ink.NEED), task_name(task))
-        facts = [f"frees {held_up}" * bool(held_up), age(snapshot.now - since(snapshot, task))]
-        right = joined(line((fact, ink.MUTED)) for fact in facts)
+        proposed = len(snapshot.board.proposals(task))
+        plan = line((f"◇ {proposed}" if wide else f"◇ proposes {proposed}", ink.ACCENT))
+        then = plan if proposed else freeing(snapshot, task)
+        when = line((age(snapshot.now - since(snapshot, task)), ink.MUTED))
+        if (task.due or 0) < snapshot.now:
+            when = plans.due(snapshot, task) or when
+        # A project tells one row from the next, so it comes before what they all say.
+        right = when if task.project and room < 60 and not wide else joined([then, when])
         state = line(standing(snapshot, task))
-        if self.has_class("-wide"):
+        if wide:
             return [fit(name, room), spread(state, right, room)]
-        if room >= 60 or task not in snapshot.s.awaiting_person:
+        is_usual = task in snapshot.s.awaiting_person and not task.urgent
+        if not is_usual or room >= (100 if snapshot.projects else 60):
             right = joined([fit(state, room // 3), right])
         return [spread(name, right, room, 2)]
 

@@ -10,7 +10,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from muster.cockpit import ink
+from muster.cockpit.filtering import among, matcher, terms
 from muster.cockpit.lines import facts, figures
+from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.scene import Scene
 from muster.cockpit.screens.view import Hint, View
 from muster.cockpit.text import line
@@ -23,10 +25,20 @@ from muster.store.store import Store
 _FEED = 200
 
 
-def _recent(path: str, query: str) -> list[activity.Entry]:
+def _figures(snapshot: Snapshot, query: str) -> Stats:
+    return stats(snapshot.s, among(snapshot, query))
+
+
+def _recent(path: str, snapshot: Snapshot, query: str) -> list[activity.Entry]:
+    """A term may match the entry's own words or its task, but `@name` is whoever acted."""
+    tests = {word: matcher(snapshot, word) for word in terms(query)}
+
     def wanted(entry: activity.Entry) -> bool:
         text = f"@{entry.actor} {entry.action} #{entry.task} {entry.detail}".casefold()
-        return all(word in text for word in query.casefold().split())
+        task = snapshot.board.find(entry.task) if entry.task else None
+        return snapshot.shows_id(entry.task) and all(
+            word in text or (task and word[0] != "@" and test(task)) for word, test in tests.items()
+        )
 
     return list(islice(filter(wanted, islice(activity.newest_first(path), 25 * _FEED)), _FEED))
 
@@ -46,7 +58,6 @@ class Chart(Pane):
 
 class StatsView(View):
     VIEW = "stats"
-    placeholder = "words in the feed"
 
     def __init__(self, store: Store, scene: Scene) -> None:
         super().__init__(store, scene)
@@ -71,8 +82,9 @@ class StatsView(View):
         roomy = width >= 110 and height >= 31
         self.set_class(roomy, "-roomy")
         self.feed.empty = ("Nothing matches" if query else "Nothing has happened", "")
-        self.lookups.ask("stats", (snapshot, roomy), partial(stats, snapshot.s), self._show_stats)
-        recent = partial(_recent, self.store.log_path, query)
+        count = partial(_figures, snapshot, query)
+        self.lookups.ask("stats", (snapshot, roomy, query), count, self._show_stats)
+        recent = partial(_recent, self.store.log_path, snapshot, query)
         self.lookups.ask("feed", (snapshot, query), recent, self.feed.show)
 
     def _show_stats(self, found: Stats) -> None:
@@ -86,4 +98,5 @@ class StatsView(View):
         self.table.show([*brief, partial(figures.table, found)])
 
     def _event(self, entry: activity.Entry, room: int) -> list[Content]:
-        return facts.event_lines(entry, self.snapshot.now, room, named=True, most=1)
+        task = self.snapshot.board.find(entry.task) if entry.task else None
+        return facts.event_lines(entry, self.snapshot.now, room, named=True, most=1, task=task)

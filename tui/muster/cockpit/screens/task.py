@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from muster.cockpit import ink
 from muster.cockpit.actions import Action
-from muster.cockpit.lines import facts, markdown, requests
+from muster.cockpit.lines import facts, markdown, plans, requests
 from muster.cockpit.lines.cards import priority, standing
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.scene import OpenOutput, OpenTask, Refusal, Scene
@@ -43,9 +43,8 @@ def _read(store: Store, snapshot: Snapshot, task: Task) -> _Read:
         for number, text in enumerate(store.text(task).splitlines(), 1):
             body.append(partial(fold, line((f"{number:3} ", ink.MUTED), text)))
     else:
-        pieces = markdown.pieces(store.body(task))
-        repeats_title = pieces and pieces[0].source.lstrip("#").strip() == task.title
-        body += (partial(markdown.draw, piece) for piece in pieces[1 if repeats_title else 0 :])
+        pieces = markdown.untitled(markdown.pieces(store.body(task)), task.title)
+        body += (partial(markdown.draw, piece) for piece in pieces)
     made = []
     if snapshot.s.status(task) in CLOSED and snapshot.board.record(task).hand_in:
         from muster.operations.changes import deliverables
@@ -72,7 +71,6 @@ class TaskView(View):
             self._link, lambda one: one.id if isinstance(one, Run) else one[1].key, id="links"
         )
         self.links.trace = False
-        self.links.caption("Dependencies and runs")
         self.details.caption("Details")
         self.history.caption("History")
         self.history.empty = ("Nothing logged", "")
@@ -102,7 +100,8 @@ class TaskView(View):
         wide = task is not None and self.app.size.width >= _SIDE_BY_SIDE
         self.set_class(wide, "-wide")
         self.details.display = self.history.display = wide
-        self.text.caption(f"#{self.opened.id}")
+        project = plans.project_name((task or self.opened).project, 40)
+        self.text.caption(joined([line(f"#{self.opened.id}"), project], " · "))
         if task is None:
             self.links.display = False
             self.text.empty = ("This task's file is gone", "It shows again if it returns.")
@@ -113,6 +112,8 @@ class TaskView(View):
         self.lookups.ask("task", (task.path, task.stamp, record), read, self._keep)
         self.links.show([*facts.related(snapshot, task), *all_runs(record)[::-1]])
         self.links.display = bool(self.links.items)
+        has_family = task.parent or snapshot.board.children(task)
+        self.links.caption(f"{'Related tasks' if has_family else 'Dependencies'} and runs")
         details = partial(facts.details, snapshot, task)
         history = [
             partial(facts.event_lines, entry, snapshot.now, named=False, most=2)
@@ -122,7 +123,10 @@ class TaskView(View):
         if not wide:
             brief = joined([line(priority(snapshot, task)), line(standing(snapshot, task))])
             page.append(partial(wrap, brief))
-        page += [BLANK, *self._request(task), *self._deliverables(), *self._read.body]
+        outlook = joined([plans.progress(snapshot, task, 40), plans.due(snapshot, task)])
+        page += [partial(wrap, outlook)] if outlook else []
+        page += [BLANK, *self._urgent(task), *self._request(task), *self._deliverables()]
+        page += self._read.body
         if not wide:
             page += [BLANK, line(("Details", ink.HEADING)), details]
             page += [BLANK, line(("History", ink.HEADING)), *history] if history else []
@@ -133,6 +137,12 @@ class TaskView(View):
     def _keep(self, read: _Read) -> None:
         self._read = read
         self.rebuild()
+
+    def _urgent(self, task: Task) -> list[Content | Block]:
+        if not task.urgent:
+            return []
+        notes = (partial(wrap, (note, ink.BAD)) for note in task.urgent)
+        return [line(("URGENT", ink.URGENT)), *notes, BLANK]
 
     def _request(self, task: Task) -> list[Content | Block]:
         """In full, for a read-only cockpit has no box to show it in."""
@@ -154,7 +164,7 @@ class TaskView(View):
 
     def _link(self, link: Link, room: int) -> list[Content]:
         if isinstance(link, Run):
-            return [fit(facts.run_line(self.snapshot, link), room)]
+            return [fit(facts.run_line(self.snapshot, self.selected, link), room)]
         return [fit(facts.related_line(*link), room)]
 
     def do_open(self) -> None:

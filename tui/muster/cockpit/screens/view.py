@@ -154,13 +154,19 @@ class View(Screen[None], inherit_bindings=False):
     def _all_hints(self) -> Sequence[Hint]:
         """The view's own, after those for an agent that waits on the operator or is at work."""
         task, snapshot, own = self.selected, self.snapshot, self.hints()
+        if snapshot.project and self.away and self.focused in self.panes()[:1]:
+            own = [*own[:3], ("back", "all projects"), *own[3:]]
         if task is None:
             return own
         asked, record = snapshot.asked(task), snapshot.board.record(task)
         if asked and not asked.request.is_question:
             allowing: list[Hint] = ["allow", "always_allow"]
             return [*(allowing if self.footer.whole else [("allow", "read it all")]), "deny", *own]
-        if asked or (record.held and snapshot.held_question(task)):
+        if (
+            asked
+            or task.urgent
+            or ((record.held or task.handed_off) and snapshot.held_question(task))
+        ):
             return [("tell", "answer"), *own]
         telling = ["tell"] if snapshot.listener(task) else []
         taking = ["take"] if record.taken or (record.working and record.run) else []

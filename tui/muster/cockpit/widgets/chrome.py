@@ -9,14 +9,17 @@ from textual.geometry import Size
 
 from muster.cockpit import ink
 from muster.cockpit.actions import BY_ID, TABS
-from muster.cockpit.lines import requests, status
+from muster.cockpit.lines import plans, requests, status
 from muster.cockpit.live.snapshot import Asked
 from muster.cockpit.scene import TIME_TO_NOTICE, Scene
 from muster.cockpit.text import age, first_that_fits, fit, hint, joined, line, padded, spread, wrap
 from muster.cockpit.widgets.pane import Lines, Pane, clickable
 
 _ONE_ROW = 130  # the width from which the status fits beside the tabs
+_BESIDE_THE_TABS = 69
+_NAME = 12  # of the name, what the tabs must leave room for
 _ROOM_FOR_A_REQUEST = 12  # rows, even with the longest message below it
+_PAIRS = {"raise": "lower", "move_down": "move_up"}  # hinted at as one
 _SIGNS = {ink.GOOD: "✓ ", ink.BAD: "✗ ", ink.WARN: "· ", ink.NEED: "! "}
 
 
@@ -44,20 +47,24 @@ class Header(Bar):
 
     def lines(self, width: int, height: int) -> list[Content]:
         snapshot, room, rows = self.scene.snapshot, width - 2, self.app.size.height
-        name, tabs = line((snapshot.board.name, ink.STRONG)), self._tabs(labelled=width >= 66)
-        edge = room - tabs.cell_length - 2
-        if width >= _ONE_ROW:
-            name = line(fit(name, edge // 3), "   ")
+        least = self._title(_NAME).cell_length
+        wordings = (self._tabs(True, " "), self._tabs(True, ""), self._tabs(False, " "))
+        tabs = first_that_fits(room - least - 1, *wordings)
+        edge = room - tabs.cell_length - 1
+        if width >= _ONE_ROW and edge >= _BESIDE_THE_TABS:
+            name = line(self._title(edge // 3), "   ")
             state = self._status(edge - name.cell_length, 3)
             bar = [spread(line(name, state), tabs, room)]
         else:  # the words are kept short, leaving room to say what needs the operator
-            bar = [spread(name, tabs, room, 2), self._status(room, 2)]
+            bar = [spread(self._title(edge), tabs, room), self._status(room, 2)]
         below, spare = [], room - bar[-1].cell_length - 2
-        if rows - len(bar) >= 23:
+        if rows - len(bar) >= 23 or snapshot.urgent:
             below.append(status.needs(snapshot, room))
         elif spare >= 20 and snapshot.needs:
             needs = clickable(status.needs(snapshot, spare), "next_need")
             bar[-1] = line(bar[-1], "  ", needs)
+        if snapshot.elsewhere:
+            below.insert(0, status.elsewhere(self.scene, room))
         for text, colour in status.notices(self.scene):
             below += wrap((text, colour), room, ("▲ ", colour), most=2)
         return [
@@ -69,17 +76,32 @@ class Header(Bar):
         wordings = (status.status(self.scene, detail) for detail in range(most, -1, -1))
         return first_that_fits(room, *wordings)
 
-    def _tabs(self, *, labelled: bool) -> Content:
-        labels = []
+    def _title(self, room: int) -> Content:
+        """The board's, which gives way to that of the project that it is narrowed to."""
+        snapshot = self.scene.snapshot
+        board = line((snapshot.board.name, ink.STRONG))
+        if not snapshot.project:
+            return fit(board, room)
+        name = plans.project_name(snapshot.project, room - 2).plain
+        only = line((f" {name} ", ink.NARROWED))
+        return first_that_fits(room, line(board, (" › ", ink.MUTED), only), only)
+
+    def _tabs(self, labelled: bool, gap: str) -> Content:
+        labels, snapshot = [], self.scene.snapshot
+        waiting = any(map(snapshot.shows, snapshot.s.awaiting_person))
         for tab in TABS:
             here = tab == self.tab
+            if not here and (
+                (tab == "projects" and not snapshot.projects) or not self.scene.keys[tab]
+            ):
+                continue
             word = f" {tab.capitalize()}" if labelled or here else ""
-            dot = "•" if tab == "review" and self.scene.snapshot.s.awaiting_person else ""
+            dot = "•" if tab == "review" and waiting else ""
             label = line(
                 (f" {self.scene.key_for(tab)}", ink.ACCENT if here else ink.MUTED),
                 (word, ink.STRONG if here else ink.SOFT),
                 (dot, ink.NEED),
-                " " if word else "",
+                gap if word else "",
             )
             labels.append(clickable(label.stylize(ink.CHOSEN if here else ""), tab))
         return line(*labels)
@@ -89,8 +111,8 @@ class Away(Pane):
     _summary: Sequence[Content] = ()
 
     def show(self, scene: Scene) -> None:
-        self.display = scene.absence is not None
-        if away := scene.absence:
+        self.display = scene.away is not None
+        if away := scene.away:
             self._summary = status.summary(away)
             since = (age(scene.snapshot.now - away.since), f"not bold {ink.SOFT}")
             title = line(("While you were away ", ink.HEADING), since)
@@ -140,7 +162,7 @@ class Footer(Bar):
         text = self.state
         others = (one for one in self.hints if one[0] != "back")
         for name, word in [("back", "clear"), *others] if text else self.hints:
-            key = key_for(name) + (f"/{key_for('lower')}" if name == "raise" else "")
+            key = key_for(name) + (f"/{key_for(_PAIRS[name])}" if name in _PAIRS else "")
             longer = joined([text, clickable(hint(key, word or BY_ID[name].hint), name)])
             if longer.cell_length + last.cell_length + 2 <= room:
                 text = longer

@@ -67,6 +67,10 @@ class Columns(Pane, can_focus=True):
         tasks = self.lanes[self.across].tasks if self.lanes else []
         return tasks[self.row] if tasks else None
 
+    def neighbour(self, step: int) -> Task | None:
+        tasks = self.lanes[self.across].tasks if self.lanes else []
+        return tasks[self.row + step] if 0 <= self.row + step < len(tasks) else None
+
     def show(self, snapshot: Snapshot, lanes: list[Lane], marks: Collection[str]) -> None:
         first, stand_in = not self.lanes, self.selected
         if snapshot is not self.snapshot:

@@ -14,13 +14,21 @@ from msgspec.structs import replace
 
 from muster.model.board import Board, DialectTraits
 from muster.model.errors import MusterError
+from muster.model.spelling import parse_due
 from muster.model.task import ARCHIVED, BACKLOG, CLOSED, DONE, TODO, Task, id_key
 from muster.model.text import one_line
 from muster.store.dialects.base import Changes
-from muster.store.dialects.tool import Tool, bad_config, keys_in_order, parse_config, read_config
+from muster.store.dialects.tool import (
+    NO_TOOL_HAS,
+    Tool,
+    bad_config,
+    keys_in_order,
+    parse_config,
+    read_config,
+)
 
 if TYPE_CHECKING:
-    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.fields import Fields
     from muster.store.dialects.writing import FieldWriter
 
 DRAFT = "Draft"
@@ -50,6 +58,10 @@ def _parse(path: str, text: str) -> _Config:
         name = re.match(r"project_name:[ \t]*['\"]?(.*?)['\"]?[ \t]*$", line)
         lines.append(f"project_name: '{_quoted(name[1])}'" if name else line if wanted else "")
     return parse_config(path, "\n".join(lines).rstrip() or "{}", _Config)
+
+
+def _minute(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.gmtime(moment))
 
 
 def _quoted(text: str) -> str:
@@ -83,11 +95,12 @@ def _locate(root: str) -> tuple[str, str] | None:
 class BacklogMd(Tool):
     keys = keys_in_order(
         id=(), title=(), status=(), assignees=(), created=("created_date",),
-        updated=("updated_date",), tags=("labels",), depends_on=("dependencies",), priority=(),
+        updated=("updated_date",), due=("due_date",), tags=("labels",),
+        depends_on=("dependencies",), parent=("parent_task_id",), priority=(),
     )  # fmt: skip
     in_section = (
         "hold", "claimed_by", "claimed_at", "scheduled_for", "cron", "cron_last_run", "started",
-        "completed",
+        "completed", *NO_TOOL_HAS,
     )  # fmt: skip
     list_indent = 2
     times_in_utc = True
@@ -142,6 +155,13 @@ class BacklogMd(Tool):
     def status_of(self, raw: str) -> tuple[str, str | None] | None:
         return (DRAFT, BACKLOG) if raw.lower() == "draft" else super().status_of(raw)
 
+    def stated_due(self, fields: Fields) -> str | None:
+        """`due_date` has only minutes. Where it differs from the section, the tool changed it."""
+        own, line = super().stated_due(fields), fields.section.get("due")
+        kept = str(line.value) if line else None
+        moment = parse_due(kept or "", utc=True)
+        return kept if not own or (moment and _minute(moment) == own) else own
+
     def adjust(self, task: Task, fields: Fields) -> Task:
         task, folder = super().adjust(task, fields), os.path.dirname(task.path)
         if task.status not in CLOSED and folder != "completed":
@@ -187,7 +207,15 @@ class BacklogMd(Tool):
         from muster.store.frontmatter.patch import Quoted
 
         if name in ("created", "updated"):
-            writer.set(name, Quoted(time.strftime("%Y-%m-%d %H:%M", time.gmtime(value))))
+            writer.set(name, Quoted(_minute(value)))
+        elif name == "due":
+            # Release 1.50.1 drops `due_date`, and later ones hide a task if it has no time.
+            in_use = "duedate" in writer.fields.document.fields and value is not None
+            writer.set(name, Quoted(_minute(value)) if in_use else None)
+            writer.section["due"] = None if value is None else writer.due(value)
+        elif name == "parent":
+            parent = value and writer.board.find(value)  # the tool wants its prefix too
+            writer.set(name, parent.id if parent else value)
         elif name == "assignees":
             writer.set(name, writer.names(value, "@"))
         elif name == "tags":

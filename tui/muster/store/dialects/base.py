@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from muster.model.board import Board, DialectTraits
@@ -17,7 +18,7 @@ from muster.model.spelling import rfc3339, squash, status_named
 from muster.model.task import BACKLOG, Task
 
 if TYPE_CHECKING:
-    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.fields import Fields
     from muster.store.dialects.writing import FieldWriter
 
 Changes = Mapping[str, Any]
@@ -48,6 +49,12 @@ class Dialect:
         "updated": ("updated", "updated_at"),
         "started": ("started", "started_at"),
         "completed": ("completed", "completed_at"),
+        "project": ("project",),
+        "parent": ("parent", "parent_id", "parent_task_id"),
+        "kind": ("muster_kind",),  # as boards have a `kind` of their own
+        "proposed_in": ("proposed_in",),
+        "due": ("due", "due_date"),
+        "sort_before": ("sort_before",),
     }
     has_section = False  # whether a `## Muster` section in the body counts; see section.py
     in_section: ClassVar[tuple[str, ...]] = ()  # the attributes that are written there
@@ -111,10 +118,28 @@ class Dialect:
         """The status of a file that states none."""
         return BACKLOG
 
+    def folder_status(self, path: str) -> str | None:
+        """The status that a file has by lying where it does."""
+        return None
+
+    def is_own_key(self, key: str) -> bool:
+        return squash(key) in self._own_keys
+
+    @cached_property
+    def _own_keys(self) -> frozenset[str]:
+        return frozenset(squash(key) for keys in self.keys.values() for key in keys)
+
+    def cron_of(self, typed: str) -> str:
+        """A schedule in cron's usual form."""
+        return typed
+
     def priority_of(self, raw: str | None) -> Priority | None:
         from muster.store.dialects.reading import known_priority
 
         return known_priority(raw, self.traits)
+
+    def stated_due(self, fields: Fields) -> str | None:
+        return fields.lenient("due")
 
     def adjust(self, task: Task, fields: Fields) -> Task:
         """A last look at the file, for what only this dialect knows."""
@@ -136,8 +161,12 @@ class Dialect:
         from muster.store.dialects.writing import FieldWriter
 
         writer = FieldWriter(self, text, task, board)
+        if "depends_on" in changes:
+            writer.refuse_to_drop_what_is_named(changes["depends_on"])
         for name, value in changes.items():
             self.spell(name, value, writer)
+        if text and "title" in changes:
+            return writer.retitled(writer.patched(), changes["title"])
         return writer.patched()
 
     def spell(self, name: str, value: Any, writer: FieldWriter) -> None:

@@ -13,12 +13,14 @@ from muster.model.board import Board
 from muster.model.settings import OPERATOR, WORKER
 from muster.model.task import ARCHIVED, BACKLOG, DONE, STATUSES, TODO, Task, clean_id
 from muster.model.text import one_line
+from muster.store.activity import OUTSIDE
+from muster.store.dialects import weekdays
 from muster.store.dialects.base import NO_REASON, Changes
 from muster.store.dialects.kanban_md import Config, KanbanMd
-from muster.store.dialects.tool import parse_config, read_config
+from muster.store.dialects.tool import NO_TOOL_HAS, parse_config, read_config
 
 if TYPE_CHECKING:
-    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.fields import Fields
     from muster.store.dialects.writing import FieldWriter
 
 _LAYOUT = r"(.*?)/(?:\.batty/(?:team_config/board|board|kanban/[^/]+)|kanban/[^/]+)"
@@ -68,8 +70,10 @@ def _project_of(root: str) -> str | None:
 
 
 class Batty(KanbanMd):
-    in_section = ()  # the schedule keys are Batty's own
+    in_section = NO_TOOL_HAS  # the schedule keys are Batty's own
     unlisted_statuses = STATUSES
+    keys = {**KanbanMd.keys, "blocked_on": ("blocked_on",)}  # noqa: RUF012
+    has_own_verbs = False  # Batty blocks reviews, and archives without touching a time
 
     @classmethod
     def recognises(cls, root: str) -> bool:
@@ -101,6 +105,7 @@ class Batty(KanbanMd):
             self.traits,
             title=one_line(team.name) or self.traits.title or os.path.basename(self.project()),
             members=tuple(map(one_line, team.members())),
+            people=tuple(one_line(r.name) for r in team.roles if r.role_type == "user"),
             claim_timeout=None,  # Batty's daemon extends and ends its own claims
             marks_waiting=config is None,  # kanban-md would drop `blocked_by`
             cron_in_utc=True,
@@ -111,6 +116,9 @@ class Batty(KanbanMd):
 
     # Reading
 
+    def cron_of(self, typed: str) -> str:
+        return weekdays.from_batty(typed)
+
     def adjust(self, task: Task, fields: Fields) -> Task:
         task = super().adjust(task, fields)
         line, named = _body_dependencies(fields)
@@ -118,8 +126,9 @@ class Batty(KanbanMd):
         hold = fields.text("hold_reason") or worded or fields.text("blocked_on") or task.hold
         wanted = (one for one in (*task.depends_on, *named) if one not in task.blocked_by)
         task = replace(task, hold=hold, depends_on=tuple(dict.fromkeys(wanted)))
-        if task.cron and task.cron.startswith("0 ") and len(task.cron.split()) == 6:
-            task = replace(task, cron=task.cron[2:].strip())
+        if task.cron and weekdays.counts_from_zero(fields.text("cron") or ""):
+            fields.warn("cron", "Batty has no weekday 0; write the days as names, such as SUN")
+            task = replace(task, warnings=tuple(fields.warnings))
         if line and not named and task.status in (BACKLOG, TODO):
             task = replace(task, shelved=f"its body says '{one_line(line[0], 100)}'")
         if task.path.startswith("archive/"):
@@ -141,8 +150,8 @@ class Batty(KanbanMd):
     def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
         from muster.store.frontmatter.parse import Unreadable
 
-        if name == "cron" and value and len(value.split()) == 5:
-            value = f"0 {value}"  # its scheduler wants seconds
+        if name == "cron" and value and not (value := weekdays.to_batty(value)):
+            raise Unreadable(1, "Batty's schedules have no last or nth weekday of a month")
         super().spell(name, value, writer)
         if name == "hold":
             writer.set("blocked_on", value)
@@ -170,7 +179,9 @@ class Batty(KanbanMd):
         return current if task.claimed_by else current | 0o200
 
     def log_entry(self, entry: dict[str, Any]) -> dict[str, Any]:
-        kind = {OPERATOR: "user", WORKER: "daemon-module"}.get(entry["actor"], "agent")
+        kind = {OPERATOR: "user", OUTSIDE: "user", WORKER: "daemon-module"}.get(
+            entry["actor"], "agent"
+        )
         named = {"actor": kind, "actor_id": entry["actor"], "source": "muster"}
         return super().log_entry(entry) | named
 

@@ -14,12 +14,16 @@ from muster.model.index import Selection
 from muster.model.spelling import priority_named, status_named
 from muster.model.task import STATUSES
 from muster.store.dialects.base import Dialect
-from muster.store.dialects.reading import Fields
+from muster.store.dialects.fields import Fields
 from muster.store.files import read_bytes
 from muster.store.frontmatter.parse import Unreadable
+from muster.store.frontmatter.patch import Bare
 
 _SAMPLE = 5
-_LEARNED = ("assignees", "depends_on", "tags", "blocked_by", "claimed_by", "created", "updated")
+_LEARNED = (
+    "assignees", "depends_on", "tags", "blocked_by", "claimed_by", "created", "updated", "parent",
+    "due",
+)  # fmt: skip
 # Selections, so that a command that writes many files does not search the board for each.
 _READABLE = Selection(lambda task: not task.broken, attrgetter("path"))
 _USERS = {name: Selection(attrgetter(name), attrgetter("path")) for name in _LEARNED}
@@ -46,10 +50,10 @@ class Conventions:
         """For a key that the file lacks: the board's word for it, or ours in the file's case."""
         if name in _LEARNED:
             users = self._sample(_USERS[name])
-            if usual := commonest(field.key for one in users for field in one.present(name)):
+            if usual := commonest(field.key for one in users for field in one.in_header(name)):
                 return usual
         files = [own] if own.document.fields else self._some
-        if usual := commonest(field.key for one in files for field in one.present(name)):
+        if usual := commonest(field.key for one in files for field in one.in_header(name)):
             return usual
         keys = [field.key for one in files for field in one.document.entries]
         key, manner = self.dialect.keys[name][0], commonest(map(_manner, keys))
@@ -75,10 +79,11 @@ class Conventions:
         return word if self.dialect.meaning_of(word) == status else next(mapped, word)
 
     def priority(self, priority: str, own: Fields) -> str:
-        """In the manner of the value that it replaces: P1, HIGH, High or high."""
+        """In the manner of the value that it replaces: P1, 1, HIGH, High or high."""
         raw = own.text("priority") or commonest(one.text("priority") or "" for one in self._some)
-        if raw and re.fullmatch(r"[Pp]\d", raw):
-            return next(f"{raw[0]}{n}" for n in range(4) if priority_named(f"p{n}") == priority)
+        if raw and re.fullmatch(r"[Pp]?\d", raw):
+            number = next(n for n in range(4) if priority_named(f"p{n}") == priority)
+            return Bare(f"{raw[:-1]}{number}")
         return _in_manner(priority, _manner(raw or ""))
 
     def next_id(self) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct
@@ -13,19 +14,27 @@ from msgspec.structs import replace
 
 from muster.model.board import Board, DialectTraits, ServiceClass
 from muster.model.errors import MusterError
-from muster.model.spelling import parse_duration
-from muster.model.task import ARCHIVED, CLOSED, PRIORITIES, Task, clean_id
+from muster.model.spelling import is_end_of_day, local_day, parse_duration
+from muster.model.task import ARCHIVED, CLOSED, PRIORITIES, REVIEW, Task, clean_id
 from muster.model.text import one_line
 from muster.store.dialects.base import Changes, slug
-from muster.store.dialects.tool import Tool, bad_config, keys_in_order, parse_config, read_config
+from muster.store.dialects.tool import (
+    NO_TOOL_HAS,
+    Tool,
+    bad_config,
+    keys_in_order,
+    parse_config,
+    read_config,
+)
 from muster.store.files import locked, read_bytes, write_atomic
 
 if TYPE_CHECKING:
-    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.fields import Fields
     from muster.store.dialects.writing import FieldWriter
 
 # The claim on a task that nobody works on, in a status that requires one. No agent has this name.
 KEEPER = "muster:board"
+_AT_ONCE = 1  # seconds between two times that one command wrote
 _NEXT_ID = r"(?m)^(next_id:[ \t]*)['\"]?(\d{1,18})['\"]?"
 
 
@@ -54,12 +63,13 @@ class Config(Struct):
 class KanbanMd(Tool):
     keys = keys_in_order(
         id=(), title=(), status=(), priority=(), created=(), updated=(), started=(), completed=(),
-        assignees=(), tags=(), depends_on=(), hold=(), claimed_by=(), claimed_at=(),
-        service_class=("class",),
+        assignees=(), tags=(), due=(), parent=(), depends_on=(), hold=(), claimed_by=(),
+        claimed_at=(), service_class=("class",),
     )  # fmt: skip
-    in_section: ClassVar[tuple[str, ...]] = ("scheduled_for", "cron", "cron_last_run")
+    in_section: ClassVar[tuple[str, ...]] = ("scheduled_for", "cron", "cron_last_run", *NO_TOOL_HAS)
     unlisted_statuses: ClassVar[tuple[str, ...]] = (ARCHIVED,)
     list_indent = 4
+    has_own_verbs = True  # what `handoff` and `delete` leave in a file can mean nothing else
 
     @classmethod
     def recognises(cls, root: str) -> bool:
@@ -120,20 +130,27 @@ class KanbanMd(Tool):
 
     # Reading
 
+    def stated_due(self, fields: Fields) -> str | None:
+        """The section has the time of day, which lapses when the tool changes the date."""
+        day, line = super().stated_due(fields), fields.section.get("due")
+        return str(line.value) if day and line and str(line.value).startswith(day) else day
+
     def adjust(self, task: Task, fields: Fields) -> Task:
         service_class = fields.text("service_class")
         return replace(
             super().adjust(task, fields),
-            order=self._class_order(service_class, fields) + task.order,
+            order=self._class_order(service_class, task.due) + task.order,
             service_class=service_class,
             claimed_by=None if task.claimed_by == KEEPER else task.claimed_by,
+            handed_off=self.has_own_verbs and _is_handed_off(task, fields),
+            completed=None if self.has_own_verbs and _is_deleted(task) else task.completed,
         )
 
-    def _class_order(self, name: str | None, fields: Fields) -> str:
+    def _class_order(self, name: str | None, due: float | None) -> str:
         """Class comes before priority, and within fixed-date so does the due date."""
         classes = list(self.traits.classes)
         known = next((one for one in (name, "standard") if one in classes), None)
-        due = (fields.time("due") or 9e9) if name == "fixed-date" else 0
+        due = (due or 9e9) if name == "fixed-date" else 0
         return f"{classes.index(known) if known else len(classes):02}{due:011.0f}"
 
     # Writing
@@ -142,7 +159,7 @@ class KanbanMd(Tool):
         return changes | {"service_class": self._default_class}
 
     def patch(self, text: str, changes: Changes, task: Task, board: Board) -> str:
-        from muster.store.dialects.reading import Fields
+        from muster.store.dialects.fields import Fields
 
         changes = dict(changes)
         if "status" in changes:
@@ -157,21 +174,46 @@ class KanbanMd(Tool):
                 changes |= {"claimed_by": KEEPER, "claimed_at": None}
             elif Fields(self, task.path, text).present("claimed_by"):
                 changes["claimed_by"] = None
+        if self.has_own_verbs:
+            changes |= self._unlike_a_deletion(changes, task)
         if "started" in changes and changes["started"] == task.started:
             del changes["started"]
         return super().patch(text, changes, task, board)
 
+    def _unlike_a_deletion(self, changes: Changes, task: Task) -> Changes:
+        """So that `_is_deleted` is as right after this change as before it."""
+        status = self.meaning_of(changes["status"]) if "status" in changes else task.status
+        times = {n: changes[n] for n in ("started", "completed", "updated") if n in changes}
+        after = replace(task, status=status, **{n: t and int(t) for n, t in times.items()})
+        if task.status == ARCHIVED and not after.completed:
+            return {"completed": None}
+        if after.completed and _is_deleted(after):
+            return {"started": after.completed - _AT_ONCE - 1}
+        return {}
+
     def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
         from muster.store.dialects.writing import as_id
+        from muster.store.frontmatter.parse import Unreadable
         from muster.store.frontmatter.patch import Bare
 
         if name == "hold":
             writer.set("hold", Bare("true") if value else None)
             writer.set("hold_reason", value)
+            if self.has_own_verbs:
+                _mark_own_hold(value, writer)
         elif name == "assignees":
             writer.set(name, ", ".join(value) or None)
         elif name == "depends_on":  # it would read 010 as 8
             writer.set(name, [as_id(clean_id(one)) for one in value] or None)
+        elif name == "parent":
+            if value and not clean_id(value).isdecimal():
+                raise Unreadable(1, f"kanban-md takes only a number as a parent, not {value}")
+            writer.set(name, as_id(clean_id(value)) if value else None)
+        elif name == "due":  # it skips a file whose `due` has a time
+            timed = value is not None and not is_end_of_day(value)
+            exact = datetime.fromtimestamp(int(value)).astimezone() if timed else None
+            writer.set(name, None if value is None else local_day(value))
+            writer.section["due"] = exact.isoformat() if exact else None
         else:
             super().spell(name, value, writer)
 
@@ -214,3 +256,23 @@ class KanbanMd(Tool):
     def log_entry(self, entry: dict[str, Any]) -> dict[str, Any]:
         task_id = entry["task_id"]
         return entry | {"task_id": int(task_id)} if task_id and task_id.isdecimal() else entry
+
+
+def _is_deleted(task: Task) -> bool:
+    """`delete` archives a task and, in the same instant, calls it started and completed."""
+    if task.status != ARCHIVED or task.completed is None:
+        return False
+    worked_on = task.started is not None and task.started < task.completed - _AT_ONCE
+    return not worked_on and (task.updated or 0) <= task.completed + _AT_ONCE
+
+
+def _is_handed_off(task: Task, fields: Fields) -> bool:
+    own = fields.section.get("heldinreview")
+    return bool(task.status == REVIEW and task.hold and not (own and own.value == task.hold))
+
+
+def _mark_own_hold(reason: str | None, writer: FieldWriter) -> None:
+    """Where no record says that there is work to review, Muster's hold would pass for a handoff."""
+    task, record = writer.task, writer.board.record(writer.task)
+    unrecorded = task.status == REVIEW and not (record.in_review or record.working)
+    writer.section["held_in_review"] = reason if unrecorded and not task.handed_off else None

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from muster.model.board import Board
 from muster.model.spelling import local_day, squash
-from muster.model.task import ARCHIVED, BACKLOG, CLOSED, DONE, IN_PROGRESS, TODO, Task
-from muster.store.dialects.base import Dialect, slug
+from muster.model.task import ARCHIVED, BACKLOG, CLOSED, DONE, DRAFTS, IN_PROGRESS, TODO, Task
+from muster.store.dialects.base import Changes, Dialect, slug
 
 if TYPE_CHECKING:
     from muster.store.dialects.conventions import Conventions
-    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.fields import Fields
     from muster.store.dialects.writing import FieldWriter
 
 TOP_FOLDERS = ("active", "completed", "tasks")
@@ -77,11 +77,15 @@ class Plain(Dialect):
     # Reading
 
     def default_status(self, path: str, has_id: bool) -> str | None:
-        """Its folder's. The board's own `active/` holds every status, so it says nothing."""
+        usual = BACKLOG if has_id or path.startswith("active/") else None
+        return self.folder_status(path) or usual
+
+    def folder_status(self, path: str) -> str | None:
+        """The board's own `active/` holds every status, so it says nothing."""
         for folder in reversed(path.removeprefix("active/").split("/")[:-1]):
-            if self.status_of(folder) or squash(folder) in ("draft", "drafts", "deadletter"):
+            if self.status_of(folder) or squash(folder) in (*DRAFTS, "deadletter"):
                 return folder
-        return BACKLOG if has_id or path.startswith("active/") else None
+        return None
 
     def adjust(self, task: Task, fields: Fields) -> Task:
         if task.status in CLOSED and re.search("(?i)/archived?/", task.path):
@@ -130,6 +134,12 @@ class Plain(Dialect):
         if not flat:
             return f"{'completed' if task.status in CLOSED else 'active'}/{name}"
         return f"{self._folder_for(task.status) or 'tasks'}/{name}"
+
+    def destination(self, task: Task, changes: Changes) -> str:
+        """A finished folder overrules a `lane`, so a reopened task is read as it will lie."""
+        if "status" not in changes or task.status not in CLOSED:
+            return task.path
+        return self.home(replace(task, status=self.meaning_of(changes["status"])))
 
     def home(self, task: Task) -> str:
         top, _, rest = task.path.partition("/")

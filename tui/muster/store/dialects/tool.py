@@ -29,11 +29,12 @@ from muster.store.dialects.base import SETTLING, Changes, Dialect
 from muster.store.files import read_bytes
 
 if TYPE_CHECKING:
-    from muster.store.dialects.reading import Fields
+    from muster.store.dialects.fields import Fields
     from muster.store.dialects.writing import FieldWriter
 
 T = TypeVar("T")
 CONFIG_LIMIT = 2**18
+NO_TOOL_HAS = ("project", "kind", "proposed_in", "sort_before")  # so they go in the Muster section
 
 # Where the tool shows a task whose status it lacks. The Muster section then names the real one.
 _STAND_INS: dict[str, tuple[str, ...]] = {

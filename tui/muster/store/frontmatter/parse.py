@@ -11,6 +11,7 @@ NESTING_LIMIT = 20
 ALIAS_LIMIT = 100
 
 BOM = "\ufeff"
+BARE_CR = "lines end with a bare CR; save the file with LF or CRLF"
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*+\r?\n)*+([ \t]*+)---[ \t]*+(\r?\n|\r|\Z)")
@@ -86,7 +87,7 @@ def read(text: str) -> Document:
     start = opening.end()
     fence_line = _line_at(text, opening.start(1))
     if opening[2] == "\r":
-        raise Unreadable(fence_line, "lines end with a bare CR; save the file with LF or CRLF")
+        raise Unreadable(fence_line, BARE_CR)
     fence = re.compile(rf"\n(?:{opening[1][:80]})?(?:---|\.\.\.)[ \t]*+\r?(?:\n|\Z)")
     closing = fence.search(text, start - 1)
     if not closing:

@@ -1,0 +1,66 @@
+"""`muster report`."""
+
+import click
+
+from muster.cli.output.task_views import spend_json
+from muster.cli.session import Session, verb
+from muster.model.spelling import rfc3339
+from muster.model.task import Task
+from muster.operations import arguments
+from muster.operations import report as facts
+from muster.operations.report_page import as_markdown
+from muster.rules.explain import explain
+
+
+@verb("report", "muster report", "muster report --since 7d --project acme > acme.md")
+@click.option(
+    "--since", default="7d", metavar="WHEN", help="Such as '1d' or 'monday'. Default: 7d."
+)
+@click.option("--project", metavar="P", help="Only this project, and no word of any other.")
+def report(session: Session, since: str, project: str | None) -> None:
+    """Print what finished, failed and waits, and the cost, as markdown."""
+    s = session.look()
+    name = arguments.project(s.board, project or "") and arguments.known_project(
+        s.board, project or ""
+    )
+    among = None if name else session.narrowed(s, project)
+    found = facts.report(session.store, s, arguments.since(since, s.now), name, among)
+    page = as_markdown(s, found)
+    data = {
+        "project": name,
+        "since": rfc3339(found.since),
+        "finished": list(map(_finished_json, found.finished)),
+        "failed": [
+            _named(one.task) | {"counts": dict(one.counts), "cause": one.cause}
+            for one in found.failed
+        ],
+        "needs_you": [
+            _named(n.task) | {"kind": n.kind, "why": n.text} for n in found.needs if n.task
+        ],
+        "waiting": [_named(task) | {"why": explain(s, task).text} for task in found.waiting],
+        "repeats": [_named(task) | {"next_run": rfc3339(at)} for at, task in found.repeats],
+        "cost": found.spend.cost,
+        "spend": spend_json(found.spend),
+        "markdown": page,
+    }
+    session.say(page, data)
+
+
+def _named(task: Task) -> dict[str, object]:
+    return {"id": task.id, "title": task.title, "project": task.project}
+
+
+def _finished_json(done: facts.Finished) -> dict[str, object]:
+    task, finish, lines, spent, unattended = done
+    return _named(task) | {
+        "kind": task.kind,
+        "at": rfc3339(finish.at),
+        "author": finish.author,
+        "note": finish.note,
+        "artifacts": finish.artifacts,
+        "added": lines and lines.added,
+        "removed": lines and lines.removed,
+        "approved_by": finish.approved_by,
+        "unattended": unattended,
+        "cost": spent.cost,
+    }
