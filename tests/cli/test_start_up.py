@@ -68,3 +68,15 @@ def test_completion_in_a_real_bash(project, words, offered):
         ["bash", "-c", script], cwd=project.root, env=env, capture_output=True, text=True
     )
     assert done.stdout.split() == offered
+
+
+def test_names_are_utf8_in_any_locale(project, monkeypatch):
+    command = project.script("rex", "open(os.environ['MUSTER_TASK_FILE'], 'rb').close()")
+    project.settings(agents={"rex": {"command": command}}, review="none")
+    project.add("Résumé")
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    _, err = project.spawn("add", "Café 東京", "--depends-on", "1").communicate()
+    assert err == ""
+    project.work()
+    assert (project.path(2).name, project.status(2)) == ("002-café-東京.md", "done")

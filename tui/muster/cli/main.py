@@ -110,6 +110,9 @@ def _fail(as_json: bool, code: str, message: str, status: int) -> int:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8":  # a board's file names are UTF-8 in any locale
+        again = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+        os.execve(sys.executable, again, os.environ | {"PYTHONUTF8": "1"})
     gc.freeze()  # nothing imported so far is garbage, and collecting over it is slow
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
