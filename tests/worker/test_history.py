@@ -75,3 +75,14 @@ def test_a_worker_credits_the_agent_and_says_what_was_done_by_hand(project):
     project.hand_edit(1, "low", "high")
     project.ok("worker", "stop")
     assert project.git("log", "-1", "--format=%an %s") == "Jo Task 1: edit by hand: priority high"
+
+
+def test_what_is_no_task_is_not_committed_though_it_lies_among_them(project):
+    tracked(project, 1)
+    strays = [".env", "_private.md", "dump.sql"]
+    for name in strays:
+        (project.board / "active" / name).write_text("secret")
+    project.ok("note", 1, "Hm")
+    assert history(project).commit()
+    assert commits(project) == [("Jo", "", [1])]
+    assert project.git("status", "--porcelain").count("??") == len(strays)

@@ -19,6 +19,7 @@ from muster.store.activity import Entry
 from muster.store.files import remove_file, stamp_at
 from muster.store.records import load_json, save_json
 from muster.store.store import Store
+from muster.store.task_files import SUFFIXES
 from muster.store.transaction import Transaction, transaction
 
 
@@ -62,7 +63,7 @@ class History:
         self._read_log(since=int(last.split()[-1]) if last else 0)
         early = set(self._untold)
         status = names(top, "status", "--porcelain", "--no-renames", "-uall", "--", *paths)
-        changed = [e[3:] for e in status if not e.endswith((".tmp", "~", ".swp", "muster.yml"))]
+        changed = [e[3:] for e in status if e[3:] in own or self._may_be_task(e[3:])]
         left = self._commit_changes(top, changed) if changed else []
         # An entry from before the look at the files is told by now, or has no change to go with.
         keys = {change.key for change in left}
@@ -71,6 +72,11 @@ class History:
             save_json(self._file, self._read, durable=False)
             self._saved = self._read
         return not (left or self._untold)
+
+    def _may_be_task(self, path: str) -> bool:
+        """Whatever else lies in the board's folders is the operator's, and may be a secret."""
+        name = os.path.basename(path)
+        return name.endswith(SUFFIXES) and name[0] != "." and self.store.dialect.is_task_file(name)
 
     def _read_log(self, since: float = 0) -> None:
         known, entries = self._read, list[Entry]()
