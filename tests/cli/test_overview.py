@@ -7,6 +7,7 @@ import time
 import pytest
 
 from muster.model.spelling import parse_time, rfc3339
+from muster.operations.report_page import discreet
 from muster.rules.attention import needs
 from muster.rules.board_state import BoardState
 from muster.rules.timers import next_deadline
@@ -158,6 +159,10 @@ def test_a_projects_report_could_go_to_its_client(agency):
         "furious",
     ):
         assert private not in page
+    agency.ok("block", 5, "Slow to pay")
+    data = agency.ok("--json", "report", "--project", "acme")
+    assert not [one for one in ("abcdefgh", str(agency.root), "Oops", "Slow") if one in data]
+    assert "Slow to pay" in agency.ok("--json", "report")
     whole = agency.ok("report")
     assert "## Went through without a person (1)\n\n- **Secret deal** (zed, #2)" in whole
     assert "Last: Oops." in whole and "furious" in whole and "## Failed (1)" in whole
@@ -204,3 +209,10 @@ def test_the_last_day_there_is_can_be_shown_in_any_zone(project):
     project.write(1, "due: 9999-12-31")
     listed = project.spawn("list", "--json", env=os.environ | {"TZ": "EST5"})
     assert json.loads(listed.communicate()[0])[0]["due"] == "9999-12-31T23:59:59Z"
+
+
+@pytest.mark.parametrize(
+    "path", ["/home/jo/zed/q.txt", "~/zed/q.txt", "file:///srv/zed/q.txt", r"C:\Users\zed\q.txt"]
+)
+def test_a_report_names_no_folder(path):
+    assert discreet(f"See {path}, https://a.example/b/c") == "See q.txt, https://a.example/b/c"

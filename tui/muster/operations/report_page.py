@@ -33,6 +33,9 @@ _NEEDS = {
     NeedKind.PERMISSION: "waits for a permission",
 }
 _OWN_WORDS = (NeedKind.QUESTION, NeedKind.URGENT, NeedKind.OVERDUE)
+_FOLDERS = re.compile(
+    r"(?<![\w:/.~-])(?:(?:file://|~)?/(?:[^\s/]+/)+|[A-Za-z]:(?:[\\/][^\s\\/]+)+[\\/])(?=\S)"
+)
 
 
 def as_markdown(s: BoardState, report: Report) -> str:
@@ -81,9 +84,35 @@ def _when(moment: float, *, year: bool = False) -> str:
     return day if is_end_of_day(moment) else f"{day} {time.strftime('%H:%M', at)}"
 
 
+def discreet(text: str) -> str:
+    """Somebody's words, with no key, and only the last part of any absolute path."""
+    return _FOLDERS.sub("", redact(text))
+
+
 def _said(text: str) -> str:
-    """Somebody's words, with only the last part of any absolute path."""
-    return in_markdown(re.sub(r"(?<![\w:/.~-])~?/(?:[^\s/]+/)+(?=\S)", "", redact(text)), 300)
+    return in_markdown(discreet(text), 300)
+
+
+def need_in_words(report: Report, need: Need) -> str:
+    quoted = (NeedKind.OVERDUE,) if report.for_client else _OWN_WORDS
+    return need.text if need.kind in quoted else _NEEDS.get(need.kind, "needs attention")
+
+
+def state_in_words(s: BoardState, report: Report, task: Task) -> str:
+    status = s.status(task)
+    if task.held:
+        return "on hold" if report.for_client else f"on hold: {task.held}"
+    if task.kind and (done := goals.progress(s.board, task)):
+        return str(done)
+    if why_paused(s, task):
+        return "paused"
+    if why_project_spent(s, task.project):
+        return "waits for tomorrow's budget"
+    if status in (IN_PROGRESS, REVIEW):
+        return "in progress" if status == IN_PROGRESS else "being checked"
+    if waits := unmet(s.board, task):
+        return "waits for " + ", ".join(f"#{one.id}" for one in waits[:_FILES])
+    return "not started"
 
 
 def _by_task(finished: list[Finished]) -> list[list[Finished]]:
@@ -152,29 +181,11 @@ class _Page:
 
     def needed(self, needs: list[Need]) -> str:
         assert needs[0].task
-        quoted = (NeedKind.OVERDUE,) if self.report.for_client else _OWN_WORDS
-        said = (
-            _said(one.text) if one.kind in quoted else _NEEDS.get(one.kind, "needs attention")
-            for one in needs
-        )
+        said = (_said(need_in_words(self.report, one)) for one in needs)
         return f"{self.name(needs[0].task)}: {'; '.join(dict.fromkeys(said))}"
 
     def waiting(self, task: Task) -> str:
-        board, status = self.s.board, self.s.status(task)
-        if task.held:
-            state = "on hold" + ("" if self.report.for_client else f": {_said(task.held)}")
-        elif task.kind and (done := goals.progress(board, task)):
-            state = str(done)
-        elif why_paused(self.s, task):
-            state = "paused"
-        elif why_project_spent(self.s, task.project):
-            state = "waits for tomorrow's budget"
-        elif status in (IN_PROGRESS, REVIEW):
-            state = "in progress" if status == IN_PROGRESS else "being checked"
-        elif waits := unmet(board, task):
-            state = "waits for " + ", ".join(f"#{in_markdown(one.id)}" for one in waits[:_FILES])
-        else:
-            state = "not started"
+        state = _said(state_in_words(self.s, self.report, task))
         return f"{self.name(task)}: {state}" + (f", due {_when(task.due)}" if task.due else "")
 
     def cost(self) -> str:

@@ -8,7 +8,7 @@ from muster.model.spelling import rfc3339
 from muster.model.task import Task
 from muster.operations import arguments
 from muster.operations import report as facts
-from muster.operations.report_page import as_markdown
+from muster.operations.report_page import as_markdown, discreet, need_in_words, state_in_words
 from muster.rules.explain import explain
 
 
@@ -26,18 +26,24 @@ def report(session: Session, since: str, project: str | None) -> None:
     among = None if name else session.narrowed(s, project)
     found = facts.report(session.store, s, arguments.since(since, s.now), name, among)
     page = as_markdown(s, found)
+    own = not found.for_client  # a client's has no more in JSON than on its page
     data = {
         "project": name,
         "since": rfc3339(found.since),
-        "finished": list(map(_finished_json, found.finished)),
+        "finished": [_finished_json(one, own) for one in found.finished],
         "failed": [
-            _named(one.task) | {"counts": dict(one.counts), "cause": one.cause}
+            _named(one.task) | {"counts": dict(one.counts), "cause": one.cause if own else ""}
             for one in found.failed
         ],
         "needs_you": [
-            _named(n.task) | {"kind": n.kind, "why": n.text} for n in found.needs if n.task
+            _named(n.task) | {"kind": n.kind, "why": n.text if own else need_in_words(found, n)}
+            for n in found.needs
+            if n.task
         ],
-        "waiting": [_named(task) | {"why": explain(s, task).text} for task in found.waiting],
+        "waiting": [
+            _named(task) | {"why": explain(s, task).text if own else state_in_words(s, found, task)}
+            for task in found.waiting
+        ],
         "repeats": [_named(task) | {"next_run": rfc3339(at)} for at, task in found.repeats],
         "cost": found.spend.cost,
         "spend": spend_json(found.spend),
@@ -50,13 +56,13 @@ def _named(task: Task) -> dict[str, object]:
     return {"id": task.id, "title": task.title, "project": task.project}
 
 
-def _finished_json(done: facts.Finished) -> dict[str, object]:
+def _finished_json(done: facts.Finished, own: bool) -> dict[str, object]:
     task, finish, lines, spent, unattended = done
     return _named(task) | {
         "kind": task.kind,
         "at": rfc3339(finish.at),
         "author": finish.author,
-        "note": finish.note,
+        "note": finish.note if own else discreet(finish.note),
         "artifacts": finish.artifacts,
         "added": lines and lines.added,
         "removed": lines and lines.removed,
