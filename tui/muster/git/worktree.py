@@ -52,6 +52,10 @@ class Worktree:
 
     def open(self) -> None:
         """Make it, or take up the old one as it is."""
+        self._open()
+        os.makedirs(self.space.workdir, exist_ok=True)  # git may have no file there yet
+
+    def _open(self) -> None:
         space = self.space
         self._remove_stale_locks()
         if space.board:

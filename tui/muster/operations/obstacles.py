@@ -11,12 +11,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.git import checkout
-from muster.git.repository import changed_between, current_branch, lies_in, tip_of
+from muster.git.repository import changed_between, current_branch, lies_in, resolve, tip_of
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
 from muster.model.task import CLOSED, REVIEW, Task
-from muster.model.text import some_paths
+from muster.model.text import shown_path, some_paths
 from muster.operations import places, seals
 from muster.rules import review, stages
 from muster.rules.board_state import BoardState
@@ -27,7 +27,7 @@ from muster.store.transaction import Transaction
 
 def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
     board, settings = s.board, s.board.scope(task)
-    if obstacle := changed(store, s, task, record):
+    if obstacle := unreachable(store, s, task, record) or changed(store, s, task, record):
         return obstacle
     due = stages.due(board, task, record) if s.status(task) == REVIEW else None
     if s.status(task) == REVIEW:
@@ -47,6 +47,19 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     touched = changed_between(repository, handed.base, handed.commit, store.paths_in(repository))
     earlier = record.obstacle.paths if record.obstacle else ()  # a merge may follow a rename
     return checkout.in_the_way(repository, target, [*touched, *earlier]) if touched else None
+
+
+def unreachable(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
+    """The repository was moved away, or a new clone stands in its place."""
+    handed = record.hand_in
+    if not (record.branch and handed and handed.commit and not handed.final):
+        return None
+    top = store.repository(s.board.scope(task))
+    if top and (tip_of(top, record.branch) or resolve(top, f"{handed.commit}^{{commit}}")):
+        return None
+    text = f"its work is no longer in {shown_path(top or store.workdir(s.board.scope(task)))}"
+    anew = f", or `muster retry {task.id} --clean`" if top else ""
+    return Obstacle(Reason.NO_TARGET, text, f"put back the repository that had it{anew}")
 
 
 def changed(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:

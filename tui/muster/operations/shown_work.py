@@ -134,6 +134,9 @@ def sealed(store: Store, settings: Settings, handed: HandIn, workdir: str | None
         named = _originals(workdir or store.workdir(settings), handed.artifacts)
     remarks = ["No change was handed in."] if handed.is_empty else []
     remarks += _remarks(handed.seal) if handed.seal else []
+    if handed.content and not store.repository(settings):
+        folder = shown_path(store.workdir(settings))
+        remarks.append(f"The diff is not available: {folder} is no longer a git repository")
     return Work(handed, handed.base, handed.content, _by_path(store, settings, named), remarks)
 
 

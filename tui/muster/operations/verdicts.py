@@ -33,6 +33,8 @@ def note_shown(tx: Transaction, task_id: str, revision: int) -> VerbResult:
 def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None) -> VerbResult:
     task, record = judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
+    if away := obstacles.unreachable(tx.store, tx.state, task, record):
+        raise MusterError("changed", f"{task.id} cannot be approved: {away.text}; {away.advice}")
     record = seals.caught_up(tx, task, record)
     _refuse_if_proposals_are_faulty(tx, task)
     if record.branch and not tx.board.record(task).branch:  # its record had been lost
