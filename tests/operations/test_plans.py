@@ -99,6 +99,10 @@ def test_all_faults_are_named_by_line_and_nothing_is_added(project, plan):
         ("## A\n## A\n## B\nafter: a\n", ":4: 'a' fits the tasks on lines 1 and 2"),
         ("## A\n\n## Done when\n- x\n", ":3: `## Done when` would be a task"),
         ("## A\n```\ncode\n## B\n", ":2: this code block has no closing"),
+        ("## A\n## B\n```yaml\nafter: A\n```\n", ":4: `after` is not read here"),
+        ("## A\n## B\n\n`after: A`\n", ":4: `after` is not read here"),
+        ("## A\n## B\n| Field | Value |\n|---|---|\n| After | A |\n", ":5: `After` is not read"),
+        ("Here it is:\n```markdown\n# G\n## A\n```\n", ":2: its tasks are inside a code block"),
         ("## A\n##B\n", ":2: a heading needs a space"),
         ("## A\n# Late goal\n", ":2: only the first heading"),
         ("## A\n## B\nafter:\n- A\n", ":3: write the list on one line"),
@@ -235,6 +239,46 @@ def test_a_schedules_chains_follow_an_edit_of_it(project, plan):
         "high",
         "rex",
     ]
+
+
+def test_a_schedule_follows_a_hand_edit_of_its_cron_line(project, plan):
+    project.ok("add", "--from", plan("## A"), "--cron", "0 9 1 1 *")
+    for month in (2, 3):  # before its first chain, and after it
+        project.hand_edit(1, f"0 9 1 {month - 1} *", f"0 9 1 {month} *")
+        assert f"-0{month}-01T" in project.task(1)["next_run"]
+        bring_forward(project)
+        project.run("next", "--as", "eve")
+    assert [one["id"] for one in project.json("report")["repeats"]] == ["1"]
+    assert "1" not in [one["id"] for one in project.json("report")["waiting"]]
+
+
+@pytest.mark.parametrize("line", ["## B", "after: A"])
+def test_a_kept_plan_makes_no_chain_without_a_line_that_was_added_to_it(project, plan, line):
+    project.ok("add", "--from", plan("## A"), "--cron", "0 9 1 1 *", "--at", "2020-01-01")
+    project.ok("note", 1, "Notes are no part of it")
+    project.hand_edit(1, "    ## A\n", f"    ## A\n{line}\n")
+    project.run("next", "--as", "eve")
+    assert f"'{line}' under its Plan" in project.json("status")["needs_you"][0]["why"]
+    project.hand_edit(1, f"\n{line}\n", "\n    ## B\n")
+    project.ok("retry", 1)
+    project.run("next", "--as", "eve")
+    assert [task["title"][0] for task in project.json("list")[1:]] == ["A", "B"]
+
+
+def test_a_chains_project_is_filled_in_once(project, plan):
+    options = ["client=x{client}", "--cron", "0 9 1 1 *", "--at", "2020-01-01"]
+    project.ok("add", "--template", "onboarding", *options)
+    project.run("next", "--as", "eve")
+    assert [task["project"] for task in project.json("list")] == ["x{client}"] * 4
+
+
+def test_nothing_waits_in_silence_for_a_schedule(project, plan):
+    project.ok("add", "--from", plan("## A"), "--cron", "0 9 1 1 *")
+    assert "never done" in project.refused("add", "B", "--depends-on", 1)["error"]
+    refusal = project.refused("add", "--from", plan("## B\ndepends_on: 1"), status=2)
+    assert ":2: cannot depend on 1" in refusal["error"]
+    project.write(2, "depends_on: [1]")
+    assert "is a schedule" in project.json("status")["needs_you"][0]["why"]
 
 
 def test_a_reviewer_cannot_start_a_plan_while_she_reviews(project, plan):

@@ -187,3 +187,12 @@ def test_a_ledger_that_git_clean_deletes_under_a_worker_is_written_again(project
     (project.board / ".muster/alerts.json").unlink()
     teller.check(BoardState(store.load(), time.time()))
     assert tell() == []
+
+
+def test_the_same_question_alerts_each_time_that_it_is_asked(project, tell):
+    project.add("Work")
+    for _ in range(2):
+        project.ok("next", "--as", "rex")
+        project.ok("block", 1, "May I?", "--as", "rex")
+        assert len(tell()) == 1
+        project.ok("answer", 1, "No")

@@ -207,3 +207,47 @@ def test_clients_in_one_repository_stay_out_of_each_others_hand_ins(project):
     assert "Changed `a/a.md`. +1 -0 lines." in project.ok("report", "--project", "a")
     (project.root / ".gitignore").write_text("b/\n")
     assert "projects.b.workdir: git ignores it" in project.ok("doctor")
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_work_whose_repository_is_away_says_so_and_is_not_approved_unseen(project, replaced):
+    shop = clone(project, "shop")
+    projects = {"shop": {"workdir": str(shop), "workspace": "worktree"}}
+    project.settings(agents={"eng": {"command": WRITE}}, projects=projects)
+    project.add("Prices", "--project", "shop")
+    project.work()
+    away = shop.rename(shop.with_name("away"))
+    if replaced:
+        sh(shop.parent, "git clone -q --no-local --single-branch away shop")
+    assert "The diff is not available" in project.ok("diff", 1)
+    assert "no longer in" in project.refused("approve", 1)["error"]
+    assert "no longer in" in project.json("status")["needs_you"][0]["why"]
+    if replaced:
+        project.ok("reject", 1, "Again")
+        project.work()
+        assert project.task(1)["attempts"] == 0 and "--clean" in project.ok("why", 1)
+        project.ok("retry", 1, "--clean")
+    else:
+        away.rename(shop)
+    project.work()
+    project.ok("approve", 1)
+    project.work()
+    assert sh(shop, "git ls-files") == "file-1"
+
+
+@pytest.mark.parametrize(("place", "landed"), [(".", "acme/made"), ("..", "made")])
+def test_a_new_clients_empty_folder_is_made_in_each_worktree(project, place, landed):
+    (project.root / "acme").mkdir()
+    projects = {"acme": {"workdir": "../acme", "workspace": "worktree", "gate": "true"}}
+    agents = {"eng": {"command": f"echo x > {place}/made"}}
+    project.settings(agents=agents, projects=projects, review="none")
+    project.git_init()
+    project.add("First", "--project", "acme")
+    project.work()
+    assert (project.status(1), project.git("ls-files", landed)) == ("done", landed)
+
+
+def test_a_broken_task_stays_in_its_project(project):
+    project.write(1, "project: 'Birch & Co'\ntags: [oops")
+    (row,) = project.json("projects")
+    assert (row["name"], row["total"], row["needs_you"]) == ("Birch & Co", 1, 1)

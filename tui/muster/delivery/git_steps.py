@@ -23,6 +23,7 @@ from muster.model.seal import Omission
 from muster.model.task import DONE, REVIEW
 from muster.model.text import shown_path, some_paths
 from muster.operations import obstacles, seals
+from muster.rules.goals import why_goal_stops
 from muster.store import run_layout as layout
 from muster.store.artifacts import Copies
 from muster.store.files import locked, read_bytes
@@ -107,6 +108,7 @@ class Steps:
             print(f"{space.target} has it already")
         else:
             self.found(base=tip, commit=landing.try_merge(space, base, commit, tip))
+            os.makedirs(os.path.join(space.scratch, space.subfolder), exist_ok=True)
 
     def advance(self) -> None:
         """Move the target to exactly what was gated, and only from where it was then."""
@@ -129,6 +131,8 @@ class Steps:
             board = Store(self.space.board).load()
             task = board.find(self.space.task_id)
             if task is None or task.broken or task.held or board.is_rewound(task):
+                return False
+            if why_goal_stops(board, task):
                 return False
             run = board.record(task).run
             return task.status in (REVIEW, DONE) and run is not None and run.stop_at is None

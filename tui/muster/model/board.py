@@ -62,14 +62,21 @@ class AccountPause(Struct, frozen=True):
     strikes: int = 1
 
 
+class Part(Struct, frozen=True, array_like=True, gc=False):
+    parent: str  # its key
+    created: float | None  # the parent's, as an id may be used again
+    of_goal: bool
+
+
 class Control(Struct, frozen=True, omit_defaults=True):
-    """Switches for the whole board. Stored as `.muster/control.json`."""
+    """Switches and notes for the whole board. Stored as `.muster/control.json`."""
 
     paused: bool = False
     paused_agents: tuple[str, ...] = ()
     paused_projects: tuple[str, ...] = ()  # by `project_key`
     accounts: dict[str, AccountPause] = {}
     delivered: dict[str, tuple[int, ...]] = {}  # checksums of the mentions each agent has seen
+    parts: dict[str, Part] = {}  # by the key of an open child; see `rules/parts.py`
 
 
 class WorkerState(Struct, frozen=True, omit_defaults=True):

@@ -181,6 +181,7 @@ class Held(Struct, frozen=True, omit_defaults=True, gc=False):
     by: str
     reason: str
     whole: str = ""  # a question, if that line could not hold it as it was asked
+    asked: float = 0  # when, since the same question may be asked again
 
 
 class FileChange(Struct, frozen=True, gc=False):

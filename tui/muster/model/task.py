@@ -79,7 +79,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     warnings: tuple[str, ...] = ()  # like problems, but it can run
     unread: tuple[str, ...] = ()  # attributes that hold a default in place of what the file says
     odd_header: bool = False  # JSON, TOML, or fields with no fences
-    broken: bool = False  # nothing but its id and its parent could be read
+    broken: bool = False  # nothing but its id, parent and project could be read
     stamp: Stamp = (0, 0, 0, 0)
     checksum: int = 0  # of the file
 

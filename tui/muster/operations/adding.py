@@ -185,16 +185,24 @@ def dependency(tx: Transaction, typed: str) -> Task:
     if found is None:
         message = f"cannot depend on {typed}: there is no such task; see `muster list --all`"
         raise MusterError("unknown_dependency", message)
+    if found.kind == Kind.SCHEDULE:
+        message = f"cannot depend on {found.id}: a schedule is never done; name one of its chains"
+        raise MusterError("wrong_step", message)
     return found
 
 
-def schedule(tx: Transaction, at: str | None, cron: str | None) -> dict[str, Any]:
+def schedule(
+    tx: Transaction, at: str | None, cron: str | None, kind: Kind | None = None
+) -> dict[str, Any]:
+    """A schedule's next time is derived, so that it follows a hand edit of its cron line."""
     fields: dict[str, Any] = {}
     if at is not None:
         fields["scheduled_for"] = arguments.moment(at, tx.now)
     if cron is not None:
         schedule = fields["cron"] = arguments.cron(cron, tx.now)
-        if schedule and at is None:
+        if schedule and at is None and kind == Kind.SCHEDULE:
+            fields |= {"scheduled_for": None, "cron_last_run": tx.now}
+        elif schedule and at is None:
             utc = tx.board.traits.cron_in_utc
             fields["scheduled_for"] = next_occurrence(schedule, tx.now, utc=utc)
     return fields

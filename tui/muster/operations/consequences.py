@@ -15,7 +15,7 @@ from muster.model.index import WAITING
 from muster.model.record import Finish, Record
 from muster.model.settings import WORKER
 from muster.model.task import ARCHIVED, BACKLOG, BLOCKED, CLOSED, DONE, TODO, Kind, Task
-from muster.rules import goals, review
+from muster.rules import goals, parts, review
 from muster.rules.dependencies import ancestors, is_met
 from muster.store.transaction import Stale, Transaction
 
@@ -94,6 +94,11 @@ def settle_proposal(tx: Transaction, task: Task) -> None:
 def withdraw(tx: Transaction, task: Task) -> None:
     detail = f"proposed in {task.proposed_in}"
     tx.update(task, "withdraw", detail, fields={"status": ARCHIVED}, actor=WORKER)
+
+
+def note_parts(tx: Transaction) -> None:
+    with suppress(OSError):  # the change is made, and the next pass makes up for this
+        tx.set_control(replace(tx.board.control, parts=parts.to_note(tx.board)))
 
 
 def finish_goal(tx: Transaction, goal: Task) -> None:

@@ -45,7 +45,7 @@ def edit(
 ) -> VerbResult:
     """None leaves a field alone, and an empty value clears it."""
     board, task = tx.board, tx.board.get(task_id)
-    fields: dict[str, Any] = adding.schedule(tx, at, cron)
+    fields: dict[str, Any] = adding.schedule(tx, at, cron, task.kind)
     if title is not None:
         fields["title"] = arguments.title(title)
     if priority is not None:
@@ -88,6 +88,7 @@ def edit(
         replace(record, reserved=None) if "assignees" in changed and record.reserved else None
     )
     shown = {n: before if n == "sort_before" else value for n, value in changed.items()}
+    shown.pop("cron_last_run", None)
     detail = "; ".join(f"{_label(name)} {_shown(value)}" for name, value in shown.items())
     parts = descendants(board, task) if "project" in changed and task.kind == Kind.GOAL else []
     parts = [one for one in parts if project_key(one.project) == project_key(task.project)]

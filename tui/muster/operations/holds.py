@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from muster.model.errors import MusterError, NothingToDo
 from muster.model.record import NO_RECORD, Held, HoldKind, Lease, Record
-from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
-from muster.model.text import one_line
+from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Kind, Task
+from muster.model.text import one_line, some
 from muster.operations import arguments, lifecycle, rewinds
 from muster.operations.perform import VerbResult
-from muster.rules import asking, permissions, stages
+from muster.rules import asking, goals, permissions, stages
 from muster.rules.explain import explain
 from muster.rules.readiness import why_cost_spent
 from muster.store.transaction import Transaction
@@ -38,13 +38,20 @@ def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
         return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{stop}")
     whole = text if len(one_line(text)) > _REASON_LIMIT else None
     task = hold(tx, task, record, "block", _as_reason(text), whole)
-    return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{_run_ending(tx, task)}")
+    ending = _run_ending(tx, task) + _parts_going_on(tx, task)
+    return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{ending}")
+
+
+def _parts_going_on(tx: Transaction, task: Task) -> str:
+    below = goals.descendants(tx.board, task) if task.kind == Kind.GOAL else []
+    ids = some([one.id for one in below if tx.board.record(one).run or tx.state.claimant(one)])
+    return ids and f" (work on {ids} goes on, but does not land; `muster stop` ends it)"
 
 
 def ask(tx: Transaction, task: Task, record: Record, agent: str, question: str) -> Task:
     """The note stays when the `blocked:` line goes."""
     reason = _as_reason(question)
-    held = Held(HoldKind.QUESTION, agent, reason, "" if reason == question else question)
+    held = Held(HoldKind.QUESTION, agent, reason, "" if reason == question else question, tx.now)
     record, note = replace(record, held=held), f"Question: {question}"
     return hold(tx, task, record, "block", reason, note, agent)
 

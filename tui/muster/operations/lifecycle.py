@@ -14,8 +14,8 @@ from muster.model.settings import OPERATOR, WORKER
 from muster.model.task import BLOCKED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import count, one_line, some
 from muster.operations import consequences, places, seals
-from muster.rules import review, stages
-from muster.rules.dependencies import is_done, open_children
+from muster.rules import goals, review, stages
+from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.timers import OWN_STOP_GRACE
 from muster.store.transaction import Transaction
@@ -128,7 +128,7 @@ def advance(
         note = "\n\n".join(filter(None, [note, _unsent(record)])) or None
         record = replace(closed(record), comments=())
         fields = {"status": IN_PROGRESS, "kind": Kind.GOAL}
-        if not open_children(tx.board, task):
+        if not goals.waits_for_children(tx.board, task):
             fields = {"status": DONE}
             record = consequences.finished(record, review.finish_of(record, record.hand_in, tx.now))
     task = tx.update(

@@ -7,6 +7,7 @@ from typing import Concatenate, NamedTuple, ParamSpec
 from muster.model.errors import MusterError, describe
 from muster.model.record import RECORD_VERSION
 from muster.model.task import Task
+from muster.operations.consequences import note_parts
 from muster.rules.absence import patience
 from muster.rules.board_state import BoardState
 from muster.store import presence
@@ -48,6 +49,9 @@ def perform(
                 _note_presence(tx)
                 try:
                     task, message = verb(tx, *args, **kwargs)
+                    noted = tx.board.control.parts
+                    if any(one.after.parent or one.after.key in noted for one in tx.steps):
+                        note_parts(tx)
                 finally:
                     if tx.wrote:
                         with suppress(OSError):  # the next change writes them

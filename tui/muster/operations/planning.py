@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
@@ -161,7 +162,8 @@ class _Reader:
         fields: dict[str, Any] = {"status": TODO}
         for name, (text, line) in stated.items():
             if name in readers and text:
-                value = self.checked(line, readers[name], self.filled(_unquoted(text)))
+                typed = self.filled(_unquoted(text)) if line else text  # an option is no template
+                value = self.checked(line, readers[name], typed)
             elif name in ("assignee", "tags"):
                 items = (one.replace(",", "").lstrip("@#") for one in self.items(text))
                 value = arguments.words(items, "")
@@ -192,8 +194,8 @@ class _Reader:
     def dependencies(self, stated: Stated) -> list[Task]:
         found = []
         for one in arguments.ids(self.items(stated.value)):
-            if task := self.tx.board.find(one):
-                found.append(task)
+            if self.tx.board.find(one):
+                found.append(self.checked(stated.line, partial(adding.dependency, self.tx), one))
             else:
                 cause = f"there is no task {one} on the board (`after` names those of the plan)"
                 self.faults.add(stated.line, cause)

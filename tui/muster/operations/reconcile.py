@@ -64,6 +64,7 @@ def reconcile(tx: Transaction) -> list[str]:
         each(_hold_used_up, used_up(tx.state))
         each(_file_away, board.select(Selection(stray)))
         each(_make_chain, board.select(_SCHEDULES))  # last, as adding may read the board anew
+        consequences.note_parts(tx)
     finally:
         tx.actor = actor
     return failures

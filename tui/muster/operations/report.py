@@ -104,9 +104,8 @@ def report(
             task
             for task in s.open_tasks
             if task.key in chosen and task.key not in listed
-            if not (
-                task.proposed_in or task.shelved or (task.scheduled_for and _next_time(s, task))
-            )
+            if not (task.proposed_in or task.shelved)
+            if not ((task.scheduled_for or task.kind) and _next_time(s, task))
         ],
         repeats=sorted(
             ((at, task) for task in tasks if (at := _next_time(s, task))),

@@ -1,6 +1,7 @@
 """A plan that repeats. Its schedule is a task, whose body says how to make each chain."""
 
 import json
+import re
 from textwrap import dedent, indent
 
 import msgspec
@@ -9,11 +10,11 @@ from msgspec import Struct
 from muster.model.errors import MusterError, UsageError
 from muster.model.spelling import local_day, local_minute
 from muster.model.task import TODO, Kind, Task
+from muster.model.text import one_line
 from muster.operations import adding, arguments, lifecycle, planning
 from muster.operations.perform import VerbResult
 from muster.operations.planning import Order
 from muster.rules import permissions
-from muster.rules.schedule import next_occurrence
 from muster.store import body
 from muster.store.plan_file import parse_plan
 from muster.store.templates import read_template
@@ -26,13 +27,14 @@ def add_schedule(tx: Transaction, order: Order, cron: str, template: str | None)
     """A template is read anew each time, and any other plan is kept in the schedule's file."""
     permissions.require(tx.board, tx.actor, "make a plan repeat")
     options = dict(order.options)
-    fields = adding.schedule(tx, options.pop("at", None), cron)
+    fields = adding.schedule(tx, options.pop("at", None), cron, Kind.SCHEDULE)
     if not fields["cron"]:
         raise UsageError("bad_cron", "--cron needs a schedule, such as '0 9 * * 1'")
     first = planning.resolve(tx, order._replace(options=options), date(tx, cron))[0].fields
     title = first["title"].removesuffix(date(tx, cron)).strip()
     fields |= {
         "title": title,
+        "cron_last_run": None,
         "status": TODO,
         "kind": Kind.SCHEDULE,
         "project": first.get("project"),
@@ -67,8 +69,7 @@ def make_chain(tx: Transaction, schedule: Task) -> None:
         except MusterError as error:
             lifecycle.give_up(tx, schedule, tx.board.record(schedule), error.message, fields={})
             return
-    following = next_occurrence(cron, tx.now, utc=tx.board.traits.cron_in_utc)
-    fields = {"cron_last_run": tx.now, "scheduled_for": following}
+    fields = {"cron_last_run": tx.now, "scheduled_for": None}
     tx.update(tx.board.by_key[schedule.key], "repeat", cron, fields=fields)
 
 
@@ -100,4 +101,13 @@ def _order(tx: Transaction, schedule: Task) -> Order:
     options = recipe.options | {name: value for name, value in own.items() if value}
     if recipe.template:
         return Order(read_template(tx.store, recipe.template), recipe.values, options)
+    _refuse_unindented_plan(text)
     return Order(parse_plan("its Plan", block("plan")), recipe.values, options)
+
+
+def _refuse_unindented_plan(text: str) -> None:
+    """The chain would be made without that line, and after a heading without the rest."""
+    kept = re.search(r"(?ims)^## +plan *$(.*?)(?=^## +(?:notes|muster) *$|^<!--|\Z)", text)
+    if stray := kept and re.search(r"(?m)^\S.*", kept[1]):
+        line = one_line(stray[0], 40)
+        raise MusterError("bad_plan", f"'{line}' under its Plan needs four spaces before it")

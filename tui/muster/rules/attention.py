@@ -137,7 +137,8 @@ def _of_hold(task: Task, record: Record) -> Need | None:
         text = "you took it over, and have neither handed it in nor given it back"
     elif held.kind == HoldKind.QUESTION:
         text = f"{held.by} asks: {text}"
-    key = f"{held.kind}:{task.key}:{len(record.runs) + bool(record.run)}:{held.reason}"
+    turn = held.asked or len(record.runs) + bool(record.run)
+    key = f"{held.kind}:{task.key}:{turn}:{held.reason}"
     return Need(key, NeedKind(held.kind), text, task)
 
 

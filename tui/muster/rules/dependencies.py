@@ -73,6 +73,8 @@ def fault_of(board: Board, dependency: Task | None) -> str | None:
         return "is ambiguous"
     if dependency.broken:
         return "is broken"
+    if dependency.kind == Kind.SCHEDULE and dependency.status not in CLOSED:
+        return "is a schedule, and never done"
     cancelled = dependency.status == ARCHIVED and not is_done(board, dependency)
     return "was cancelled" if cancelled else None
 

@@ -9,6 +9,7 @@ from muster.model.settings import Agent
 from muster.model.task import Task
 from muster.rules import readiness, review
 from muster.rules.board_state import BoardState
+from muster.rules.goals import why_goal_stops
 from muster.rules.queues import Queues
 from muster.rules.stages import Due, stage_of
 from muster.rules.threads import thread_for
@@ -53,6 +54,8 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
         return waiting
     if paused := readiness.why_paused(s, task):
         return paused
+    if stage.after_verdicts and (stopped := why_goal_stops(s.board, task)):
+        return stopped
     if stage.judges:
         obstacles = [readiness.why_not_launch(s, task, one) for one in _reviewers(s, task, due)]
         return obstacles[0] if obstacles and all(obstacles) else None

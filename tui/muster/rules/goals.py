@@ -8,8 +8,8 @@ from muster.model.reasons import Reason, Why
 from muster.model.settings import HUMAN
 from muster.model.spelling import local_minute
 from muster.model.task import ARCHIVED, CLOSED, Kind, Task
-from muster.model.text import span
-from muster.rules import spend
+from muster.model.text import some, span
+from muster.rules import parts, spend
 from muster.rules.dependencies import ancestors, is_done, open_children, unmet
 from muster.rules.schedule import next_chain
 
@@ -51,10 +51,14 @@ def was_worked_on(board: Board, task: Task) -> bool:
     return bool(handed and handed.final)
 
 
+def waits_for_children(board: Board, task: Task) -> bool:
+    return bool(open_children(board, task) or parts.astray(board, task))
+
+
 def is_complete(board: Board, goal: Task) -> bool:
     if goal.kind != Kind.GOAL or goal.status in CLOSED or goal.held or goal.proposed_in:
         return False
-    if goal.problems or board.record(goal).open or open_children(board, goal):
+    if goal.problems or board.record(goal).open or waits_for_children(board, goal):
         return False
     delivered = any(is_done(board, one) for one in board.children(goal))
     return was_worked_on(board, goal) or (delivered and not unmet(board, goal))
@@ -77,23 +81,49 @@ def why_not_work(board: Board, task: Task, now: float) -> Why | None:
         if done.total:
             return Why(Reason.GOAL, f"{'approved, ' if was_worked_on(board, task) else ''}{done}")
         return Why(Reason.GOAL, "a goal with no tasks", f"`muster add --parent {task.id}` adds one")
-    for goal in ancestors(board, task) if task.parent else ():
-        if goal.kind != Kind.GOAL or goal.status in CLOSED:
-            continue
-        if goal.hold:
-            advice = f"`muster unblock {goal.id}` frees it"
-            return Why(Reason.GOAL, f"its goal {goal.id} is held", advice)
-        if goal.scheduled_for and goal.scheduled_for > now:
+    if stopped := why_goal_stops(board, task):
+        return stopped
+    for goal in _goals_above(board, task):
+        if goal.status not in CLOSED and goal.scheduled_for and goal.scheduled_for > now:
             return Why(
                 Reason.SCHEDULED, f"starts in {span(goal.scheduled_for - now)}, with {goal.id}"
             )
     return None
 
 
+def _goals_above(board: Board, task: Task) -> list[Task]:
+    return [one for one in ancestors(board, task) if one.kind == Kind.GOAL] if task.parent else []
+
+
+def why_goal_stops(board: Board, task: Task) -> Why | None:
+    """What keeps a task from starting and, if it has started, from landing."""
+    for above in ancestors(board, task) if task.parent else ():
+        if doubt := parts.doubt_about(board, above):
+            advice = f"`muster why {above.id}` says what to do"
+            return Why(Reason.GOAL, f"its parent {above.id} {doubt}", advice)
+        if above.kind == Kind.GOAL and above.held and above.status not in CLOSED:
+            advice = f"`muster unblock {above.id}` frees it"
+            return Why(Reason.GOAL, f"its goal {above.id} is held", advice)
+    return _why_goal_is_gone(board, task)
+
+
+def _why_goal_is_gone(board: Board, task: Task) -> Why | None:
+    line = [task, *ancestors(board, task)] if task.parent else []
+    for child, goal in zip(line, [*line[1:], None], strict=False):
+        frees = f"`muster edit {child.id} --parent none` frees it"
+        if parts.has_lost_its_goal(board, child):
+            advice = f"bring its file back, or {frees}"
+            return Why(Reason.GOAL, f"its goal {child.parent} is missing", advice)
+        if goal and goal.kind == Kind.GOAL and _is_cancelled(board, goal):
+            advice = f"`muster archive {goal.id}` cancels it too, and {frees}"
+            return Why(Reason.GOAL, f"its goal {goal.id} was cancelled", advice)
+    return None
+
+
 def why_stranded(board: Board, task: Task) -> Why | None:
     """A wait that nothing but a person will end."""
     if board.record(task).open:
-        return None
+        return _why_goal_is_gone(board, task)
     if task.proposed_in:
         planner = board.find(task.proposed_in)
         if (planner and planner.status not in CLOSED) or fate_of(board, task):
@@ -102,18 +132,18 @@ def why_stranded(board: Board, task: Task) -> Why | None:
         return Why(
             Reason.PROPOSED, f"proposed in {task.proposed_in}, which was never approved", advice
         )
-    parent = board.find(task.parent) if task.parent else None
-    if parent and parent.kind == Kind.GOAL and _is_cancelled(board, parent):
-        frees = f"`muster edit {task.id} --parent none` frees it"
-        advice = f"`muster archive {parent.id}` cancels it too, and {frees}"
-        return Why(Reason.GOAL, f"its goal {parent.id} was cancelled", advice)
-    children = board.children(task) if task.kind == Kind.GOAL else ()
-    if (
-        children
-        and not was_worked_on(board, task)
-        and all(_is_cancelled(board, one) for one in children)
-    ):
-        advice = f"add one, `muster archive {task.id}`, or `muster move {task.id} done --force`"
+    if gone := _why_goal_is_gone(board, task):
+        return gone
+    if task.kind != Kind.GOAL or open_children(board, task):
+        return None
+    finishes = f"`muster move {task.id} done --force`"
+    if lost := parts.astray(board, task):
+        advice = f"bring that back, or {finishes} goes without"
+        return Why(Reason.GOAL, f"the file of its task {some(lost)} is missing or broken", advice)
+    children = board.children(task)
+    cancelled = children and all(_is_cancelled(board, one) for one in children)
+    if cancelled and not was_worked_on(board, task):
+        advice = f"add one, `muster archive {task.id}`, or {finishes}"
         return Why(Reason.GOAL, "all its tasks were cancelled", advice)
     return None
 

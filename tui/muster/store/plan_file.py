@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from itertools import dropwhile, takewhile
 from typing import Any
 
 import yaml
@@ -68,7 +69,10 @@ def parse_plan(name: str, source: str) -> Plan:
             faults.add(
                 entry.line, "only the first heading may be a `#` goal; tasks begin with `##`"
             )
-    if not steps:
+    if not steps and (fence := re.search(r"(?m)^(?:```|~~~)(?s:.*?)^## ", text)):
+        line = text.count("\n", 0, fence.start()) + 1
+        faults.add(line, "its tasks are inside a code block; delete this line and the closing one")
+    elif not steps:
         faults.add(1, "it has no task; begin each with `## Its title`")
     elif len(steps) > MOST_TASKS:
         faults.add(steps[MOST_TASKS].line, f"a plan may have {MOST_TASKS} tasks")
@@ -208,7 +212,19 @@ def _entry(title: str, lines: list[str], span: range, code: set[int], faults: Fa
         stray = number not in code and re.match(r"(after|depends_on|assignee):", lines[number])
         if stray:
             faults.add(number + 1, f"`{stray[1]}` must come directly under its heading")
+    if not fields:
+        _refuse_dressed_fields(lines, span, code, faults)
     last = max(fields.values(), key=lambda one: one.line, default=None)
     if last and not last.value and at < span.stop and re.match(r"\s*[-*] ", lines[at]):
         faults.add(last.line, "write the list on one line, with commas")
     return Entry(title, span.start, fields, "\n".join(lines[at : span.stop]).strip("\n").rstrip())
+
+
+def _refuse_dressed_fields(lines: list[str], body: range, code: set[int], faults: Faults) -> None:
+    """Code or a table that opens the body may have been meant as its fields."""
+    opening = takewhile(lambda n: lines[n].strip(), dropwhile(lambda n: not lines[n].strip(), body))
+    for number in opening:
+        found = re.match(r"(?i)([\s|`*-]*)(after|depends[_ ]on|assignee)[\s`*]*[:|]", lines[number])
+        if found and (number in code or {"|", "`"} & set(found[1])):
+            advice = "as a plain `key: value` line directly under its heading"
+            faults.add(number + 1, f"`{found[2]}` is not read here; write it {advice}")

@@ -50,6 +50,7 @@ _ID_LINE = re.compile(
 _PARENT_LINE = re.compile(
     r"""(?im)^[ \t]*"?parent(?:[_ -]?task)?(?:[_ -]?id)?"?[ \t]*[:=][ \t\['"#]*(\w[\w.-]{0,63})"""
 )
+_PROJECT_LINE = re.compile(r"""(?im)^project[ \t]*[:=][ \t]*(['"]?)(\w[^\r\n]{0,59}?)\1[ \t\r]*$""")
 UNFENCED = "the fields at the top have no --- fences; `muster doctor --fix` adds them"
 _KINDS = {kind.value: kind for kind in Kind}
 _TIMES = ("claimed_at", "cron_last_run", "created", "updated", "started", "completed")
@@ -69,7 +70,7 @@ def _ranks(priorities: tuple[str, ...]) -> dict[str, Priority]:
 
 
 def broken_task(dialect: Dialect, path: str, text: str, line: int, cause: str) -> Task:
-    """Keeps its id, so that it is not given out again and its dependents wait, and its parent."""
+    """Keeps its parent, its project and its id, which is not given out again."""
     stated = _ID_LINE.search(text.removeprefix("\ufeff")[:4096])
     task_id = clean_id(stated[1]) if stated else id_from_name(dialect, path, text)
     key = id_key(task_id)
@@ -78,7 +79,9 @@ def broken_task(dialect: Dialect, path: str, text: str, line: int, cause: str) -
     parents = (clean_id(one) for one in _PARENT_LINE.findall(text))
     parent = next((one for one in parents if one.lower() not in {*NOTHING, "null", key}), None)
     task = Task(task_id, key, path, title, f"--{id_order(key)}", BLOCKED)
-    return replace(task, parent=parent, problems=(problem,), broken=True)
+    project = _PROJECT_LINE.search(text[:4096])
+    task = replace(task, parent=parent, project=one_line(project[2]) if project else None)
+    return replace(task, problems=(problem,), broken=True)
 
 
 def read_task(dialect: Dialect, path: str, text: str) -> Task | None:
