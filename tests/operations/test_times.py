@@ -214,3 +214,17 @@ def test_iso_times_and_delays_do_not_load_the_library():
         "parse_time('2027-01-31T09:00:00.5Z'); sys.exit('dateutil' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_bare_hour_after_a_day_is_named_as_the_cause(project):
+    refusal = project.refused("add", "Call", "--due", "tomorrow at 2", status=2)
+    assert "an hour needs am or pm" in refusal["error"]
+
+
+def test_a_start_time_puts_off_a_finished_tasks_next_repeat(project):
+    project.write(1, "status: done\ncron_schedule: '* * * * *'\ncompleted: 2020-03-01T09:00:00Z")
+    project.ok("edit", 1, "--at", "2099-02-15")
+    assert project.run("next", "--as", "rex").status == 3
+    assert project.task(1)["next_run"].startswith("2099-02")
+    project.ok("edit", 1, "--at", "now")
+    assert project.json("next", "--as", "rex")["id"] == "1"

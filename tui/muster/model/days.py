@@ -113,7 +113,7 @@ def _check_shape(text: str) -> None:
     """dateutil finds a use for any number, so each must have a plain one."""
     words = re.findall(r"[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
     if strange := [word for word in words if not _NAMES.month(word)]:
-        if strange[0] == "at" and re.search(r"at \d", text):
+        if re.search(r"\bat \d", text):
             raise NotATime("an hour needs am or pm, or its minutes")
         if strange[0] in ("next", "last", "this"):
             raise NotATime(f"'{text}' names no day")

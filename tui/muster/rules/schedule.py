@@ -85,11 +85,14 @@ def repeats_at(board: Board, task: Task, now: float) -> float | None:
     """When a finished task returns to todo.
 
     Occurrences before the work was handed in are served by it, so a task that outlasts its period
-    does not run without a break. Those missed since then count as one.
+    does not run without a break. Those missed since then count as one. A start time that lies
+    after its end was set for the next repeat.
     """
     last, handed = _last_run(board, task), board.record(task).hand_in
     if last is None or task.cron is None:
         return None
+    if task.scheduled_for and task.scheduled_for > max(last, task.completed or task.modified):
+        return task.scheduled_for
     if handed and last < handed.at <= now:
         last = handed.at
     return next_occurrence(task.cron, last, utc=board.traits.cron_in_utc)
