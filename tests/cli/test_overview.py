@@ -125,6 +125,8 @@ def test_every_list_and_figure_narrows_to_a_project(agency):
     zed = ("--project", "ZED")
     assert [task["id"] for task in agency.json("list", "--all", *zed)] == ["2"]
     assert agency.json("list", "--all", "--project", "none") == []
+    for command in ("list", "log", "stats", "status", "graph", "report"):
+        assert "did you mean 'acme'" in agency.refused(command, "--project", "acmee")["error"]
     assert {entry["task_id"] for entry in agency.json("log", *zed)} == {"2"}
     stats, status = agency.json("stats", *zed), agency.json("status", *zed)
     assert (stats["total"]["cost"], stats["longest_wait"], stats["first_time_approval"]) == (
@@ -216,3 +218,40 @@ def test_the_last_day_there_is_can_be_shown_in_any_zone(project):
 )
 def test_a_report_names_no_folder(path):
     assert discreet(f"See {path}, https://a.example/b/c") == "See q.txt, https://a.example/b/c"
+
+
+def test_a_report_cuts_a_quoted_path_with_spaces():
+    assert discreet("In '/srv/Big Co/a plan.md' and `a`/b") == "In 'a plan.md' and `a`/b"
+
+
+def test_an_urgent_hand_in_note_is_not_for_the_client(project):
+    project.settings(review="none")
+    project.add("Mail", "--project", "acme")
+    project.ok("next", "--as", "rex")
+    project.ok("submit", 1, "--as", "rex", "--note", "@operator I sent the wrong list")
+    assert "wrong list" not in project.ok("--json", "report", "--project", "acme")
+    assert "wrong list" in project.ok("report")
+
+
+def test_a_deleted_tasks_cost_stays_with_its_project(project):
+    project.settings(review="none")
+    project.add("Done", "--project", "acme")
+    project.add("Open", "--project", "acme")
+    project.ok("next", "--as", "rex")
+    project.ok("submit", 1, "--as", "rex", "--cost", 5)
+    project.path(1).unlink()
+    assert [(row["name"], row["cost"]) for row in project.json("projects")] == [("acme", 5)]
+
+
+def test_an_approved_plan_that_once_failed_is_not_said_to_be_tried_again(project):
+    project.settings(on_approved="test -e ../mended")
+    project.add("Plan")
+    project.ok("next", "--as", "rex")
+    project.add("Step", "--parent", "1", "--as", "rex")
+    project.ok("submit", 1, "--as", "rex")
+    project.ok("approve", 1)
+    project.work()
+    project.signal("mended")
+    project.ok("retry", 1)
+    project.work()
+    assert "It has gone through since." in project.ok("report")

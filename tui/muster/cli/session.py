@@ -69,7 +69,8 @@ class Session:
         """The tasks of the project that `--project` names. None if it was not given."""
         if project is None:
             return None
-        return tasks_of(s.board.tasks.values(), project_key(arguments.project(s.board, project)))
+        name = arguments.chosen_project(s.board, project)
+        return tasks_of(s.board.tasks.values(), project_key(name))
 
     def look_at(self, task_id: str) -> tuple[BoardState, Task]:
         """Any command of the claimant's on a task renews their lease."""

@@ -209,6 +209,7 @@ class Written(Struct, frozen=True, omit_defaults=True, gc=False):
     scheduled_for: float | None = None
     cron_last_run: float | None = None
     completed: float | None = None
+    project: str | None = None
 
 
 class Identity(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -81,6 +81,11 @@ def known_project(board: Board, typed: str) -> str:
     raise MusterError("unknown_project", f"there is no project {one_line(typed, 60)}; {advice}")
 
 
+def chosen_project(board: Board, typed: str) -> str | None:
+    """For narrowing a figure to it, where a slip must not read as "nothing there"."""
+    return project(board, typed) and known_project(board, typed)
+
+
 def ids(typed: Iterable[str]) -> tuple[str, ...]:
     return words((",".join(one.split()) for one in typed), "#")
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from muster.git import diffs
 from muster.model.errors import MusterError
 from muster.model.reasons import NeedKind
@@ -18,6 +20,7 @@ from muster.rules.readiness import why_paused
 from muster.rules.schedule import next_run
 from muster.rules.stats import finishes
 from muster.store import activity
+from muster.store.body import mentioned
 from muster.store.store import Store
 
 _COUNTED = 300  # hand-ins whose lines are counted, as each takes git
@@ -77,6 +80,7 @@ def report(
         if task and task.key in chosen and entry.at >= (task.created or 0) - _SAME_MOMENT:
             logged.setdefault(task.key, []).append(entry)
     done = [one for task in tasks for one in _finished(s, task, since, logged.get(task.key, []))]
+    done = [_without_urgent_note(one) for one in done] if project else done
     done.sort(key=lambda one: (one.finish.at, one.task.order))
     done[-_COUNTED:] = [
         one if project and one.finish.mixed else one._replace(lines=_lines(store, s, one))
@@ -114,6 +118,11 @@ def report(
         spend=spend.total(run for group in runs.values() for run in group),
         by_project={known.get(key, key): spend.total(group) for key, group in sorted(runs.items())},
     )
+
+
+def _without_urgent_note(done: Finished) -> Finished:
+    urgent = OPERATOR in mentioned(done.finish.note)
+    return done._replace(finish=replace(done.finish, note="")) if urgent else done
 
 
 def _next_time(s: BoardState, task: Task) -> float | None:

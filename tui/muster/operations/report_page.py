@@ -34,7 +34,8 @@ _NEEDS = {
 }
 _OWN_WORDS = (NeedKind.QUESTION, NeedKind.URGENT, NeedKind.OVERDUE)
 _FOLDERS = re.compile(
-    r"(?<![\w:/.~-])(?:(?:file://|~)?/(?:[^\s/]+/)+|[A-Za-z]:(?:[\\/][^\s\\/]+)+[\\/])(?=\S)"
+    r"""(?<!\w['"`])(?<=['"`])~?/(?:[^/'"`\n]+/)+"""  # in quotes, a name may have spaces
+    r"|(?<![\w:/.~-])(?:(?:file://|~)?/(?:[^\s/]+/)+|[A-Za-z]:(?:[\\/][^\s\\/]+)+[\\/])(?=\S)"
 )
 
 
@@ -171,7 +172,8 @@ class _Page:
         what = ", ".join(
             count(n, _SETBACKS[action]) for action, n in counts.items() if action != "hold"
         )
-        now = "It is on hold" if task.held else "It is being tried again"
+        now = "It has gone through since" if task.kind else "It is being tried again"
+        now = "It is on hold" if task.held else now
         if task.status in CLOSED:
             now = (
                 "It was finished in the end" if is_done(self.s.board, task) else "It was cancelled"

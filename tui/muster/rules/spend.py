@@ -79,7 +79,8 @@ def project_of(board: Board, task_key: str, record: Record) -> str:
     """The `project_key` that a record's runs count towards, even if its task is gone."""
     task = board.by_key.get(task_key)
     known = task and not task.broken and board.record(task) is record
-    return project_key(task.project if task and known else record.project)
+    last = record.identity.written.project if record.identity else record.project
+    return project_key(task.project if task and known else last)
 
 
 def by_project(board: Board, moment: float = 0, *, open_too: bool = True) -> dict[str, list[Run]]:

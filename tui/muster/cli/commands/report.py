@@ -20,9 +20,7 @@ from muster.rules.explain import explain
 def report(session: Session, since: str, project: str | None) -> None:
     """Print what finished, failed and waits, and the cost, as markdown."""
     s = session.look()
-    name = arguments.project(s.board, project or "") and arguments.known_project(
-        s.board, project or ""
-    )
+    name = arguments.chosen_project(s.board, project or "")
     among = None if name else session.narrowed(s, project)
     found = facts.report(session.store, s, arguments.since(since, s.now), name, among)
     page = as_markdown(s, found)

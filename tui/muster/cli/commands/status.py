@@ -99,7 +99,7 @@ def status(session: Session, project: str | None) -> None:
         )
     session.shows_requests(s)
     kept = leftovers(store, s)
-    key = None if project is None else project_key(arguments.project(s.board, project))
+    key = None if project is None else project_key(arguments.chosen_project(s.board, project))
     shown = [(c, tasks if key is None else tasks_of(tasks, key)) for c, tasks in columns(s)]
     counts = {c.key: len(tasks) for c, tasks in shown if tasks or c.status != ARCHIVED}
     today = s.spent_today if key is None else s.spent_today_by_project.get(key, spend.Spend())
