@@ -209,8 +209,11 @@ def test_a_wait_that_only_you_can_end_needs_you(project):
 def test_after_a_rejection_she_knows_what_you_changed_and_dropped(planned):
     planned.hand_edit(2, "# Research\n", "# Research\n\nKeep it under 500.\n")
     planned.ok("archive", 3)
+    timing = ["--at", "2099-03-01", "--cron", "0 9 * * 1"]
+    planned.ok("edit", 2, "--project", "blog", "--tag", "legal", *timing)
     planned.ok("reject", 1, "Add a step for the press")
     kept, dropped = planned.task(1)["feedback"].split("were dropped")
+    assert "project blog, at 2099-03-01 00:00, cron 0 9 * * 1, tags legal" in kept
     assert "Keep it under 500." in kept and "3 Write" in dropped and "3 Write" not in kept
 
 

@@ -10,7 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from muster.model.errors import MusterError
 from muster.model.spelling import local_day
+from muster.operations import planning, undo
+from muster.operations.perform import perform
+from muster.store.plan_file import parse_plan
 from support import muster
 
 GUIDE = (Path(__file__).parents[2] / "docs/plans.md").read_text()
@@ -221,6 +225,7 @@ def test_a_schedule_whose_template_broke_needs_you_and_a_paused_one_waits(projec
     project.ok("worker", "pause", "--project", "acme")
     project.run("next", "--as", "eve")
     assert project.json("status")["needs_you"] == []
+    assert "paused" in project.task(1)["why"]
     project.ok("worker", "resume", "--project", "acme")
     project.run("next", "--as", "eve")
     assert "onboarding.md:18" in project.json("status")["needs_you"][0]["why"]
@@ -288,3 +293,18 @@ def test_a_reviewer_cannot_start_a_plan_while_she_reviews(project, plan):
     project.add("Work")
     project.work()
     assert [task["status"] for task in project.json("list", "--all")] == ["done"]
+
+
+def test_a_plan_that_repeats_has_no_fixed_due_date(project, plan):
+    repeating = ("add", "--from", plan("## A"), "--cron", "0 9 * * 1", "--due")
+    assert "no fixed due date" in project.refused(*repeating, "2099-01-31", status=2)["error"]
+    project.ok(*repeating, "3d")
+
+
+def test_a_plan_is_undone_whole_or_not_at_all(project, plan):
+    order = planning.Order(parse_plan("it", "# G\n## A\n## B\nafter: A"), {}, {})
+    done = perform(project.store(), "operator", planning.add_plan, order)
+    project.ok("next", "--as", "rex")
+    with pytest.raises(MusterError, match="rex has claimed 2"):
+        perform(project.store(), "operator", undo.undo, done.steps)
+    assert [project.status(task) for task in (1, 2, 3)] == ["todo", "in-progress", "blocked"]

@@ -155,7 +155,7 @@ class _Reader:
         readers: dict[str, Callable[[str], object]] = {
             "project": lambda text: arguments.project(board, text),
             "priority": lambda text: arguments.priority(board, text),
-            "due": lambda text: arguments.due(text, tx.now),
+            "due": self.due,
             "at": lambda text: arguments.moment(text, tx.now),
             "status": self.status,
         }
@@ -177,6 +177,12 @@ class _Reader:
         body = self.checked(entry.line, arguments.text, self.filled(entry.body))
         waits = self.dependencies(stated["depends_on"]) if "depends_on" in stated else []
         return Planned(fields, body or "", after, waits)
+
+    def due(self, text: str) -> float | None:
+        if self.date and re.search(r"\b2\d{3}\b", text):
+            advice = "count from each chain's start, as in `3d` or `friday`"
+            raise MusterError("bad_time", f"a plan that repeats has no fixed due date; {advice}")
+        return arguments.due(text, self.tx.now)
 
     def status(self, text: str) -> str:
         key, meaning = arguments.status(self.tx.board, text)

@@ -48,9 +48,9 @@ def undo(tx: Transaction, steps: Sequence[Step]) -> VerbResult:
     kept: list[str] = []
     task = None
     for step in reversed(steps):
-        # An approval cannot be taken back from under a task that it let start.
+        # Neither an approval nor a plan can be taken back from under a task that it let start.
         finished = step.after.completed and not (step.before and step.before.completed)
-        finished = finished or any(one.action == "accept" for one in steps)
+        finished = finished or any(one.action in ("accept", "create") for one in steps)
         obstacle = moved_on.get(step.after.key) or (
             finished and next(iter(moved_on.values()), None)
         )

@@ -9,7 +9,7 @@ from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Intent, IntentVerb, Record, Verdict
 from muster.model.settings import HUMAN
-from muster.model.spelling import local_due
+from muster.model.spelling import local_due, local_minute
 from muster.model.task import ARCHIVED, REVIEW, Task
 from muster.model.text import count, one_line, some
 from muster.operations import arguments, consequences, lifecycle, obstacles, seals
@@ -134,8 +134,16 @@ def _of_proposals(tx: Transaction, task: Task, earlier: Sequence[Verdict]) -> st
     if proposed := tx.board.proposals(task):
         said += "\n\nThese proposals are withdrawn. Add again what still holds, with any edits:\n"
     for one in proposed:
-        after = one.dependencies and f"after {', '.join(one.dependencies)}"
-        facts = [one.assignee, one.priority, after, one.due and f"due {local_due(one.due)}"]
+        facts = [
+            one.assignee,
+            one.priority,
+            one.project != task.project and f"project {one.project or 'none'}",
+            one.dependencies and f"after {', '.join(one.dependencies)}",
+            one.scheduled_for and f"at {local_minute(one.scheduled_for)}",
+            one.cron and f"cron {one.cron}",
+            one.due and f"due {local_due(one.due)}",
+            one.tags and f"tags {' '.join(one.tags)}",
+        ]
         text = one_line(tx.store.body(one).strip().removeprefix(f"# {one.title}"), _BODY_QUOTED)
         listed = ", ".join(fact for fact in facts if fact and isinstance(fact, str))
         said += f"\n- {one.id} {one.title} ({listed})" + (f": {text}" if text else "")

@@ -5,7 +5,7 @@ from muster.model.reasons import Reason, Why
 from muster.model.record import HoldKind, Record, RunKind, RunOutcome
 from muster.model.settings import Agent
 from muster.model.spelling import local_minute
-from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Task
+from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Kind, Task
 from muster.model.text import count, some, span
 from muster.rules import scopes, spend
 from muster.rules.asking import is_handed_off
@@ -55,6 +55,9 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
         return Why(Reason.SHELVED, task.shelved)
     if task.held is not None and task.status not in CLOSED:
         return Why(Reason.HELD, f"held: {task.held}", _way_out_of_hold(task, record))
+    makes_chains = task.kind == Kind.SCHEDULE and task.status not in CLOSED
+    if makes_chains and (paused := why_paused(s, task)):
+        return paused
     if (task.parent or task.kind or task.proposed_in) and (
         part := why_not_work(board, task, s.now)
     ):
