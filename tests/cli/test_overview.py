@@ -228,7 +228,7 @@ def test_an_urgent_hand_in_note_is_not_for_the_client(project):
     project.settings(review="none")
     project.add("Mail", "--project", "acme")
     project.ok("next", "--as", "rex")
-    project.ok("submit", 1, "--as", "rex", "--note", "@operator I sent the wrong list")
+    project.ok("submit", 1, "--as", "rex", "--note", f"I sent the wrong list{'.' * 500} @operator")
     assert "wrong list" not in project.ok("--json", "report", "--project", "acme")
     assert "wrong list" in project.ok("report")
 
@@ -255,3 +255,11 @@ def test_an_approved_plan_that_once_failed_is_not_said_to_be_tried_again(project
     project.ok("retry", 1)
     project.work()
     assert "It has gone through since." in project.ok("report")
+
+
+def test_a_report_hides_a_key_in_a_title_and_a_path_after_a_colon(project):
+    project.add(f"Rotate sk-ant-api03-{'abcdefgh' * 6}")
+    assert "abcdefgh" not in project.ok("--json", "report")
+    assert (
+        discreet("cwd:/srv/zed/d at http://a.example:80/b/c") == "cwd:d at http://a.example:80/b/c"
+    )

@@ -172,6 +172,7 @@ class Finish(Struct, frozen=True, omit_defaults=True, gc=False):
     content: str | None = None
     approved_by: tuple[str, ...] = ()  # the operator also approves by moving it to done
     mixed: bool = False  # as `Seal.mixed`
+    urgent: bool = False  # the whole note names the operator, so it is not for a client
 
 
 class Held(Struct, frozen=True, omit_defaults=True, gc=False):

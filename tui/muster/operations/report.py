@@ -20,7 +20,6 @@ from muster.rules.readiness import why_paused
 from muster.rules.schedule import next_run
 from muster.rules.stats import finishes
 from muster.store import activity
-from muster.store.body import mentioned
 from muster.store.store import Store
 
 _COUNTED = 300  # hand-ins whose lines are counted, as each takes git
@@ -121,8 +120,7 @@ def report(
 
 
 def _without_urgent_note(done: Finished) -> Finished:
-    urgent = OPERATOR in mentioned(done.finish.note)
-    return done._replace(finish=replace(done.finish, note="")) if urgent else done
+    return done._replace(finish=replace(done.finish, note="")) if done.finish.urgent else done
 
 
 def _next_time(s: BoardState, task: Task) -> float | None:

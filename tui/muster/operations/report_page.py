@@ -35,7 +35,7 @@ _NEEDS = {
 _OWN_WORDS = (NeedKind.QUESTION, NeedKind.URGENT, NeedKind.OVERDUE)
 _FOLDERS = re.compile(
     r"""(?<!\w['"`])(?<=['"`])~?/(?:[^/'"`\n]+/)+"""  # in quotes, a name may have spaces
-    r"|(?<![\w:/.~-])(?:(?:file://|~)?/(?:[^\s/]+/)+|[A-Za-z]:(?:[\\/][^\s\\/]+)+[\\/])(?=\S)"
+    r"|(?<![\w/.~-])(?:(?:file://|~)?/(?:[^\s/]+/)+|[A-Za-z]:(?:[\\/][^\s\\/]+)+[\\/])(?=\S)"
 )
 
 
@@ -130,7 +130,7 @@ class _Page:
     def name(self, task: Task) -> str:
         elsewhere = task.project and project_key(task.project) != project_key(self.report.name)
         where = f"{in_markdown(task.project or '')}, " if elsewhere else ""
-        return f"**{in_markdown(task.title)}** ({where}#{in_markdown(task.id)})"
+        return f"**{in_markdown(redact(task.title))}** ({where}#{in_markdown(task.id)})"
 
     def finished(self, finished: list[Finished]) -> Iterable[str]:
         for times in sorted(

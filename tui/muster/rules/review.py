@@ -113,7 +113,9 @@ def finish_of(record: Record, handed: HandIn | None, at: float) -> Finish:
     judges = (one.by for one in record.verdicts if one.approved and one.revision == handed.revision)
     note, by = one_line(handed.note, _NOTE_KEPT), tuple(dict.fromkeys(judges))
     mixed = bool(handed.seal and handed.seal.mixed)
-    return Finish(at, handed.author, note, handed.artifacts, handed.base, handed.content, by, mixed)
+    urgent = f"@{OPERATOR}" in handed.note.lower()
+    work = (handed.artifacts, handed.base, handed.content)
+    return Finish(at, handed.author, note, *work, by, mixed, urgent)
 
 
 def went_without(hand_in: HandIn) -> str:

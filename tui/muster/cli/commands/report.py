@@ -4,6 +4,7 @@ import click
 
 from muster.cli.output.task_views import spend_json
 from muster.cli.session import Session, verb
+from muster.model.secrets import redact
 from muster.model.spelling import rfc3339
 from muster.model.task import Task
 from muster.operations import arguments
@@ -51,7 +52,7 @@ def report(session: Session, since: str, project: str | None) -> None:
 
 
 def _named(task: Task) -> dict[str, object]:
-    return {"id": task.id, "title": task.title, "project": task.project}
+    return {"id": task.id, "title": redact(task.title), "project": task.project}
 
 
 def _finished_json(done: facts.Finished, own: bool) -> dict[str, object]:
