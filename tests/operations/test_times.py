@@ -226,5 +226,5 @@ def test_a_start_time_puts_off_a_finished_tasks_next_repeat(project):
     project.ok("edit", 1, "--at", "2099-02-15")
     assert project.run("next", "--as", "rex").status == 3
     assert project.task(1)["next_run"].startswith("2099-02")
-    project.ok("edit", 1, "--at", "now")
+    project.ok("edit", 1, "--at", "2019-01-01")
     assert project.json("next", "--as", "rex")["id"] == "1"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR, project_key
 from muster.model.spelling import local_due
-from muster.model.task import BLOCKED, CLOSED, TODO, Kind, Task, id_key
+from muster.model.task import BLOCKED, CLOSED, DONE, TODO, Kind, Task, id_key
 from muster.model.text import some
 from muster.operations import adding, arguments, ordering
 from muster.operations.claims import renewed
@@ -46,6 +46,8 @@ def edit(
     """None leaves a field alone, and an empty value clears it."""
     board, task = tx.board, tx.board.get(task_id)
     fields: dict[str, Any] = adding.schedule(tx, at, cron, task.kind)
+    if task.cron and task.status == DONE and fields.get("scheduled_for"):
+        fields |= _next_repeat(task, fields["scheduled_for"], tx.now)
     if title is not None:
         fields["title"] = arguments.title(title)
     if priority is not None:
@@ -100,6 +102,14 @@ def edit(
     for moved in (tx.board.by_key[one.key] for one in (task, *parts) if project is not None):
         remarks += [] if moved.status in CLOSED or moved.kind else _stays_behind(tx, moved)
     return VerbResult(task, f"{task.id}: {detail}" + "".join(f" ({one})" for one in remarks))
+
+
+def _next_repeat(task: Task, at: float, now: float) -> dict[str, Any]:
+    """Later than the repeat that is over, whose start is kept since due dates count from it."""
+    ended = task.completed or now
+    began = task.scheduled_for if task.scheduled_for and task.scheduled_for <= ended else None
+    last_run = task.cron_last_run or began or task.created
+    return {"scheduled_for": max(at, ended + 1), "cron_last_run": last_run}
 
 
 def _stays_behind(tx: Transaction, task: Task) -> list[str]:
