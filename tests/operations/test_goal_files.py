@@ -16,6 +16,7 @@ SPOILED = {
     "UTF-16": lambda path: path.write_bytes(path.read_text().encode("utf-16")),
     "gone": os.remove,
 }
+REPLACED = {"by another": lambda path: save(path, "---\nid: 1\nstatus: in-progress\n---\n")}
 
 
 def needs(project):
@@ -36,11 +37,11 @@ def launch(project):
     return project
 
 
-@pytest.mark.parametrize("how", SPOILED)
+@pytest.mark.parametrize("how", SPOILED | REPLACED)
 def test_a_goal_that_cannot_be_read_frees_none_of_its_tasks(launch, how):
     launch.ok("block", 1, "Not signed")
     whole = (path := launch.path(1)).read_text()
-    SPOILED[how](path)
+    (SPOILED | REPLACED)[how](path)
     assert idle(launch) and idle(launch) and needs(launch)
     save(path, whole)
     launch.ok("unblock", 1)
@@ -137,3 +138,46 @@ def test_work_under_way_does_not_land_once_its_goal_is_stopped(launch, during, s
     launch.ok(*(("unblock", 1) if stop == "hold" else ("move", 1, "todo")))
     launch.work()
     assert (launch.git("ls-files", "file-3"), launch.status(1)) == ("file-3", "done")
+
+
+def test_deleting_a_cancelled_goal_frees_nothing(launch):
+    launch.hand_edit(1, "status: todo", "status: archived")
+    assert idle(launch)
+    launch.path(1).unlink()
+    assert idle(launch)
+
+
+def test_a_new_task_takes_no_id_that_a_goal_waits_for(launch):
+    launch.path(3).unlink()
+    assert launch.add("Unrelated") == "4"
+    assert "its task 3 is missing" in needs(launch)[0]
+
+
+def test_what_is_no_longer_a_goal_may_be_deleted(launch):
+    launch.ok("edit", 1, "--no-goal")
+    launch.path(1).unlink()
+    assert launch.task(3)["ready"]
+
+
+def test_an_older_copy_of_a_schedule_stops_no_chain_that_it_has_made(project):
+    (project.root / "plan.md").write_text("## A")
+    project.ok(
+        "add", "--from", project.root / "plan.md", "--cron", "0 9 1 1 *", "--at", "2020-01-01"
+    )
+    project.git_init()
+    project.ok("next", "--as", "rex")
+    project.ok("release", 2, "--as", "rex")
+    project.git("stash")
+    assert (project.json("why", 1)["code"], project.task(2)["ready"]) == ("rewound", True)
+
+
+def test_a_proposal_that_was_away_for_the_approval_needs_you(project):
+    project.add("Plan")
+    project.ok("next", "--as", "rex")
+    path = project.path(project.add("Step", "--parent", "1", "--as", "rex"))
+    project.ok("submit", 1, "--as", "rex")
+    away = path.rename(project.root / "away")
+    project.ok("approve", 1)
+    away.rename(path)
+    assert idle(project)
+    assert "`muster move 2 todo --force` accepts it" in needs(project)[0]

@@ -264,7 +264,7 @@ def test_a_kept_plan_makes_no_chain_without_a_line_that_was_added_to_it(project,
     project.hand_edit(1, "    ## A\n", f"    ## A\n{line}\n")
     project.run("next", "--as", "eve")
     assert f"'{line}' under its Plan" in project.json("status")["needs_you"][0]["why"]
-    project.hand_edit(1, f"\n{line}\n", "\n    ## B\n")
+    project.hand_edit(1, f"\n{line}\n", "\n\t## B\n")
     project.ok("retry", 1)
     project.run("next", "--as", "eve")
     assert [task["title"][0] for task in project.json("list")[1:]] == ["A", "B"]

@@ -163,6 +163,11 @@ class Board:
             self.record(task), task, in_git=self.in_git
         )
 
+    def remembered(self) -> list[str]:
+        """Keys that a new task must not take, though their files may be gone."""
+        parts = self.control.parts
+        return [*self.records, *parts, *(part.parent for part in parts.values())]
+
     def all_records(self) -> Iterator[Record]:
         for record in self.records.values():
             yield record

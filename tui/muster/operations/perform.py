@@ -49,8 +49,7 @@ def perform(
                 _note_presence(tx)
                 try:
                     task, message = verb(tx, *args, **kwargs)
-                    noted = tx.board.control.parts
-                    if any(one.after.parent or one.after.key in noted for one in tx.steps):
+                    if any(map(_bears_on_parts, tx.steps)):
                         note_parts(tx)
                 finally:
                     if tx.wrote:
@@ -62,6 +61,10 @@ def perform(
         except OSError as error:
             raise MusterError("io_error", f"not saved: {describe(error)}") from None
     raise MusterError("busy", "another program keeps changing the task's file; try again")
+
+
+def _bears_on_parts(step: Step) -> bool:
+    return any(task and (task.parent or task.kind) for task in (step.before, step.after))
 
 
 def _note_presence(tx: Transaction) -> None:

@@ -84,7 +84,8 @@ def _order(tx: Transaction, schedule: Task) -> Order:
 
     def block(title: str) -> str:
         lines = "".join(body.sections(text, title)[:1]).split("\n")
-        return dedent("\n".join(one for one in lines if one[:1] in " \t")).strip("\n")
+        indented = (re.sub(r"^\t", _INDENT, one) for one in lines if one[:1] in " \t")
+        return dedent("\n".join(indented)).strip("\n")
 
     try:
         recipe = msgspec.json.decode(block("recipe"), type=_Recipe)

@@ -126,7 +126,8 @@ def why_stranded(board: Board, task: Task) -> Why | None:
         return _why_goal_is_gone(board, task)
     if task.proposed_in:
         planner = board.find(task.proposed_in)
-        if (planner and planner.status not in CLOSED) or fate_of(board, task):
+        undecided = planner and planner.status not in CLOSED and not _was_approved(board, planner)
+        if undecided or fate_of(board, task):
             return None
         advice = f"`muster move {task.id} todo --force` accepts it, and `muster archive` drops it"
         return Why(
@@ -146,6 +147,10 @@ def why_stranded(board: Board, task: Task) -> Why | None:
         advice = f"add one, `muster archive {task.id}`, or {finishes}"
         return Why(Reason.GOAL, "all its tasks were cancelled", advice)
     return None
+
+
+def _was_approved(board: Board, planner: Task) -> bool:
+    return planner.kind == Kind.GOAL and was_worked_on(board, planner)
 
 
 def _is_cancelled(board: Board, task: Task) -> bool:

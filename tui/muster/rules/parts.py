@@ -7,6 +7,7 @@ neither finishes a goal nor frees its tasks.
 from muster.model.board import Board, Part
 from muster.model.index import Selection
 from muster.model.task import CLOSED, Kind, Task, id_key
+from muster.rules.dependencies import is_done
 
 _OPEN_CHILDREN = Selection(
     lambda t: t.parent and t.status not in CLOSED and not t.shelved and t.kind != Kind.SCHEDULE
@@ -19,7 +20,7 @@ def to_note(board: Board) -> dict[str, Part]:
     found = {key: part for key, part in noted.items() if _outlasts_its_files(board, key, part)}
     for task in board.select(_OPEN_CHILDREN):
         parent = board.find(task.parent or "")
-        if parent and parent.status not in CLOSED and parent.kind != Kind.SCHEDULE:
+        if parent and parent.kind != Kind.SCHEDULE and not is_done(board, parent):
             found.setdefault(task.key, Part(parent.key, parent.created, parent.kind == Kind.GOAL))
     return found
 
@@ -28,10 +29,19 @@ def _outlasts_its_files(board: Board, key: str, part: Part) -> bool:
     child, parent = board.by_key.get(key), board.by_key.get(part.parent)
     if child and not _is_unreadable(board, child):
         names_it = child.status not in CLOSED and id_key(child.parent or "") == part.parent
-        return names_it and (parent is None or _is_unreadable(board, parent))
+        return names_it and (
+            _is_gone(parent, part) or bool(parent and _is_unreadable(board, parent))
+        )
     if parent is None:
         return child is not None
     return parent.broken or (parent.status not in CLOSED and parent.created == part.created)
+
+
+def _is_gone(parent: Task | None, part: Part) -> bool:
+    """Also where something that is no goal has taken a goal's id."""
+    if parent is None:
+        return True
+    return part.of_goal and not (parent.kind or parent.broken) and parent.created != part.created
 
 
 def _is_unreadable(board: Board, task: Task) -> bool:
@@ -51,12 +61,12 @@ def astray(board: Board, parent: Task) -> list[str]:
 def has_lost_its_goal(board: Board, task: Task) -> bool:
     part = board.control.parts.get(task.key)
     named = part and part.of_goal and part.parent == id_key(task.parent or "")
-    return bool(part and named and part.parent not in board.by_key)
+    return bool(part and named and _is_gone(board.by_key.get(part.parent), part))
 
 
 def doubt_about(board: Board, parent: Task) -> str | None:
     """Why its file cannot be trusted to say whether its tasks must wait."""
-    if board.is_rewound(parent):
+    if board.is_rewound(parent) and parent.kind != Kind.SCHEDULE:
         return "went back in time"
     if any(one.kind == Kind.GOAL for one in board.clashes.get(parent.key, ())):
         return "is ambiguous"

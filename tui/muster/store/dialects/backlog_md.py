@@ -248,7 +248,7 @@ class BacklogMd(Tool):
     def take_id(self, board: Board) -> str:
         """Archived ids are left alone: a dependency may still name one."""
         prefix = self._config.task_prefix
-        keys = [*board.by_key, *board.records, *map(id_key, self._names_in_worktrees())]
+        keys = [*board.by_key, *board.remembered(), *map(id_key, self._names_in_worktrees())]
         found = (re.match(rf"{prefix.lower()}-(\d+)", key) for key in keys)
         number = max((int(one[1]) for one in found if one), default=0) + 1
         return f"{prefix.upper()}-{number:0{max(0, min(self._config.zero_padded_ids, 12))}}"

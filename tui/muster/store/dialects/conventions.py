@@ -100,7 +100,7 @@ class Conventions:
         prefix = commonest(prefix for prefix, digits in forms if digits) or ""
         if sum(not other and bool(digits) for other, digits in forms) * 2 >= len(forms):
             prefix = ""
-        forms += map(_split, self.board.records)
+        forms += map(_split, self.board.remembered())
         numbers = [digits for other, digits in forms if digits and other.lower() == prefix.lower()]
         stated = numbers if prefix else [one.text("id") or "" for one in self._some]
         return f"{prefix}{max(map(int, numbers), default=0) + 1:0{_padding(stated) or 0}}"

@@ -219,7 +219,8 @@ class KanbanMd(Tool):
 
     def take_id(self, board: Board) -> str:
         names = (self.id_in_name(task.path) or "" for task in board.tasks.values())
-        taken = [int(one) for one in (*board.by_key, *board.records, *names) if one.isdecimal()]
+        keys = (*board.by_key, *board.remembered(), *names)
+        taken = [int(one) for one in keys if one.isdecimal()]
         number = max(taken, default=0) + 1
         if not os.path.isfile(self.config_path):
             return str(number)
