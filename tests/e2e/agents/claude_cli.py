@@ -48,6 +48,11 @@ class Claude(Cli):
             "CLAUDE_CODE_TMPDIR": str(folder.parent / "tmp"),
         }
 
+    def has_saved(self, home, command):
+        # It writes in batches, so a kill can come before the first of them.
+        call = f'"command":"{command}"'.encode()
+        return any(call in one.read_bytes() for one in home.glob(".claude/projects/**/*.jsonl"))
+
     def asks(self, command):
         return Run(command)
 

@@ -101,6 +101,10 @@ class Cli:
     def reply(self, number, step):
         raise NotImplementedError
 
+    def has_saved(self, home, command):
+        """Whether its conversation is on disk as far as this command, which it is running."""
+        return True
+
 
 class Model(ThreadingHTTPServer):
     """`script` is a function from a `Heard` to a step. It may block, and be replaced."""

@@ -9,6 +9,7 @@ Its `cli` also needs:
 
 import os
 import signal
+from pathlib import Path
 
 from cockpit.terminals import Terminal
 from e2e.agents.scenarios import worktree
@@ -38,8 +39,9 @@ def prepare(project):
     (project.root / "slow.sh").write_text(f"touch begun\nuntil [ -e '{go}' ]; do sleep 0.1; done\n")
 
 
-def in_slow_command(project):
+def in_slow_command(project, model):
     wait_for(lambda: project.task(1)["runs"] and (worktree(project) / "begun").exists(), 90)
+    wait_for(lambda: model.cli.has_saved(Path(model.env["HOME"]), "sh slow.sh"))
 
 
 def request(project):
@@ -66,8 +68,8 @@ class Talks:
                 return Say("Blue it is.")
             return heard.play(Run("sh slow.sh"), Say("Red."))
 
-        with team(project, self.cli, script, **SETTINGS):
-            in_slow_command(project)
+        with team(project, self.cli, script, **SETTINGS) as model:
+            in_slow_command(project, model)
             project.ok("tell", 1, "Use the blue one")
             wait_for(lambda: "Use the blue one" in project.ok("output", 1))
             project.signal("go")
@@ -149,7 +151,7 @@ class Talks:
             return heard.play(WORK, Run("sh slow.sh"))
 
         with team(project, self.cli, script, agents=agents, **SETTINGS) as model:
-            in_slow_command(project)
+            in_slow_command(project, model)
             wait_for(lambda: (project.json("status")["today"]["cost"] or 0) >= REPLY_COST)
             project.ok("stop", 1)
             wait_for(lambda: outcomes(project.task(1)) == [("work", "stopped")])
@@ -166,7 +168,7 @@ class Talks:
             return heard.play(WORK, Run("sh slow.sh"))
 
         with team(project, self.cli, script, **SETTINGS) as model:
-            in_slow_command(project)
+            in_slow_command(project, model)
             clean = [f"{name}={value}" for name, value in model.env.items()]
             take = [*MUSTER, "--board", str(project.board), "take", "1"]
             terminal = Terminal(["env", "-i", "TERM=xterm-256color", *clean, *take])
@@ -209,7 +211,7 @@ class Talks:
             return heard.play(WORK, Run("sh slow.sh"))
 
         with team(project, self.cli, script, **SETTINGS) as model:
-            in_slow_command(project)
+            in_slow_command(project, model)
             wait_for(lambda: project.task(1)["spend"]["tokens"])
             os.kill(runner_pid(project), signal.SIGKILL)
             task = finished(project)

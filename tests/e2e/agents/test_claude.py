@@ -189,7 +189,7 @@ def test_it_waits_for_a_subagent_in_the_background_and_counts_it(project):
         return Say("It is back.") if "Helped." in heard else heard.play(agent, Say("I will wait."))
 
     with team(project, Claude(), script, **SETTINGS) as model:
-        in_slow_command(project)
+        in_slow_command(project, model)
         wait_for(lambda: "I will wait." in project.ok("output", 1))
         wait_for(lambda: project.task(1)["spend"]["tokens"] == 3 * REPLY_TOKENS)
         project.signal("go")
@@ -209,7 +209,7 @@ def test_a_stopped_run_has_its_cost_and_a_message_outlives_the_stop(project, cli
         return Say("Done.") if "# Go on with task" in heard else heard.play(WORK, SLOW, SLOW)
 
     with team(project, cli, script, **SETTINGS) as model:
-        in_slow_command(project)
+        in_slow_command(project, model)
         project.ok("tell", 1, "Mind the step")
         wait_for(lambda: "Mind the step" in project.ok("output", 1))
         wait_for(lambda: cli is not ONE_WAY or len(model.heard) == 3)
@@ -229,7 +229,7 @@ def test_nothing_counts_twice_after_the_program_is_killed(project):
         return Say("Done.") if "# Go on with task" in heard else heard.play(WORK, SLOW)
 
     with team(project, Claude(), script, **SETTINGS) as model:
-        in_slow_command(project)
+        in_slow_command(project, model)
         wait_for(lambda: project.task(1)["spend"]["tokens"] == 2 * REPLY_TOKENS)
         [child] = project.board.glob(".muster/runs/*/child.pid")
         os.kill(int(child.read_text().split()[0]), signal.SIGKILL)

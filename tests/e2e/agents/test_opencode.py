@@ -50,7 +50,7 @@ class TestOpencode(Works):
             return heard.play(WORK, Run("sh slow.sh"))
 
         with team(project, self.cli, script, limits=ONE_TRY, **SETTINGS) as model:
-            in_slow_command(project)
+            in_slow_command(project, model)
             if is_gone:
                 shutil.rmtree(f"{model.env['HOME']}/.local/share/opencode")
             project.ok("tell", 1, "Use the blue one")
