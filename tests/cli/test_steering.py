@@ -27,7 +27,7 @@ def test_a_task_has_the_promised_fields(project):
         "depends_on": ["1"], "blocked_by": ["1"], "blocked": None, "ready": False, "why": "",
         "problems": [], "path": str(project.board / "active/002-sign-up.md"), "message": "",
         "cost": None, "project": None, "parent": None, "due": None, "kind": None,
-        "proposed_in": None, "next_run": None, "progress": None,
+        "proposed_in": None, "next_run": None, "progress": None, "pull_request": None,
     }  # fmt: skip
     assert "blocked_by: [1]\n" in project.path(2).read_text()
     assert project.task(2)["body"] == "# Sign-up\n\nDetails\n"

@@ -1,6 +1,5 @@
 """What an agent is told. Each prompt opens with a heading, as aider runs a leading `!` or `/`."""
 
-import re
 from collections.abc import Sequence
 
 from muster.agents.told_notes import without_feedback, without_given_up
@@ -10,10 +9,11 @@ from muster.model.record import Record, RunKind, RunOutcome
 from muster.model.settings import Agent, as_shell
 from muster.model.spelling import local_due
 from muster.model.task import Mention, Task
-from muster.model.text import count, shown_path
+from muster.model.text import count, fenced, shown_path
 from muster.operations.changes import Changes, Patch, changes_of
 from muster.operations.patches import cut_to, whole_patch
 from muster.operations.shown_work import Artifact
+from muster.rules import gates
 from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
 from muster.rules.review import hand_in_of
@@ -87,13 +87,23 @@ def _commands(s: BoardState, task: Task, agent: Agent) -> str:
     settings = s.board.scope(task)
     gate, others = as_shell(settings.gate), "\n".join(settings.allow)
     return _join(
-        gate and f"The gate, which the work has to pass, is:\n\n{_fenced(gate, 'sh')}",
+        gate and f"The gate, which the work has to pass, is:\n\n{fenced(gate, 'sh')}",
+        _red_target(s, task),
         "You may run `muster`, `ls` and git's commands that only read"
         + (", and the gate exactly as it is written." if gate else ".")
-        + (f" Also these:\n\n{_fenced(others, 'sh')}" if others else "")
+        + (f" Also these:\n\n{fenced(others, 'sh')}" if others else "")
         if agent.settings.preset
         else "",
     )
+
+
+def _red_target(s: BoardState, task: Task) -> str:
+    board = s.board
+    red = gates.notes_of(board, task).red
+    if not (red and gates.is_awaited(board, gates.key_of(board, task))):
+        return ""
+    text = gates.red_text(gates.target_name(board.scope(task), board.record(task)), red)
+    return f"Without any work of yours, {text}. Mend that only if you are asked to."
 
 
 def _how_to_report(s: BoardState, task: Task) -> str:
@@ -129,7 +139,7 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
     checklist = body.done_when(store.body(task))
     gate = (
         handed.gate
-        and f"It {'passed' if handed.gate.ok else 'failed'}.\n\n{_fenced(handed.gate.output)}"
+        and f"It {'passed' if handed.gate.ok else 'failed'}.\n\n{fenced(handed.gate.output)}"
     )
     verdicts = (
         f"- {v.by} {'approved' if v.approved else 'rejected'} hand-in {v.revision}: {v.text}"
@@ -146,7 +156,7 @@ def review_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         _section("The tasks that it proposes", _proposed(store, s, task)),
         _section("The gate", gate or "None is set."),
         _section("Earlier verdicts", "\n".join(verdicts)),
-        _section("Why it is back", handed.returned and _fenced(handed.returned)),
+        _section("Why it is back", handed.returned and fenced(handed.returned)),
         _section("Your earlier comments", "\n\n".join(map(_earlier_comment, own))),
         _since_verdict(task, shown),
         _section("About this hand-in", "\n".join(f"- {line}" for line in shown.remarks)),
@@ -171,7 +181,7 @@ def _proposed(store: Store, s: BoardState, task: Task) -> str:
     return "\n\n".join(
         f"Task {one.id}, for {one.assignee or 'anyone'}, "
         f"after {', '.join(one.dependencies) or 'nothing'}:\n\n"
-        + _fenced(store.body(one).strip()[:_PROPOSAL_LIMIT] or one.title)
+        + fenced(store.body(one).strip()[:_PROPOSAL_LIMIT] or one.title)
         for one in s.board.proposals(task)
     )
 
@@ -192,7 +202,7 @@ def _since_verdict(task: Task, shown: Changes) -> str:
 
 def _diff(patch: Patch, command: str) -> str:
     more = "" if patch.whole else f"\n[the rest is left out; `{command}` has more]"
-    return _fenced(patch.text + more, "diff") if patch.text or more else ""
+    return fenced(patch.text + more, "diff") if patch.text or more else ""
 
 
 def _file_list(patch: Patch) -> str:
@@ -210,7 +220,7 @@ def _artifacts(artifacts: Sequence[Artifact]) -> list[str]:
         text = (
             _start_of(file) if room > 0 else f"[left out for length; it is at {shown_path(file)}]"
         )
-        sections.append(_section(f"File: {shown_path(name)}", _fenced(text)))
+        sections.append(_section(f"File: {shown_path(name)}", fenced(text)))
         room -= len(text)
     return sections
 
@@ -277,11 +287,6 @@ def _planning(store: Store, s: BoardState, task: Task, agent: Agent) -> str:
 
 def _section(title: str, text: str | bytes | None) -> str:
     return f"## {title}\n\n{text.strip()}" if isinstance(text, str) and text.strip() else ""
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _join(*parts: str) -> str:

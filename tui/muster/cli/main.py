@@ -37,6 +37,7 @@ SECTIONS = {
             ("next", "heartbeat", "release", "submit", "spend", "approve", "reject"), "agent"
         ),
         **{name: name for name in ("comment", "shell")},
+        **dict.fromkeys(("gate", "revert"), "landing"),
     },
     "Agents elsewhere": {"mcp": "mcp", "ssh-gate": "ssh_gate"},
     "Set up": {"worker": "worker", "skill": "setup", "completion": "setup"},

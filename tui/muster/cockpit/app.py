@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -35,6 +36,7 @@ from muster.model.text import one_line
 from muster.store.store import Store
 
 _AWAY = 15 * 60  # this long without a key, the operator is not looking
+_GIT_INTERVAL = 8
 _MOST_BELLS = 3
 _PATIENCE = 3  # seconds that a key waits for the last one's change, or for what it acts on
 # Each loads on first use.
@@ -47,6 +49,7 @@ _HANDLERS = (
     "outside",
     "talking",
     "restarting",
+    "landing",
 )
 
 
@@ -100,6 +103,8 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             signal.signal(signal.SIGHUP, lambda *_: self._hang_up())
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         self.set_interval(60, self._tick)
+        self.set_interval(_GIT_INTERVAL, self._follow_remote)
+        self.call_after_refresh(self._look_at_git)
         self._watching = True
         self.feed.watcher.start()
         self._count_down()
@@ -153,6 +158,13 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             self._countdown.stop()
         if due := [step for step in steps if step is not None]:
             self._countdown = self.set_timer(min(due) + 0.05, self._tick)
+
+    def _look_at_git(self) -> None:
+        threading.Thread(target=self.feed.look_at_git, daemon=True).start()
+
+    def _follow_remote(self) -> None:
+        if self.feed.has_remote:
+            self._look_at_git()
 
     async def _tick(self) -> None:
         await asyncio.to_thread(self.feed.refresh, set(), ages=True)

@@ -27,6 +27,8 @@ _WAYS_OUT = {
     "review": "{approve} approves, {reject} rejects",
     "queue_full": "{approve} approves, {reject} rejects",
     "urgent": "{tell} answers, {open} opens it",
+    "red_target": "{gate} runs the gate again, {retry} sends it back",
+    "pull_request": "{approve} merges it",
     "overdue": "{due} sets another date",
     "silent": "{assign} gives it to another",
 }

@@ -10,12 +10,17 @@ from muster.agents.prompts import Mentions, resume_prompt, review_prompt, work_p
 from muster.delivery.git_steps import Job
 from muster.delivery.handlers import handler_of
 from muster.delivery.plan import Plan
-from muster.git.workspace import workspace_for
+from muster.forges.connect import Origin
+from muster.git.messages import Summary
+from muster.git.workspace import Workspace, workspace_for
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn, RunKind
+from muster.model.settings import withheld_variables
 from muster.operations.environment import environment
+from muster.rules import remotes
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
+from muster.rules.review import finish_of
 from muster.rules.stages import stage_of
 from muster.rules.threads import thread_for
 from muster.runs.spec import Spec
@@ -31,7 +36,7 @@ def launch(
     store: Store, s: BoardState, start: Start, run_id: str, mentions: Mentions
 ) -> subprocess.Popen[bytes] | Result:
     """The runner, or the result of a run that could not be started."""
-    folder = run_path(store, run_id)
+    folder, withheld = run_path(store, run_id), withheld_variables(s.board.settings)
     try:
         _write_spec(store, s, start, folder, mentions)
         # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
@@ -45,6 +50,7 @@ def launch(
                 stderr=lock,
                 cwd="/",
                 env=environment(store, start.task)
+                | {name: os.environ[name] for name in withheld if name in os.environ}
                 | _project_variable(s, start)
                 | _seal_variables(store, s, start)
                 | {layout.RUN_VARIABLE: run_id},
@@ -62,10 +68,10 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         space = workspace_for(store, settings, start.task, record)
     author = start.agent if start.kind == RunKind.WORK else None
     thread = thread_for(s.board, record, author) if author else None
-    plan = Plan(store, folder, settings, space, thread, record.requests)
+    pull = record.own_pull if remotes.by_pull_request(s.board, start.task, record) else None
+    plan = Plan(store, folder, settings, space, thread, record.requests, record.hand_in, pull)
     if space:
-        job = Job(space, record.hand_in or HandIn(0, 0), plan.needs_setup)
-        save_json(os.path.join(folder, layout.JOB), job, durable=False)
+        save_json(os.path.join(folder, layout.JOB), _job(s, start, plan, space), durable=False)
     if start.agent:
         compose = work_prompt if start.kind == RunKind.WORK else review_prompt
         prompt = compose(store, s, start.task, start.agent, mentions)
@@ -78,8 +84,27 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
         "run_time": settings.limits.run_time,
         "log_size": settings.limits.log_size,
         "ignored": plan.board_paths,
+        "withheld": list(withheld_variables(s.board.settings)),
     }
     save_json(os.path.join(folder, layout.SPEC), spec, durable=False)
+
+
+def _job(s: BoardState, start: Start, plan: Plan, space: Workspace) -> Job:
+    task, scope = start.task, s.board.scope(start.task)
+    handed = plan.hand_in or HandIn(0, 0)
+    judges = finish_of(s.board.record(task), handed, s.now).approved_by
+    return Job(
+        space,
+        handed,
+        plan.needs_setup,
+        origin=Origin.of(space.repository, scope) if space.remote else None,
+        out_of_reach=bool(remotes.why_out_of_reach(s.board, scope)),
+        summary=Summary(
+            task.title, handed.note, task.id, handed.author, judges, handed.commit or ""
+        ),
+        pull=plan.pull,
+        commits_board=scope.git_history,
+    )
 
 
 def _project_variable(s: BoardState, start: Start) -> dict[str, str]:

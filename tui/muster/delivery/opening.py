@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from muster.delivery import review_steps
 from muster.git import advance
 from muster.git.landing import was_dropped
-from muster.git.repository import tip_of
+from muster.git.repository import target_tip
 from muster.git.review_copy import copy_for
 from muster.model.record import Record, Run, RunKind
 from muster.model.task import Task
@@ -97,7 +97,7 @@ def _hold_if_dropped(tx: Transaction, task: Task, record: Record) -> bool:
     top = tx.store.repository(tx.board.scope(task))
     if not (record.in_review and top and place and handed and handed.landed):
         return False
-    tip = tip_of(top, place.target)
+    tip = target_tip(top, tx.board.scope(task).remote, place.target)
     if not (tip and was_dropped(top, handed.base or "", handed.commit or "", tip)):
         return False
     record = replace(record, branch=place.branch, hand_in=replace(handed, landed=None))

@@ -1,19 +1,24 @@
 """The steps that runs are made of. Task text reaches no command line."""
 
+import os
 import shlex
 import sys
+from functools import partial
 
 from msgspec import to_builtins
 
 from muster.agents.presets import preset_named
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
-from muster.model.record import Thread
+from muster.model.pull import PullRequest
+from muster.model.record import HandIn, RunKind, Thread
 from muster.model.settings import Agent, Command, Settings, allowed_commands, as_shell
 from muster.operations.environment import argv_of
 from muster.runs.spec import Step, Terms
 from muster.store import state_dir
 from muster.store.store import Store
+
+SETUP = "setup"  # that step's name
 
 
 class Plan:
@@ -25,6 +30,8 @@ class Plan:
         space: Workspace | None,
         thread: Thread | None = None,
         requests_made: int = 0,
+        hand_in: HandIn | None = None,
+        pull: PullRequest | None = None,
     ) -> None:
         self.store = store
         self.folder = folder
@@ -33,6 +40,8 @@ class Plan:
         self.thread = thread  # for the agent to go on with
         self.workdir = space.workdir if space else store.workdir(settings)
         self.requests_made = requests_made
+        self.hand_in = hand_in
+        self.pull = pull  # that the work lands by
         self.in_copy = False
         self.needs_setup = bool(space and settings.setup and Worktree(space).needs_setup)
 
@@ -47,8 +56,21 @@ class Plan:
         return [self.git(step), *self.setup_command(self.workdir), self.git("after_setup")]
 
     def setup_command(self, cwd: str) -> list[Step]:
-        steps = self.command("setup", self.settings.setup, cwd)
+        steps = self.command(SETUP, self.settings.setup, cwd)
         return [{**step, "failure": "setup failed"} for step in steps]
+
+    def gate(self, cwd: str) -> list[Step]:
+        steps = self.command(RunKind.GATE, self.settings.gate, cwd)
+        return [{**step, "retries": self.settings.gate_retries} for step in steps]
+
+    def scratch_checks(self) -> list[Step]:
+        assert self.space
+        scratch = os.path.normpath(os.path.join(self.space.scratch, self.space.subfolder))
+        return [*self.setup_command(scratch), *self.gate(scratch)] if self.settings.gate else []
+
+    def gate_in_scratch(self, making_it: str) -> list[Step]:
+        step = partial(self.git, module="merge_steps")
+        return [step(making_it), *self.scratch_checks(), step("discard_scratch", always=True)]
 
     def git(
         self, name: str, *, always: bool = False, shielded: bool = False, module: str = "git_steps"

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from muster.delivery.git_steps import after_setup, prepare
+from muster.forges.connect import Origin
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.board import Board
@@ -11,6 +12,7 @@ from muster.model.errors import MusterError
 from muster.model.task import Task
 from muster.model.text import one_line
 from muster.operations.environment import argv_of, environment
+from muster.rules.remotes import why_out_of_reach
 from muster.store import state_dir
 from muster.store.store import Store
 
@@ -20,10 +22,12 @@ def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
     space = workspace_for(store, settings, task, board.record(task))
     tree = Worktree(space)
     wanted = bool(settings.setup and tree.needs_setup)
-    prepare(tree, setup=wanted)
+    accepted = store.settings_in_use == state_dir.accepted_settings(store.root)
+    fetches = accepted and space.remote and not why_out_of_reach(board, settings)
+    prepare(tree, Origin.of(space.repository, settings) if fetches else None, setup=wanted)
     if not (wanted and settings.setup):
         return
-    if store.settings_in_use != state_dir.accepted_settings(store.root):
+    if not accepted:
         message = (
             "its `setup` command has not been accepted; the operator runs `muster worker reload`"
         )

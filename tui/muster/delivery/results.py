@@ -7,8 +7,8 @@ from muster.delivery.handlers import Ended, handler_of
 from muster.git.unfit import NeedsPerson
 from muster.model.record import Lease, Record, Run, RunKind, RunOutcome
 from muster.model.task import Task
-from muster.model.text import one_line
-from muster.operations import lifecycle, mentions
+from muster.model.text import one_line, printable
+from muster.operations import gating, lifecycle, mentions
 from muster.rules.spend import priced
 from muster.rules.stages import stage_of
 from muster.rules.threads import thread_after
@@ -38,7 +38,11 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         usage=run.usage + priced(result.usage, prices),
         intent=None,
         stop_at=None,
+        flakes=len(result.flaked),
     )
+    if result.flaked:
+        what = gating.what_failed(printable(result.flaked[0]), "the gate")
+        tx.log("flake", task, f"{what} failed, and passed on try {len(result.flaked) + 1}")
     requests = max(before.requests, result.requests_made)
     record = replace(before, run=None, runs=(*before.runs, ended), requests=requests)
     record = _with_thread(tx, record, result)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended
 from muster.git.collect import tidy_asking_once
+from muster.git.landing import discard_scratch
 from muster.git.unfit import NeedsPerson
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
@@ -13,6 +14,13 @@ from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.operations import places, seals
 from muster.store.transaction import Transaction
+
+
+def drop_scratch(tx: Transaction, ended: Ended) -> None:
+    """A run that was killed has left it."""
+    with suppress(MusterError, OSError):
+        scope = tx.board.scope(ended.task)
+        discard_scratch(workspace_for(tx.store, scope, ended.task, ended.record))
 
 
 def tidy_up(tx: Transaction, ended: Ended) -> Record:

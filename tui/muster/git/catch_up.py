@@ -1,4 +1,4 @@
-"""Bringing the target into a task's worktree before its author goes on."""
+"""Bringing the target, or a teammate's commits, into a task's worktree."""
 
 import os
 
@@ -23,6 +23,7 @@ from muster.git.repository import (
     uncommitted,
     unfinished,
 )
+from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
 from muster.model.seal import Omission
 from muster.store.files import remove_file
@@ -34,16 +35,39 @@ _PLAIN_MERGE = (
 )
 
 
-def catch_up(tree: Worktree) -> None:
-    """Only if nothing there is unfinished. A conflict stays in the files, for the author."""
-    path, space, tip = tree.path, tree.space, tree.target_tip()
-    if unfinished(path) or current_branch(path) != space.branch or start_point.lost(space):
-        return
-    head, base = git(path, "rev-parse", "HEAD"), tree.base()
-    rewritten = not contains(path, tip, base)
-    work, left_out = tree.changes()
-    if work or (contains(path, head, tip) and not rewritten):
-        return
+def catch_up(tree: Worktree) -> list[str]:
+    """Only if nothing there is unfinished. Conflicts stay in the files, for the author."""
+    if not _is_at_rest(tree):
+        return []
+    tip, base = tree.target_tip(), tree.base()
+    rewritten = not contains(tree.path, tip, base)
+    if contains(tree.path, "HEAD", tip) and not rewritten:
+        return []
+    return _bring_in(tree, tip, base, new_base=tip, rewritten=rewritten)
+
+
+def take_in_pull(tree: Worktree) -> list[str]:
+    """The same for what others have pushed to the task's pull request."""
+    path, space = tree.path, tree.space
+    theirs = resolve(path, space.pull_ref) if space.pull_refs else None
+    had = theirs and resolve(path, space.had_ref)
+    if not theirs or theirs == had or contains(path, "HEAD", theirs) or not _is_at_rest(tree):
+        return []
+    if had and not contains(path, theirs, had):  # they rewrote it, and what they dropped stays out
+        theirs = make_commit(path, f"{theirs}^{{tree}}", [had, theirs], space.message)
+    return _bring_in(tree, theirs, base := tree.base(), new_base=base, rewritten=False)
+
+
+def _is_at_rest(tree: Worktree) -> bool:
+    path, space = tree.path, tree.space
+    return not (unfinished(path) or current_branch(path) != space.branch or start_point.lost(space))
+
+
+def _bring_in(tree: Worktree, tip: str, base: str, *, new_base: str, rewritten: bool) -> list[str]:
+    path, space = tree.path, tree.space
+    head, (work, left_out) = git(path, "rev-parse", "HEAD"), tree.changes()
+    if work:
+        return []
     if (clean := _commit_without_outputs(tree, head, base)) != head:
         head, left_out = clean, tree.changes().left_out
     _clear_the_way(tree, left_out, changed_between(path, head, tip))
@@ -58,13 +82,13 @@ def catch_up(tree: Worktree) -> None:
             git(path, *NO_HOOKS, "reset", "--quiet", "--keep", tip)
             conflicts = apply_diff(path, base, head)
         else:
-            conflicts = _merge(path, space.branch, tip)
+            conflicts = _merge(path, space, tip)
     except BaseException:
         tree.undo_update()
         raise
-    git(path, "update-ref", space.base_ref, tip)
+    git(path, "update-ref", space.base_ref, new_base)
     if rewritten and not conflicts and changed_between(path, tip, new := git(path, "write-tree")):
-        commit = make_commit(path, new, [tip], f"Task {space.subject}")
+        commit = make_commit(path, new, [tip], space.message)
         git(path, "update-ref", "-m", "commit: moved to the rewritten target", "HEAD", commit)
     for name in moved_on:
         submodules.check_out_again(tree, name)
@@ -73,6 +97,7 @@ def catch_up(tree: Worktree) -> None:
     tree.notes.updating, tree.notes.brought_in = [], tip
     tree.notes.conflicts = {one: fingerprint(f"{path}/{one}", by_content=False) for one in both}
     tree.save()
+    return conflicts
 
 
 def _commit_without_outputs(tree: Worktree, head: str, base: str) -> str:
@@ -83,7 +108,7 @@ def _commit_without_outputs(tree: Worktree, head: str, base: str) -> str:
     content = git(path, "write-tree")
     if content == resolve(path, "HEAD^{tree}"):
         return head
-    commit = make_commit(path, content, [head], f"Task {tree.space.subject}")
+    commit = make_commit(path, content, [head], tree.space.message)
     why = "commit: without what setup and the gate left"
     git(path, "update-ref", "-m", why, "HEAD", commit, head)
     return commit
@@ -105,9 +130,10 @@ def _clear_the_way(tree: Worktree, left_out: dict[str, Omission], incoming: list
             remove_file(f"{path}/{name}")
 
 
-def _merge(path: str, branch: str, tip: str) -> list[str]:
-    options = (*NO_HOOKS, *identity(path), "-c", f"branch.{branch}.mergeOptions=")
-    merged = run_git(path, *options, "merge", *_PLAIN_MERGE.split(), "--no-gpg-sign", tip)
+def _merge(path: str, space: Workspace, tip: str) -> list[str]:
+    options = (*NO_HOOKS, *identity(path), "-c", f"branch.{space.branch}.mergeOptions=")
+    how = (*_PLAIN_MERGE.split(), "--no-gpg-sign", "-m", f"{space.message}: merge {tip:.10}")
+    merged = run_git(path, *options, "merge", *how, tip)
     conflicts = _unmerged(path)
     if merged.returncode and not (conflicts and resolve(path, "MERGE_HEAD")):
         raise failure(path, merged.stderr or merged.stdout)

@@ -72,7 +72,7 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     fitness.check_markers(path, base, content, changed)
     commit = parents[0]
     if len(parents) > 1 or content != resolve(path, "HEAD^{tree}"):
-        commit = make_commit(path, content, parents, f"Task {space.subject}")
+        commit = make_commit(path, content, parents, space.message)
         git(path, "update-ref", "-m", "commit: handed in", "HEAD", commit, parents[0])
     git(path, "merge", "--quit")
     git(path, "update-ref", space.base_ref, base)

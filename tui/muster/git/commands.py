@@ -1,8 +1,10 @@
 """Running git without prompts, editors or a pager, in bounded memory."""
 
 import os
+import signal
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from muster.model.errors import MusterError
 from muster.model.text import one_line, shown_path
@@ -13,6 +15,7 @@ _QUIET = {
     "GIT_OPTIONAL_LOCKS": "0",  # looking must not get in the way of the operator's own git
     "LC_ALL": "C",
 }
+_UNATTENDED = {"SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS")
 _CONFIG = (
     "core.quotePath=false",
@@ -70,6 +73,40 @@ def run_git(
     done = run_for_bytes(folder, *args, stdin=stdin, index=index)
     stdout, stderr = os.fsdecode(done.stdout), done.stderr.decode(errors="replace")
     return subprocess.CompletedProcess(done.args, done.returncode, stdout, stderr)
+
+
+def run_remotely(
+    folder: str, *args: str, seconds: float, access: Mapping[str, str]
+) -> subprocess.CompletedProcess[str] | None:
+    """With no terminal for ssh to ask on. None if it took too long."""
+    from tempfile import TemporaryFile
+
+    argv, env = _invocation(folder, args, None)
+    env |= _UNATTENDED | dict(access)
+    # Files, since a shared ssh connection or a credential cache may outlive git with a pipe open.
+    with TemporaryFile() as out, TemporaryFile() as err:
+        process = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env, start_new_session=True
+        )
+        try:
+            status = process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            _end_group(process)
+        out.seek(0)
+        err.seek(0)
+        said = (file.read(2**20).decode(errors="replace") for file in (out, err))
+        return subprocess.CompletedProcess(argv, status, *said)
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    """Gently first, so that git takes its locks away."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if process.poll() is None:
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, number)
+                process.wait(5)
 
 
 def failure(folder: str, words: str) -> MusterError:

@@ -43,8 +43,8 @@ def keep(tree: Worktree, key: str) -> Kept:
     parents = git(top, "merge-base", "--independent", *tips).split()
     commit = parents[0]
     if parents[1:] or content != resolve(top, f"{commit}^{{tree}}"):
-        commit = make_commit(top, content, parents, f"Task {space.subject}, as it was given up")
-    had = filter(None, [resolve(top, space.base_ref), tip_of(top, space.target)])
+        commit = make_commit(top, content, parents, f"{space.message}, as it was given up")
+    had = filter(None, [resolve(top, space.base_ref), space.tip()])
     is_work = git(top, "rev-list", "-1", commit, "--not", *had)
     return Kept(_new_ref(top, key, commit) if is_work else None, whole)
 

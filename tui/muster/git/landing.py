@@ -8,6 +8,7 @@ from glob import escape, glob
 from muster.git import submodules, worktree_notes
 from muster.git.catch_up import apply_diff
 from muster.git.commands import answer, git, make_commit, names, run_git, stage_from
+from muster.git.messages import SEAL
 from muster.git.omissions import sort_changes
 from muster.git.reflog import moves
 from muster.git.repository import (
@@ -27,17 +28,23 @@ from muster.model.text import shown_path
 from muster.store import state_dir
 from muster.store.files import remove_file
 
-_TRAILER = "Muster-Seal"
 _ASIDE = re.compile(r"~(HEAD|[0-9a-f]{7,} \(.*\))$")  # git's name for a file in a folder's way
 
 
-def try_merge(space: Workspace, base: str, commit: str, tip: str) -> str:
-    """The merged result, checked out in the scratch worktree. Raises `Conflict`."""
-    repository, scratch = space.repository, space.scratch
+def make_scratch(space: Workspace, commit: str) -> None:
     discard_scratch(space)
     if space.board:
-        state_dir.point_to_board(scratch, space.board)
-    check_out(repository, scratch, tip, "--force", "--detach")
+        state_dir.point_to_board(space.scratch, space.board)
+    check_out(space.repository, space.scratch, commit, "--force", "--detach")
+
+
+def try_merge(space: Workspace, base: str, commit: str, tip: str, squashed: str = "") -> str:
+    """The merged result, checked out in the scratch worktree. Raises `Conflict`.
+
+    With a message in `squashed`, it is one commit.
+    """
+    repository, scratch = space.repository, space.scratch
+    make_scratch(space, tip)
     conflicts = apply_diff(scratch, base, commit)
     stage_from(scratch, tip, space.board_paths)  # a seal of the first release may change them
     if conflicts := [one for one in conflicts if not one.startswith(space.board_paths)]:
@@ -45,10 +52,12 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str) -> str:
     result = git(scratch, "write-tree")
     if dropped := _dropped_by_a_driver(scratch, base, commit, tip, result):
         raise Conflict(space.target, dropped)
-    if _history_is_clean(repository, base, commit, tip):
+    if squashed:
+        parents, message = [tip], squashed
+    elif _history_is_clean(repository, base, commit, tip):
         parents, message = [tip, commit], f"Merge task {space.subject}"
     else:
-        parents, message = [tip], f"Task {space.subject}\n\n{_TRAILER}: {commit}"
+        parents, message = [tip], f"Task {space.subject}\n\n{SEAL}: {commit}"
     result = make_commit(scratch, result, parents, message)
     git(scratch, "update-ref", "--no-deref", "HEAD", result)
     return result
@@ -71,8 +80,13 @@ def _history_is_clean(repository: str, base: str, commit: str, tip: str) -> bool
     """
     if not contains(repository, tip, base) or contains(repository, tip, commit):
         return False
+    return holds_only_its_diff(repository, base, commit, tip)
+
+
+def holds_only_its_diff(repository: str, base: str, commit: str, *known: str) -> bool:
+    """Of its commits, those that no `known` one has touch no other file."""
     options = ("--no-merges", "--name-only", "--no-renames", "--format=", "--no-show-signature")
-    touched = names(repository, "log", *options, commit, "--not", tip)
+    touched = names(repository, "log", *options, commit, "--not", *known)
     return set(touched) <= set(changed_between(repository, base, commit))
 
 
@@ -87,7 +101,7 @@ def landed_as(repository: str, base: str, commit: str, tip: str) -> str | None:
     if contains(repository, tip, commit):
         onward = answer(repository, "rev-list", "--ancestry-path", "--merges", f"{commit}..{tip}")
         return onward.split()[-1] if onward else commit
-    trailer = ("--fixed-strings", f"--grep={_TRAILER}: {commit}")
+    trailer = ("--basic-regexp", f"--grep=^{SEAL}: {commit}$")
     return answer(repository, "rev-list", "-1", *trailer, tip, "--not", base)
 
 
@@ -122,6 +136,8 @@ def remove(tree: Worktree) -> None:
     if tip_of(repository, space.branch):
         run_git(repository, "branch", "--quiet", "-D", "--", space.branch)
     run_git(repository, "update-ref", "-d", space.base_ref)  # that commit descends from it
+    if space.pull_refs:
+        run_git(repository, "update-ref", "-d", space.had_ref)
     forget_first_release_target(space)
     worktree_notes.forget(tree.path)
     remove_file(f"{tree.path}.board")

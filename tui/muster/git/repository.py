@@ -56,6 +56,16 @@ def tip_of(folder: str, branch: str | None) -> str | None:
     return resolve(folder, f"refs/heads/{branch}") if branch else None
 
 
+def tracking_ref(remote: str, branch: str | None) -> str:
+    return f"refs/remotes/{remote}/{branch}"
+
+
+def target_tip(folder: str, remote: str | None, target: str | None) -> str | None:
+    """What work starts from and lands on: with a remote, its branch as last fetched."""
+    fetched = remote and target and resolve(folder, tracking_ref(remote, target))
+    return fetched or tip_of(folder, target)
+
+
 def real_branch(folder: str, name: str) -> str:
     """An old name may be kept as an alias, but git lists checkouts by the branch behind it."""
     ref = answer(folder, "symbolic-ref", "--quiet", f"refs/heads/{name}")

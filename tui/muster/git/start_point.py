@@ -4,13 +4,13 @@ from itertools import pairwise, takewhile
 
 from muster.git.commands import answer, git, make_commit
 from muster.git.reflog import made_in, moves
-from muster.git.repository import contains, heads, resolve, tip_of, unfinished
+from muster.git.repository import contains, heads, resolve, tracking_ref, unfinished
 from muster.git.workspace import Workspace
 
 
 def base(space: Workspace) -> str | None:
     """The newest of the target's commits that the work builds on, even if it was dropped."""
-    path, tip = space.worktree, tip_of(space.repository, space.target)
+    path, tip = space.worktree, space.tip()
     tops, noted = heads(path), resolve(path, space.base_ref)
     shared = answer(path, "merge-base", tip, *tops) if tip else None
     if tip and noted and (dropped := _taken_in_and_dropped(space, tops, tip, noted)):
@@ -23,7 +23,8 @@ def base(space: Workspace) -> str | None:
 def _taken_in_and_dropped(space: Workspace, tops: list[str], tip: str, noted: str) -> str | None:
     """The author merged the target or rebased on it, and then it was rewritten."""
     path = space.worktree
-    been = {one.commit for one in moves(path, f"refs/heads/{space.target}")}
+    ref = tracking_ref(space.remote, space.target) if space.remote else f"refs/heads/{space.target}"
+    been = {one.commit for one in moves(path, ref)}
     own = git(path, "rev-list", "--topo-order", *tops, "--not", tip, noted).split()
     if found := [one for one in own if one in been]:
         made = {*made_in(path), space.last_seal}
@@ -44,7 +45,7 @@ def lost(space: Workspace) -> str | None:
 
     Nothing says whether the files still build on it, so no diff of them could be trusted.
     """
-    path, tip = space.worktree, tip_of(space.repository, space.target)
+    path, tip = space.worktree, space.tip()
     noted = resolve(path, space.base_ref)
     if not (noted and tip) or any(contains(path, head, noted) for head in heads(path)):
         return None
@@ -60,8 +61,8 @@ def undo_amend(space: Workspace) -> None:
             return
         if not move.what.startswith("commit (amend)") or contains(path, "HEAD", replaced):
             continue
-        tip = tip_of(space.repository, space.target)
+        tip = space.tip()
         if replaced == resolve(path, space.base_ref) or (tip and contains(path, tip, replaced)):
-            commit = make_commit(path, "HEAD^{tree}", [replaced], f"Task {space.subject}")
+            commit = make_commit(path, "HEAD^{tree}", [replaced], space.message)
             git(path, "update-ref", "-m", "commit: on top of what was amended", "HEAD", commit)
             return

@@ -30,6 +30,21 @@ class NeedsPerson(MusterError):
         self.commits = commits
 
 
+class Unreachable(MusterError):
+    """Nothing can be fetched from the remote, so all that would land there waits."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("unreachable", cause)
+
+
+class Refused(MusterError):
+    """The remote or its forge did not take this work."""
+
+    def __init__(self, cause: str, not_before: float = 0) -> None:
+        super().__init__("refused", cause)
+        self.not_before = not_before
+
+
 class MustWait(MusterError):
     """With no obstacle, the target or the task has moved, and the rules say what comes next."""
 

@@ -8,13 +8,14 @@ from zlib import crc32
 from msgspec import Struct
 
 from muster.git.commands import failure, run_git
-from muster.git.repository import current_branch, real_branch, tip_of
+from muster.git.repository import current_branch, real_branch, target_tip, tip_of
 from muster.model.errors import MusterError
-from muster.model.record import Record
+from muster.model.record import Record, RunKind
 from muster.model.seal import Place
-from muster.model.settings import Scope, Settings, project_key
+from muster.model.settings import OPERATOR, Land, Scope, Settings, project_key
 from muster.model.task import Task
 from muster.model.text import one_line
+from muster.rules.review import next_revision
 from muster.store import state_dir
 from muster.store.files import read_if_there, safe_name, write_atomic
 from muster.store.store import Store
@@ -35,6 +36,17 @@ class Workspace(Struct, frozen=True):
     name: str = "upgraded"  # the place's
     size_limit: int | None = Settings().limits.file_size
     last_seal: str | None = None  # what to go on from if the branch has been deleted
+    land: Land = "merge"
+    remote: str | None = None
+    agent: str | None = None  # whose work it is, and which revision that will be
+    revision: int = 1
+
+    def tip(self) -> str | None:
+        return target_tip(self.repository, self.remote, self.target)
+
+    @property
+    def target_name(self) -> str:
+        return f"{self.remote}/{self.target}" if self.remote else f"{self.target}"
 
     @property
     def workdir(self) -> str:
@@ -47,6 +59,33 @@ class Workspace(Struct, frozen=True):
     @property
     def subject(self) -> str:
         return f"{self.task_id}: {one_line(self.title, 72)}"
+
+    @property
+    def message(self) -> str:
+        """Of a commit that Muster makes on the task's branch."""
+        who = f"{self.agent}, " if self.agent else ""
+        return f"Task {self.subject} ({who}revision {self.revision})"
+
+    @property
+    def pull_branch(self) -> str:
+        """On the remote, where another board or an earlier task may have had the same id."""
+        return f"muster/{self.name}"
+
+    @property
+    def pull_ref(self) -> str:
+        """That branch, as last fetched."""
+        return f"refs/muster/{self.name}/pull"
+
+    @property
+    def had_ref(self) -> str:
+        """The newest commit of that branch whose changes the work is known to include."""
+        return f"refs/muster/{self.name}/had"
+
+    @property
+    def pull_refs(self) -> dict[str, str]:
+        """What to fetch beside the target."""
+        wanted = self.land == "pull_request"
+        return {f"refs/heads/{self.pull_branch}": self.pull_ref} if wanted else {}
 
 
 def base_ref(place_name: str) -> str:
@@ -73,7 +112,18 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
         name=place.name,
         size_limit=settings.limits.file_size,
         last_seal=handed.commit if handed and not handed.final else None,
+        land=settings.land,
+        remote=settings.remote,
+        agent=_author(record),
+        revision=handed.revision if handed and record.in_review else next_revision(record),
     )
+
+
+def _author(record: Record) -> str | None:
+    if record.in_review and (handed := record.hand_in):
+        return OPERATOR if handed.by_operator else handed.author
+    earlier = (run.agent for run in reversed(record.runs) if run.kind == RunKind.WORK)
+    return record.working or next(earlier, None)
 
 
 def first_release_place(store: Store, task: Task, record: Record) -> Place:

@@ -120,7 +120,7 @@ class Worktree:
     # Where it stands
 
     def target_tip(self) -> str:
-        if tip := tip_of(self.repository, self.space.target):
+        if tip := self.space.tip():
             return tip
         cause = f"branch '{self.space.target}' has no commit; commit, or set `target_branch`"
         raise MusterError("git_failed", cause)

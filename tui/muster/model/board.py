@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from muster.model import identity
 from muster.model.errors import MusterError
+from muster.model.gates import GateNotes
 from muster.model.index import PROPOSED, Selection, TaskIndex
 from muster.model.live import NOTHING_YET, Live
 from muster.model.record import NO_RECORD, Record, Run, RunOutcome
@@ -62,6 +63,13 @@ class AccountPause(Struct, frozen=True):
     strikes: int = 1
 
 
+class Outage(Struct, frozen=True):
+    """A remote could not be fetched from."""
+
+    cause: str
+    since: float
+
+
 class Part(Struct, frozen=True, array_like=True, gc=False):
     parent: str  # its key
     created: float | None  # the parent's, as an id may be used again
@@ -77,6 +85,8 @@ class Control(Struct, frozen=True, omit_defaults=True):
     accounts: dict[str, AccountPause] = {}
     delivered: dict[str, tuple[int, ...]] = {}  # checksums of the mentions each agent has seen
     parts: dict[str, Part] = {}  # by the key of an open child; see `rules/parts.py`
+    gates: dict[str, GateNotes] = {}  # by `rules.gates.key_of`
+    outages: dict[str, Outage] = {}  # by `rules.remotes.key_of`
 
 
 class WorkerState(Struct, frozen=True, omit_defaults=True):

@@ -7,6 +7,8 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from muster.model.comment import Comment
+from muster.model.gates import Doubt
+from muster.model.pull import PullRequest, PullState
 from muster.model.reasons import Reason
 from muster.model.seal import Place, Seal
 from muster.model.task import Stamp
@@ -21,7 +23,9 @@ class RunKind(StrEnum):
     TAKE = "take"  # the operator, in the agent's place
     PULLED = "pulled"  # work outside any run, known only by what `spend` reported of it
     GATE = "gate"
+    BASELINE = "baseline"  # the gate, on the target alone
     REVIEW = "review"
+    PUBLISH = "publish"  # as a pull request
     MERGE = "merge"
     ON_APPROVED = "on_approved"
 
@@ -89,6 +93,7 @@ class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     told: bool = False  # so its intent may be from before the operator's word
     carried: Usage = Usage()  # how much it had used by the midnight in `carried_at`
     carried_at: float | None = None
+    flakes: int = 0  # how often its gate failed before it passed
 
 
 class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -111,6 +116,14 @@ class GateResult(Struct, frozen=True, gc=False):
     output: str
 
 
+class Refusal(Struct, frozen=True, gc=False):
+    """The remote or the forge would not take the work. It is offered again later."""
+
+    cause: str
+    until: float
+    strikes: int
+
+
 class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     revision: int  # counts this task's hand-ins
     at: float
@@ -130,6 +143,11 @@ class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     returned: str = ""  # why there is another revision; its first line can stand alone
     refused: tuple[str, ...] = ()  # what its author asked for in vain
     by_operator: bool = False  # who made this revision; `author` gets it back if it fails
+    doubt: Doubt | None = None
+    gate_on_target: bool = False  # its gate is to run on it merged with the target's tip
+    refusal: Refusal | None = None
+    merge_asked: bool = False  # the operator has approved its pull request
+    reverts: str | None = None  # the task that it takes back; Muster made it, so nobody reviews it
 
     @property
     def content(self) -> str | None:
@@ -173,6 +191,7 @@ class Finish(Struct, frozen=True, omit_defaults=True, gc=False):
     approved_by: tuple[str, ...] = ()  # the operator also approves by moving it to done
     mixed: bool = False  # as `Seal.mixed`
     urgent: bool = False  # the whole note names the operator, so it is not for a client
+    reverted: bool = False
 
 
 class Held(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -239,6 +258,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     branch: str | None = None  # set until it is merged
     place: Place | None = None
     kept: tuple[Place, ...] = ()  # earlier ones, whose worktree or branch was not safe to remove
+    pull: PullRequest | None = None  # the latest; see `own_pull`
     obstacle: Obstacle | None = None
     mentions: tuple[int, ...] = ()  # checksums of those that its claim or review has carried
     reserved: Lease | None = None  # the author that rework goes back to
@@ -272,6 +292,20 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     def taken(self) -> bool:
         at_it = self.run and self.run.kind == RunKind.TAKE
         return bool(at_it or (self.held and self.held.kind == HoldKind.TAKEN))
+
+    @property
+    def own_pull(self) -> PullRequest | None:
+        """Not one from before the task was finished or started over."""
+        return (
+            self.pull if self.pull and self.place and self.pull.place == self.place.name else None
+        )
+
+    @property
+    def merged_on_forge(self) -> bool:
+        """The open hand-in is what was merged there."""
+        pull, handed = self.pull and self.own_pull, self.hand_in
+        merged = pull and pull.state == PullState.MERGED and self.in_review
+        return bool(merged and pull and handed and handed.commit == pull.pushed)
 
     @property
     def open(self) -> bool:

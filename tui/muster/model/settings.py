@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from muster.model.reasons import NeedKind
+from muster.model.secrets import GITEA_TOKENS, GITHUB_TOKENS
 
 HUMAN = "human"  # the operator's seat in a `review` list
 OPERATOR = "operator"
@@ -23,6 +24,10 @@ Command = str | tuple[str, ...]  # a string goes to `sh -c`
 Count = Annotated[int, Meta(ge=1)]
 Dollars = Annotated[float, Meta(ge=0)]
 Seconds = Annotated[float, Meta(gt=0)]
+Retries = Annotated[int, Meta(ge=0, le=10)]
+Land = Literal["merge", "squash", "pull_request"]
+ForgeKind = Literal["github", "gitea", "forgejo"]
+MergeMethod = Literal["squash", "merge", "rebase"]
 
 
 class Prices(Struct, frozen=True):
@@ -47,6 +52,15 @@ class AgentSettings(Struct, frozen=True):
     prices: Prices | None = None
     memory: Annotated[int, Meta(ge=0)] | None = None  # at its peak; a preset knows its own
     env: dict[str, str] = {}
+
+
+class ForgeSettings(Struct, frozen=True):
+    """What it leaves unset is told from the remote's URL and the repository's own settings."""
+
+    kind: ForgeKind | None = None
+    url: str | None = None
+    token_file: str | None = None
+    method: MergeMethod | None = None
 
 
 class Limits(Struct, frozen=True):
@@ -77,9 +91,13 @@ class ProjectSettings(Struct, frozen=True):
     workdir: str | UnsetType = UNSET
     workspace: Literal["shared", "worktree"] | UnsetType = UNSET
     gate: Command | UnsetType | None = UNSET
+    gate_retries: Retries | UnsetType = UNSET
     setup: Command | UnsetType | None = UNSET
     review: tuple[str, ...] | UnsetType = UNSET
     target_branch: str | UnsetType | None = UNSET
+    land: Land | UnsetType = UNSET
+    remote: str | UnsetType | None = UNSET
+    forge: ForgeSettings | UnsetType = UNSET
     on_approved: Command | UnsetType | None = UNSET
     prompt: str | None = None
     daily_cost: Dollars | None = None
@@ -91,10 +109,15 @@ class Settings(Struct, frozen=True):
     agents: dict[str, AgentSettings] = {}
     review: tuple[str, ...] = (HUMAN,)  # empty for `none`
     gate: Command | None = None
+    gate_retries: Retries = 0
     allow: tuple[str, ...] = ()
     workspace: Literal["shared", "worktree"] = "shared"
     setup: Command | None = None
     target_branch: str | None = None
+    land: Land = "merge"
+    remote: str | None = None
+    forge: ForgeSettings = ForgeSettings()
+    poll_every: Seconds = 30
     on_approved: Command | None = None
     dispatch_from: tuple[Literal["backlog", "todo"], ...] = ("backlog", "todo")
     retry_delay: Annotated[float, Meta(ge=0)] = 30
@@ -163,6 +186,12 @@ def allowed_commands(settings: Settings) -> list[str]:
     """What an agent may run unasked. More arguments are always allowed, so `make *` is `make`."""
     others = (one.strip().removesuffix(" *") for one in settings.allow)
     return [one for one in (as_shell(settings.gate), *others) if one.strip()]
+
+
+def withheld_variables(settings: Settings) -> tuple[str, ...]:
+    """Once a board pushes, the tokens that it may push with are for Muster's own steps alone."""
+    pushes = settings.remote or any(one.remote for one in settings.projects.values())
+    return (*GITHUB_TOKENS, *GITEA_TOKENS) if pushes else ()
 
 
 def team(settings: Settings) -> list[Agent]:

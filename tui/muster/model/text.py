@@ -31,6 +31,12 @@ def as_code(text: str) -> str:
     return f"{ticks}{pad}{one_line(text)}{pad}{ticks}"
 
 
+def fenced(text: str, language: str = "") -> str:
+    """A markdown code block that nothing in the text can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
 def is_legible(character: str) -> bool:
     """Beyond ASCII, many a mark is blank or passes for another, and so are a few letters."""
     if character.isascii():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from muster.git import blobs, diffs
 from muster.git.replay import Replayed, replay
-from muster.git.repository import changed_between, tip_of
+from muster.git.repository import changed_between
 from muster.git.workspace import workspace_for
 from muster.model.board import Board
 from muster.model.diff import Comment, FileDiff, PlacedComment
@@ -112,7 +112,7 @@ def _clashes(store: Store, board: Board, task: Task, work: Work) -> list[str]:
     if not (record.branch and work.base and work.content):
         return []
     space = workspace_for(store, board.scope(task), task, record)
-    top, tip = space.repository, tip_of(space.repository, space.target)
+    top, tip = space.repository, space.tip()
     if tip is None or tip == work.base:
         return []
     theirs, ours = (set(changed_between(top, work.base, one)) for one in (tip, work.content))

@@ -203,8 +203,9 @@ def _has_news(tx: Transaction, task: Task, record: Record, named: tuple[str, ...
     if not (record.in_review and handed and (handed.seal or handed.commit)):
         return False
     _claim_outputs(tx, task, record)
-    more = set(named) - set(handed.artifacts)
-    return bool(more or seals.mismatch(tx.store, tx.board, task, record))
+    more, pull = set(named) - set(handed.artifacts), stages.awaited_pull(tx.board, task)
+    others = pull and pull.head != pull.pushed
+    return bool(more or others or seals.mismatch(tx.store, tx.board, task, record))
 
 
 def _claim_outputs(tx: Transaction, task: Task, record: Record) -> None:

@@ -21,6 +21,7 @@ from muster.store.transaction import Stale, Transaction
 
 
 def follow_up(tx: Transaction, task: Task) -> None:
+    _each(tx, _done_after_all, _spared_by(tx.board, task))
     _each(tx, settle_proposal, tx.board.proposals(task))
     _release_dependents(tx, task)
     _each(tx, finish_goal, [task, *ancestors(tx.board, task)])
@@ -34,6 +35,34 @@ def _each(
         if key not in tx.board.clashes and not tx.board.is_rewound(task):
             with suppress(Stale, MusterError, OSError):
                 step(tx, task)
+
+
+def _spared_by(board: Board, task: Task) -> list[Task]:
+    """The task that this one was to revert, if it has been cancelled instead."""
+    record = board.record(task)
+    named = (one.reverts for one in (*record.earlier, record.hand_in) if one and one.reverts)
+    cancelled = task.status == ARCHIVED and not record.finished
+    found = filter(None, map(board.find, named)) if cancelled else ()
+    return [one for one in found if task in map(board.find, one.dependencies)]
+
+
+def _done_after_all(tx: Transaction, task: Task) -> None:
+    record = tx.board.record(task)
+    if (
+        record.open
+        or task.status in CLOSED
+        or not (record.finishes and record.finishes[-1].reverted)
+    ):
+        return
+    finish = replace(record.finishes[-1], reverted=False)
+    record = replace(record, finishes=record.finishes[:-1], feedback=None, returned="")
+    waits = (
+        d for d in task.depends_on if not ((t := tx.board.find(d)) and _spared_by(tx.board, t))
+    )
+    fields = {"status": DONE, "hold": None, "completed": finish.at, "depends_on": tuple(waits)}
+    detail = "its revert was cancelled"
+    task = tx.update(task, "done", detail, fields=fields, record=finished(record, finish))
+    follow_up(tx, task)
 
 
 def _release_dependents(tx: Transaction, finished: Task) -> None:

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 
-from muster.model.settings import Command
+from muster.model.settings import Command, withheld_variables
 from muster.model.task import Task
 from muster.store import run_layout as layout
 from muster.store import state_dir
@@ -30,6 +30,7 @@ def environment(store: Store, task: Task | None) -> dict[str, str]:
     )
     # Set in a git hook, these would point a worktree's git at the operator's checkout.
     private += ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+    private += withheld_variables(store.settings)
     env = {name: value for name, value in os.environ.items() if name not in private}
     env["PATH"] = os.pathsep.join([_command_folder(store), env.get("PATH", os.defpath)])
     env["MUSTER_BOARD"] = store.root

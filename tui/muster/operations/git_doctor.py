@@ -7,7 +7,7 @@ from contextlib import suppress
 from muster.git import checkout, fitness
 from muster.git.commands import git
 from muster.git.landing import was_dropped
-from muster.git.repository import current_branch, tip_of
+from muster.git.repository import current_branch, target_tip
 from muster.git.unfit import Unfit
 from muster.git.workspace import target_of, workspace_for
 from muster.git.worktree import Worktree
@@ -75,7 +75,7 @@ def _untrack(tx: Transaction) -> str:
 
 def _checkout(store: Store, scope: Scope, top: str) -> Iterator[Finding]:
     target = target_of(store, scope)
-    merges = scope.workspace == "worktree"
+    merges = scope.workspace == "worktree" and not scope.remote
     if merges and target and (obstacle := checkout.in_the_way(top, target, ())):
         yield Finding(f"a {obstacle.text}; {obstacle.advice}", warning=True)
 
@@ -118,7 +118,7 @@ def _dropped(store: Store, s: BoardState, scope: Scope, top: str) -> Iterator[Fi
     records = [(record.finished or 0, key, record.hand_in) for key, record in own]
     landed = [(when, key, one) for when, key, one in records if when and one and one.landed]
     for _, key, handed in sorted(landed, key=lambda one: one[0])[-_RECENT:]:
-        task, tip = s.board.by_key.get(key), tip_of(top, handed.target)
+        task, tip = s.board.by_key.get(key), target_tip(top, scope.remote, handed.target)
         if task and tip and was_dropped(top, handed.base or "", handed.commit or "", tip):
             advice = (
                 f"`muster diff {task.id}` has its diff, and commit {handed.commit:.10} its files"

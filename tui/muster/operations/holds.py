@@ -8,9 +8,9 @@ from muster.model.errors import MusterError, NothingToDo
 from muster.model.record import NO_RECORD, Held, HoldKind, Lease, Record
 from muster.model.task import BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import one_line, some
-from muster.operations import arguments, lifecycle, rewinds
+from muster.operations import arguments, gating, lifecycle, rewinds
 from muster.operations.perform import VerbResult
-from muster.rules import asking, goals, permissions, stages
+from muster.rules import asking, gates, goals, permissions, stages
 from muster.rules.explain import explain
 from muster.rules.readiness import why_cost_spent
 from muster.store.transaction import Transaction
@@ -150,6 +150,12 @@ def retry(tx: Transaction, task_id: str) -> VerbResult:
     refuse_if_closed(tx, task)
     _refuse_if_in_use(tx, task)
     fresh = lifecycle.fresh_counts(record)
+    if gates.is_excused(record) and not task.held:
+        fresh = gating.sent_back_all_the_same(tx, task, fresh)
+        task = tx.update(task, "retry", "", fields=lifecycle.requeue_fields(task), record=fresh)
+        return VerbResult(task, f"Sent back to its author. {lifecycle.standing(tx, task)}")
+    if fresh.in_review and fresh.hand_in:
+        fresh = replace(fresh, hand_in=replace(fresh.hand_in, refusal=None))
     unchanged = replace(fresh, counted_from=record.counted_from) == record
     if unchanged and not why_cost_spent(tx.state, task):
         raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from muster.git.unfit import Unfit
+from muster.git.unfit import Conflict, Unfit
 from muster.git.workspace import workdir_of, workspace_for
 from muster.git.worktree import Worktree
 from muster.model.comment import as_markdown
@@ -12,9 +12,9 @@ from muster.model.errors import MusterError
 from muster.model.record import HandIn, Held, HoldKind, Lease, Record
 from muster.model.settings import OPERATOR, WORKER
 from muster.model.task import BLOCKED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
-from muster.model.text import count, one_line, some
+from muster.model.text import count, one_line, some, some_paths
 from muster.operations import consequences, places, seals
-from muster.rules import goals, review, stages
+from muster.rules import gates, goals, review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.timers import OWN_STOP_GRACE
@@ -25,6 +25,12 @@ REQUEUED = {"status": TODO, **UNCLAIMED}
 NOTE_LIMIT = 2000
 _LONGEST_DELAY = 3600
 _RETURNED_WIDTH = 120
+_CONFLICT = (
+    "This work conflicts with the target branch in: {}.\n\nThe target branch is merged into "
+    "your worktree. Resolve the conflict markers in those files, keeping both sides' intent. Where "
+    "git could write none, as in a binary file, write or `touch` the version to keep. Where one "
+    "side deleted the file, `git add` keeps it and `git rm` deletes it."
+)
 
 
 def without_claim(tx: Transaction, record: Record) -> Record:
@@ -210,7 +216,17 @@ def rework(
     """Back to the author at once, for an attempt."""
     record, fields = send_back(tx, task, record, feedback, returned), requeue_fields(task)
     note = feedback if len(feedback) <= NOTE_LIMIT else f"{cause}\n…{feedback[-NOTE_LIMIT:]}"
-    spend_attempt(tx, task, record, action, cause, fields=fields, note=note, delay=False)
+    if record.hand_in and record.hand_in.reverts:  # nobody has asked for an agent
+        give_up(tx, task, record, cause, fields=fields, note=note)
+    else:
+        spend_attempt(tx, task, record, action, cause, fields=fields, note=note, delay=False)
+
+
+def rework_conflict(tx: Transaction, task: Task, record: Record, paths: tuple[str, ...]) -> None:
+    target = gates.target_name(tx.board.scope(task), record)
+    cause, feedback = Conflict(target, paths).message, _CONFLICT.format(some_paths(paths, 50))
+    returned = f"It conflicted with the target in {some_paths(paths, 3)}"
+    rework(tx, task, record, "conflict", cause, feedback=feedback, returned=returned)
 
 
 def spend_attempt(

@@ -12,7 +12,7 @@ from muster.model.task import ARCHIVED, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVI
 from muster.model.text import some
 from muster.operations import arguments, consequences, holds, lifecycle, rewinds
 from muster.operations.perform import VerbResult
-from muster.rules import goals, permissions, review
+from muster.rules import goals, permissions, remotes, review
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.readiness import why_column_full, why_dependencies_wait
@@ -43,6 +43,8 @@ def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> 
     withdrawn = [step.after.id for step in tx.steps if step.action == "withdraw"]
     dropped = f"; what it proposed is withdrawn ({some(withdrawn)})" if withdrawn else ""
     unmerged = f"; branch {record.branch} is kept, unmerged" if record.branch else ""
+    unmerged += remotes.left_open(record)
+    unmerged += "".join(f"; {one} is done again" for one in _spared(tx))
     return VerbResult(
         task, lifecycle.standing(tx, task) + (unmerged if task.status in CLOSED else "") + dropped
     )
@@ -74,6 +76,16 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
     if stuck := [one.id for one in waiting if not (task.proposed_in and one.proposed_in)]:
         message += f"; {some(stuck)} can no longer start"
     return VerbResult(archived, message)
+
+
+def _spared(tx: Transaction) -> list[str]:
+    """The tasks whose revert this has cancelled."""
+    finishes = ((step, step.record_before.finishes) for step in tx.steps if step.action == "done")
+    return [
+        step.after.id
+        for step, ones in finishes
+        if ones and ones[-1].reverted and not step.after.kind
+    ]
 
 
 def _bridge(tx: Transaction, task: Task, dropped: set[str]) -> None:

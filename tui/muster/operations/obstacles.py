@@ -11,15 +11,24 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.git import checkout
-from muster.git.repository import changed_between, current_branch, lies_in, resolve, tip_of
+from muster.git.repository import (
+    changed_between,
+    contains,
+    current_branch,
+    lies_in,
+    resolve,
+    target_tip,
+    tip_of,
+)
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
 from muster.model.task import CLOSED, REVIEW, Task
 from muster.model.text import shown_path, some_paths
 from muster.operations import places, seals
-from muster.rules import review, stages
+from muster.rules import gates, review, stages
 from muster.rules.board_state import BoardState
+from muster.rules.dependencies import awaited
 from muster.store.artifacts import Copies
 from muster.store.store import Store
 from muster.store.transaction import Transaction
@@ -37,9 +46,14 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     if not (needs_target and (repository := store.repository(settings))):
         return None
     target = places.target_for(store, settings, record)
-    if not (target and tip_of(repository, target)):
+    if not (target and (tip := target_tip(repository, settings.remote, target))):
         return places.no_target(target)
     handed = review.hand_in_of(task, record)
+    if handed.doubt and record.obstacle and record.obstacle.code == Reason.RED_TARGET:
+        trial = gates.notes_of(board, task).trial_of(tip)
+        return record.obstacle if tip == handed.doubt.commit and trial and trial.failure else None
+    if settings.remote:  # landing there needs nothing of the operator's checkout
+        return None if record.branch else _unpushed(s, task, repository, target, tip)
     if not (due and due.stage.moves_target and handed.base and handed.commit):
         return None
     if (first := s.checkout_busy(task)) and first.key != task.key:
@@ -47,6 +61,22 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     touched = changed_between(repository, handed.base, handed.commit, store.paths_in(repository))
     earlier = record.obstacle.paths if record.obstacle else ()  # a merge may follow a rename
     return checkout.in_the_way(repository, target, [*touched, *earlier]) if touched else None
+
+
+def _unpushed(s: BoardState, task: Task, top: str, target: str, tip: str) -> Obstacle | None:
+    """A dependency that landed before `remote` was set would be missing from the work's start."""
+    remote = s.board.scope(task).remote
+    for other in filter(None, map(s.board.find, awaited(s.board, task))):
+        handed = s.board.record(other).hand_in
+        landed = handed and (handed.landed or handed.commit)
+        if (
+            landed
+            and not contains(top, tip, landed)
+            and contains(top, f"refs/heads/{target}", landed)
+        ):
+            text = f"needs {other.id}, which {remote}/{target} lacks"
+            return Obstacle(Reason.NO_TARGET, text, f"`git push {remote} {target}` puts it there")
+    return None
 
 
 def unreachable(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
@@ -63,7 +93,7 @@ def unreachable(store: Store, s: BoardState, task: Task, record: Record) -> Obst
 
 
 def changed(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | None:
-    paths = seals.mismatch(store, s.board, task, record)
+    paths = [] if record.merged_on_forge else seals.mismatch(store, s.board, task, record)
     if not (paths and (handed := record.hand_in)):
         return None
     hints = []

@@ -17,6 +17,7 @@ from muster.git.repository import (
     real_branch,
     renamed_to,
     shared_folder,
+    target_tip,
     tip_of,
 )
 from muster.git.snapshot import snapshot, with_paths_from
@@ -44,14 +45,23 @@ def new_place(task: Task, now: float) -> Place:
 
 @contextmanager
 def for_work(tx: Transaction, task: Task, record: Record) -> Iterator[Record]:
-    """The record with a place. A new branch is given up again if the record cannot be saved."""
+    """The record with a place."""
     record, settings = found_again(tx, task, record), tx.board.scope(task)
     if record.branch or settings.workspace == "shared":
         yield record if record.branch else in_folder(tx, task, record)
         return
+    with on_new_branch(tx, task, record, target_of(tx.store, settings)) as placed:
+        yield placed
+
+
+@contextmanager
+def on_new_branch(
+    tx: Transaction, task: Task, record: Record, target: str | None
+) -> Iterator[Record]:
+    """The branch is given up again if the record cannot be saved."""
+    settings = tx.board.scope(task)
     repository = repository_for_worktrees(tx.store, settings)
-    target = target_of(tx.store, settings)
-    start = tip_of(repository, target)
+    start = target_tip(repository, settings.remote, target)
     if start is None:
         obstacle = no_target(target)
         raise NoPlace("no_target", f"{obstacle.text}; {obstacle.advice}")
@@ -115,7 +125,7 @@ def target_for(store: Store, settings: Scope, record: Record) -> str | None:
         own = first_release_target(repository, record.branch)
     if not (repository and own):
         return target_of(store, settings)
-    if tip_of(repository, own):
+    if target_tip(repository, settings.remote, own):
         return real_branch(repository, own)
     return renamed_to(repository, own) or real_branch(repository, settings.target_branch or own)
 
@@ -176,7 +186,8 @@ def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:
     found = [one for one in everyone if one.branch and ours.fullmatch(one.path)]
     place, branch = new_place(task, task.started or tx.now), f"muster/{key}"
     tip = tip_of(repository, branch)
-    target = tip_of(repository, target_of(tx.store, tx.board.scope(task)))
+    scope = tx.board.scope(task)
+    target = target_tip(repository, scope.remote, target_of(tx.store, scope))
     unmerged = tip and not (target and contains(repository, target, tip))
     if unmerged and not (found or any(one.branch == branch for one in everyone)):
         found = [Checkout(_worktree(tx.store, place), branch)]

@@ -13,7 +13,7 @@ from muster.model.index import CLAIMED, PROPOSED, WAITING, Selection
 from muster.model.record import HoldKind, Lease, Record, RunKind
 from muster.model.settings import WORKER
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
-from muster.operations import consequences, holds, lifecycle, mentions, seals
+from muster.operations import consequences, gating, holds, lifecycle, mentions, seals
 from muster.rules import review, stages
 from muster.rules.asking import is_handed_off
 from muster.rules.dependencies import is_done
@@ -148,6 +148,8 @@ def _reconcile_review(tx: Transaction, task: Task, record: Record) -> None:
         handed = replace(review.hand_in_of(task, record), wrote_done=True)
         detail = "`done` was written before its steps were complete"
         lifecycle.advance(tx, task, replace(record, hand_in=handed), "move", detail)
+    elif record.hand_in and record.hand_in.doubt and not record.merged_on_forge:
+        gating.settle_doubt(tx, task)
     elif not (run or task.held or record.obstacle or stages.due(tx.board, task, record)):
         lifecycle.advance(tx, task, record, "")
 

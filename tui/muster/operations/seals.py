@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from muster.git.collect import Collected, collect
 from muster.git.commands import answer, git, run_git
+from muster.git.publishing import collect_for_pull
 from muster.git.repository import changed_between, lies_in, resolve
 from muster.git.snapshot import empty_tree, snapshot, with_paths_from
 from muster.git.unfit import Unfit
@@ -32,7 +33,7 @@ _NAMED = 50  # of what is left out
 def of_worktree(store: Store, tree: Worktree, handed: HandIn) -> HandIn:
     """Raises `Unfit`."""
     space = tree.space
-    found = collect(tree, handed.artifacts)
+    found = (collect_for_pull if space.pull_refs else collect)(tree, handed.artifacts)
     try:
         artifacts.check(space.workdir, handed.artifacts)
     except artifacts.BadArtifact as error:

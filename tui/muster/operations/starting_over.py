@@ -7,7 +7,7 @@ from muster.operations import lifecycle, rewinds
 from muster.operations.clean_start import start_clean
 from muster.operations.holds import free, refuse_if_closed, refuse_if_held_by_hand, stop
 from muster.operations.perform import VerbResult, require_current_worker
-from muster.rules import permissions, stages
+from muster.rules import permissions, remotes, stages
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
@@ -21,13 +21,14 @@ def start_over(tx: Transaction, task_id: str) -> VerbResult:
     task = _startable_over(tx, task_id)
     if tx.board.record(task).run:
         raise MusterError("running", f"{task.id} has started again; `muster stop {task.id}` first")
+    left = remotes.left_open(tx.board.record(task))
     ref = start_clean(tx, task)
     task = tx.board.get(task.id)
     kept = f"its old work is kept as {ref}" if ref else ""
     if not ref and tx.board.scope(task).workspace == "shared":
         kept = "the shared folder is left as it is"
     freed = free(tx, task, lifecycle.fresh_counts(tx.board.record(task)), "retry")
-    return freed._replace(message="; ".join(filter(None, [freed.message, kept])))
+    return freed._replace(message="; ".join(filter(None, [freed.message, kept])) + left)
 
 
 def _startable_over(tx: Transaction, task_id: str) -> Task:
@@ -40,7 +41,9 @@ def _startable_over(tx: Transaction, task_id: str) -> Task:
     refuse_if_closed(tx, task)
     handed, run = record.hand_in, record.run
     if record.in_review and (
-        (handed and handed.landed) or (run and stages.stage_of(run).after_verdicts)
+        (handed and handed.landed)
+        or record.merged_on_forge
+        or (run and stages.stage_of(run).after_verdicts)
     ):
         raise MusterError("wrong_step", f"{task.id} is approved, and has landed or is landing")
     if record.lease or (run and run.kind == RunKind.TAKE):

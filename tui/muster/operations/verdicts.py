@@ -12,7 +12,7 @@ from muster.model.settings import HUMAN
 from muster.model.spelling import local_due, local_minute
 from muster.model.task import ARCHIVED, REVIEW, Task
 from muster.model.text import count, one_line, some
-from muster.operations import arguments, consequences, lifecycle, obstacles, seals
+from muster.operations import arguments, consequences, lifecycle, obstacles, pulls, seals
 from muster.operations.perform import VerbResult
 from muster.operations.rewinds import refuse_if_rewound
 from muster.rules import goals, permissions, review, stages
@@ -45,6 +45,8 @@ def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None)
     if task.held or (due and due.stage.before_verdicts):
         message = f"{task.id} cannot be approved yet: {explain(tx.state, task)}"
         raise MusterError("wrong_step", message)
+    if pull := stages.awaited_pull(tx.board, task):
+        return pulls.ask_for_merge(tx, task, record, pull)
     seat = _seat(tx, task, record)
     if said := _defer(tx, task, record, Intent(IntentVerb.APPROVE, note)):
         return said

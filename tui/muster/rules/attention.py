@@ -7,12 +7,12 @@ from zlib import crc32
 
 from muster.model.index import CLAIMED, DUE, Selection
 from muster.model.live import Request
-from muster.model.reasons import NeedKind, Why
+from muster.model.reasons import NeedKind, Reason, Why
 from muster.model.record import HoldKind, Record, RunKind
 from muster.model.settings import project_key
 from muster.model.spelling import local_due, local_minute
 from muster.model.task import CLOSED, Task
-from muster.rules import absence, asking, readiness, review, scopes
+from muster.rules import absence, asking, gates, readiness, remotes, review, scopes, stages
 from muster.rules.board_state import BoardState
 from muster.rules.goals import why_stranded
 from muster.rules.problems import problems
@@ -77,8 +77,10 @@ def needs(s: BoardState) -> list[Need]:
         key = f"silent:{agent.name}:{since}"
         found.append(Need(key, NeedKind.SILENT, text, task, agent=agent.name))
     for task in s.obstructed:
-        if not task.hold and (why := readiness.why_obstructed(s, task)):
+        why = readiness.why_obstructed(s, task)
+        if why and not task.hold and why.code != Reason.RED_TARGET:
             found.append(Need(f"{why.code}:{task.key}", NeedKind(why.code), str(why), task))
+    found += _of_landing(s)
     for task in s.rewound:
         why = readiness.why_rewound(board, task)
         found.append(Need(f"rewound:{task.key}", NeedKind.REWOUND, str(why), task))
@@ -104,6 +106,31 @@ def _requests(s: BoardState) -> list[Need]:
         for key, run in s.runs.items()
         for request in asking.requests(s.board, run)
     ]
+
+
+def _of_landing(s: BoardState) -> list[Need]:
+    """A red target, or a remote out of reach, is one need however many tasks wait for it."""
+    board, found = s.board, dict[str, Need]()
+    for task, due in s.in_review:
+        record, scope = board.record(task), board.scope(task)
+        if gates.is_excused(record) and (notes := gates.notes_of(board, task)).red:
+            key = f"red:{gates.key_of(board, task)}:{notes.red_since}"
+            text = gates.red_text(gates.target_name(scope, record), notes.red)
+            found.setdefault(key, Need(key, NeedKind.RED_TARGET, text, task))
+        elif not (due and due.stage.needs_remote and record.hand_in):
+            continue
+        elif down := remotes.why_out_of_reach(board, scope):
+            key = f"outage:{remotes.key_of(board, scope)}"
+            found.setdefault(key, Need(key, NeedKind.REMOTE, str(down), task))
+        elif refused := remotes.why_refused(task, record.hand_in):
+            key = f"refused:{task.key}"
+            found[key] = Need(key, NeedKind.REMOTE, str(refused), task)
+        elif (pull := stages.awaited_pull(board, task)) and remotes.is_up_to_the_operator(pull):
+            key = f"pull:{task.key}:{pull.head}:{bool(pull.refused)}"
+            found[key] = Need(
+                key, NeedKind.PULL_REQUEST, str(remotes.why_pull_waits(task, pull)), task
+            )
+    return list(found.values())
 
 
 def _urgent(s: BoardState) -> list[Need]:
@@ -164,6 +191,7 @@ def limits_in_the_way(s: BoardState, project: str | None = None) -> list[Why]:
     among = s.board.scopes.values() if project is None else [s.board.scope_named(project)]
     paused = [key for key in s.board.control.paused_projects if project in (None, key)]
     found += [scopes.why_folder_busy(s, scope) for scope in among]
+    found += [remotes.why_out_of_reach(s.board, scope) for scope in among]
     found += [readiness.why_no_run(s), readiness.why_no_spending(s)]
     found += [scopes.why_project_paused(s, name) for name in paused]
     found += [scopes.why_project_spent(s, scope.project) for scope in among]

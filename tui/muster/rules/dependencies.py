@@ -89,6 +89,14 @@ def unmet(board: Board, task: Task) -> list[Unmet]:
     return found
 
 
+def reverted_dependency(board: Board, task: Task) -> Task | None:
+    for other in filter(None, map(board.find, awaited(board, task))):
+        finishes = board.record(other).finishes
+        if finishes and finishes[-1].reverted and not is_met(board, other, task):
+            return other
+    return None
+
+
 def unstated(board: Board, task: Task) -> Task | None:
     """An unfinished task that this one seems to need before it starts, but does not wait for."""
     if task.status not in (BACKLOG, TODO, BLOCKED):

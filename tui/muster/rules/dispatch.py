@@ -7,12 +7,15 @@ from muster.model.reasons import Reason, Why
 from muster.model.record import RunKind
 from muster.model.settings import Agent
 from muster.model.task import Task
-from muster.rules import readiness, review
+from muster.rules import readiness, remotes, review
 from muster.rules.board_state import BoardState
+from muster.rules.dependencies import reverted_dependency
 from muster.rules.goals import why_goal_stops
 from muster.rules.queues import Queues
-from muster.rules.stages import Due, stage_of
+from muster.rules.stages import Due, label, stage_of
 from muster.rules.threads import thread_for
+
+_LONGEST_REFUSAL = 3700  # a longer one means that the clock was set back
 
 
 class Start(NamedTuple):
@@ -56,6 +59,8 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
         return paused
     if stage.after_verdicts and (stopped := why_goal_stops(s.board, task)):
         return stopped
+    if stage.needs_remote and (waiting := _why_not_land(s, task, due)):
+        return waiting
     if stage.judges:
         obstacles = [readiness.why_not_launch(s, task, one) for one in _reviewers(s, task, due)]
         return obstacles[0] if obstacles and all(obstacles) else None
@@ -64,12 +69,12 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
         stage_of(run)
         for key, run in s.runs.items()
         if board.folder(board.records[key].project) == folder
-        if stage.moves_target or not board.records[key].branch
+        if stage.one_at_a_time or not board.records[key].branch
     ]
     if stage.moves_target and (first := s.checkout_busy(task)):
         return readiness.why_obstructed(s, first)
-    if stage.moves_target and stage in under_way:
-        return Why(Reason.MERGING, f"another {stage.kind} is running")
+    if stage.one_at_a_time and stage in under_way:
+        return Why(Reason.MERGING, f"another {label(stage.kind, board.scope(task))} is running")
     if (
         board.scope(task).workspace == "shared"
         and stage.needs_quiet_folder
@@ -77,6 +82,20 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
     ):
         return Why(Reason.WORKSPACE, "workdir in use")
     return readiness.why_no_run(s)
+
+
+def _why_not_land(s: BoardState, task: Task, due: Due) -> Why | None:
+    board, record = s.board, s.board.record(task)
+    handed = review.hand_in_of(task, record)
+    if due.stage.moves_target and (pull := remotes.awaited_pull(board, task, record)):
+        return remotes.why_pull_waits(task, pull)
+    if not record.merged_on_forge and (gone := reverted_dependency(board, task)):
+        advice = f"it lands once {gone.id} is done again, or is no longer a dependency"
+        return Why(Reason.DEPENDENCY, f"builds on {gone.id}, which was reverted", advice)
+    if handed.refusal and 0 < handed.refusal.until - s.now <= _LONGEST_REFUSAL:
+        return remotes.why_refused(task, handed)
+    nothing = handed.seal and handed.seal.empty and not record.own_pull
+    return None if nothing else remotes.why_out_of_reach(board, board.scope(task))
 
 
 def used_up(s: BoardState) -> list[Task]:

@@ -81,6 +81,12 @@ def _in_review(s: BoardState, task: Task) -> Why:
         return Why(Reason.REVIEWING, running, "" if s.board.worker else _NO_WORKER)
     text = f"waits for {due.seat}'s review" if due.seat else f"waits for {step}"
     obstacle = why_stage_waits(s, task, due)
+    if obstacle and obstacle.code == Reason.PULL_REQUEST:
+        return (
+            obstacle
+            if s.board.worker
+            else obstacle._replace(advice=f"{obstacle.advice}; {_NO_WORKER}")
+        )
     if obstacle and obstacle.code != Reason.AGENT_BUSY:
         return Why(obstacle.code, f"{text}: {obstacle.text}", obstacle.advice, steady=text)
     pulled = due.seat and all(one.pulls for one in review.reviewers(s.board, due.seat, None))

@@ -78,6 +78,8 @@ def filled(board: Board, wanted: Iterable[str], author: str | None) -> list[str]
 
 def seats(board: Board, task: Task, hand_in: HandIn) -> list[str]:
     """Whose approval this work needs, in order. Only a person lets proposed tasks start."""
+    if hand_in.reverts:
+        return []
     author = board.agent(hand_in.author) if hand_in.author else None
     wanted = wanted_seats(board.scope(task), author)
     if board.proposals(task) or (hand_in.adopted and not wanted):

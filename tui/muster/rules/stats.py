@@ -40,12 +40,13 @@ class Stats(NamedTuple):
     review_wait: float | None  # median seconds from the last hand-in to its last verdict
     longest_wait: float | None  # of the work that waits in review now
     first_time_approval: float | None  # of judged tasks, the share never rejected
+    flakes: int  # runs of the gate that failed, and passed when they were repeated
 
 
 def finishes(board: Board, task: Task) -> list[Finish]:
     """Each time that it was done. Of a task that was marked by hand, only the last is known."""
     record = board.record(task)
-    found = list(record.finishes)
+    found = [one for one in record.finishes if not one.reverted]
     if is_done(board, task) and not (found and record.finished == found[-1].at):
         at = task.completed or record.finished or task.updated or task.modified
         found.append(review.finish_of(record, record.hand_in, at))
@@ -105,4 +106,5 @@ def stats(s: BoardState, among: Sequence[Task] | None = None) -> Stats:
         review_wait=median(waits) if waits else None,
         longest_wait=max(waiting, default=None),
         first_time_approval=sum(clean) / len(clean) if clean else None,
+        flakes=sum(run.flakes for record in records for run in record.runs),
     )

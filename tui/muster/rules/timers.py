@@ -43,6 +43,8 @@ def next_deadline(s: BoardState) -> float | None:
         if record.run and record.run.stop_at is not None:
             soon = s.now + 0.2
             moments.append(soon if stop_is_due(record.run, s.now) else record.run.stop_at)
+        if record.in_review and record.hand_in and record.hand_in.refusal:
+            moments.append(record.hand_in.refusal.until)
         if wait := launch_wait(record, board.settings.limits.launches_per_hour, s.now):
             moments.append(wait.until)
     for task in board.select(_TIMED):

@@ -49,6 +49,9 @@ class Runner:
             signal.signal(number, self._stop)
         with open(self.path(layout.SPEC), "rb") as file:
             self.spec: Spec = json.load(file)
+        names = (name for name in self.spec.get("withheld", ()) if name in os.environ)
+        self.withheld = {name: os.environ.pop(name) for name in names}
+        self.flaked: list[str] = []
         self.log = RunLog(folder, self.spec["log_size"])
         self.adopts_orphans = adopt_orphans()
         self.clock = AwakeClock(_tick(self.spec))
@@ -71,6 +74,7 @@ class Runner:
             elif result["ok"] and not self.finished:
                 result = self.run_step(step)
         ended = {**result, **self.of_agent, "ended": time.time(), "clean": self.adopts_orphans}
+        ended["flaked"] = self.flaked
         while True:
             try:
                 inbox.put(self.path(layout.RESULT), ended)
@@ -83,7 +87,7 @@ class Runner:
     def run_step(self, step: Step) -> StepResult:
         self.log.tail.clear()
         if not step.get("prompted"):
-            return self.run_program(step, None)
+            return self.run_command(step)
         liaison = Liaison(self.folder, self.log, step)
         while True:
             result = self.run_program(step, liaison)
@@ -95,6 +99,17 @@ class Runner:
         liaison.publish()
         inbox.remove_bell(self.folder)
         self.of_agent = liaison.facts() | {"refused": liaison.refused[:_MOST_REFUSALS]}
+        return result
+
+    def run_command(self, step: Step) -> StepResult:
+        result, failures = self.run_program(step, None), list[str]()
+        retries = step.get("retries", 0)
+        while not (result["ok"] or self.stopped) and len(failures) < retries:
+            failures.append(result["tail"])
+            self.log.add("notice", f"trying again ({len(failures)} of {retries})")
+            self.deadline = self.clock.now() + self.spec["run_time"]
+            result = self.run_program(step, None)
+        self.flaked += failures if result["ok"] else []
         return result
 
     def run_program(self, step: Step, liaison: Liaison | None) -> StepResult:
@@ -147,7 +162,7 @@ class Runner:
             self.log.add("tool", step["announce"])
             self.log.tail.clear()
             self.log.flush()
-        env = launch.prepare(self.folder, step.get("env", {}))
+        env = launch.prepare(self.folder, self.withheld if step.get("own") else step.get("env", {}))
         stdin = (None if liaison.talk.two_way else liaison.prompt_file) if liaison else os.devnull
         return Child(self.folder, launch.argv, step["cwd"], env, stdin, is_agent=bool(liaison))
 

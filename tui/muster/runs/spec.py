@@ -31,6 +31,7 @@ class Step(TypedDict):
     own: NotRequired[bool]  # one of Muster's steps, whose last line is the cause if it fails
     shielded: NotRequired[bool]  # a stop waits for it
     judges: NotRequired[bool]  # its whole answer is wanted, not just the last words
+    retries: NotRequired[int]  # how often it is run again if it fails
     always: NotRequired[bool]  # runs even after a failure, and cannot fail the run
 
 
@@ -39,6 +40,7 @@ class Spec(TypedDict):
     run_time: float
     log_size: int
     ignored: list[str]  # changes to these paths are no sign of life
+    withheld: NotRequired[list[str]]  # variables that only Muster's own steps are given
 
 
 class StepResult(TypedDict):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from muster.model.errors import MusterError
+from muster.model.pull import PullRequest
 from muster.model.record import Obstacle, Record, Run, RunOutcome, Usage
 from muster.model.seal import Seal
 from muster.model.text import printable
@@ -33,6 +34,7 @@ class Result(Struct, frozen=True):
     conversation: str | None = None
     requests_made: int = 0  # with those of the task's earlier runs
     refused: tuple[str, ...] = ()  # what the agent was not let do
+    flaked: tuple[str, ...] = ()  # the end of the gate's output, each time before it passed
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
@@ -49,6 +51,11 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     obstacle: Obstacle | None = None
     overlap: tuple[str, ...] = ()
     target_moved: bool = False
+    outage: str | None = None  # why the remote could not be reached
+    refusal: str | None = None  # why it, or the forge, did not take the work
+    not_before: float = 0  # by the forge's rate limit
+    pull: PullRequest | None = None
+    reseal: str | None = None  # why the sealed commit cannot go on its pull request
 
 
 class Line(NamedTuple):

@@ -16,6 +16,7 @@ from muster.model.settings import (
     RESERVED_NAMES,
     Settings,
     project_key,
+    scopes_of,
     team,
 )
 from muster.model.spelling import parse_duration, squash, status_named
@@ -24,7 +25,7 @@ from muster.model.text import one_line
 
 SIZE_LIMIT = 2**18
 _NESTING_LIMIT = 20
-_DURATIONS = ("retry_delay", "run_time", "silence", "lease", "absence", "answer_wait")
+_DURATIONS = ("retry_delay", "poll_every", "run_time", "silence", "lease", "absence", "answer_wait")
 _SIZES = ("free_memory", "log_size", "file_size", "memory")
 _VERBATIM = (*COMMAND_KEYS, "command", "name", "model")
 _NULLS = ("", "~", "null")
@@ -55,6 +56,7 @@ class _Reader:
             return Settings()
         settings: Settings = self.convert(root, inspect.type_info(Settings), ())
         self.check_names(settings)
+        self.check_landing(settings)
         return settings
 
     def compose(self, source: bytes) -> yaml.Node | None:
@@ -176,6 +178,8 @@ class _Reader:
             return _BOOLEANS[word]
         if isinstance(kind, inspect.IntType | inspect.FloatType):
             return self.number(text, kind, path)
+        if key == "land":
+            word = re.sub(r"[ -]", "_", word)
         if path[0] == "statuses" or key == "dispatch_from":
             word = status_named(word) or word
         if isinstance(kind, inspect.EnumType):
@@ -249,6 +253,20 @@ class _Reader:
                 if seat not in known:
                     expected = "expected human, none or an agent"
                     self.fail(where, f"{expected}, got '{seat}'; {suggest(seat, [*known, 'none'])}")
+
+    def check_landing(self, settings: Settings) -> None:
+        for scope in scopes_of(settings).values():
+            at: Path = ("projects", scope.project) if scope.project else ()
+            if scope.remote is not None and not re.fullmatch(r"\w[\w./-]*", scope.remote):
+                self.fail((*at, "remote"), "expected the name of a git remote, such as origin")
+            if scope.land == "pull_request" and scope.workspace == "worktree" and not scope.remote:
+                self.fail((*at, "land"), "pull_request needs `remote` too, such as origin")
+            if scope.forge.url and not re.fullmatch(r"https?://[^/@\s]+(/\S+){2}", scope.forge.url):
+                example = "https://git.example.com/team/shop"
+                self.fail((*at, "forge", "url"), f"expected the repository's page, as {example}")
+            if not (scope.forge.token_file or "/").startswith(("/", "~")):
+                cause = "expected a path that starts with / or ~, outside the repository"
+                self.fail((*at, "forge", "token_file"), cause)
 
 
 def _plain_spaces(found: re.Match[str]) -> str:

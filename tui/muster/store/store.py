@@ -174,6 +174,11 @@ class Store:
         """The source of the settings that the last load went by."""
         return self._source
 
+    @property
+    def settings(self) -> Settings:
+        """Those that the last load went by."""
+        return self._settings
+
     def settings_accepted(self) -> bool:
         return state_dir.accepted_settings(self.root) == (self.settings_source() or b"")
 

@@ -6,7 +6,8 @@ import sys
 import msgspec
 from msgspec.structs import replace
 
-from muster.delivery.git_steps import Job, Steps
+from muster.delivery.git_steps import Job
+from muster.delivery.merge_steps import MergeSteps
 from muster.git.collect import collect
 from muster.git.commands import answer, run_git
 from muster.git.landing import first_release_target
@@ -23,7 +24,7 @@ class _OldJob(msgspec.Struct):
     commit: str | None = None
 
 
-class _OldSteps(Steps):
+class _OldSteps(MergeSteps):
     """With no seal, `clean_up` leaves the worktree. The worker copies its artifacts first."""
 
     def open_worktree(self) -> None:

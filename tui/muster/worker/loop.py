@@ -38,6 +38,7 @@ from muster.worker.daemon import READY_VARIABLE
 from muster.worker.hand_edits import HandEdits
 from muster.worker.housekeeping import Housekeeping
 from muster.worker.lookout import Lookout
+from muster.worker.remotes import Remotes
 from muster.worker.skips import Skips
 
 _AFTER_TROUBLE = 2.0
@@ -58,6 +59,7 @@ class Worker:
         os.set_blocking(self._waker, False)
         self.supervisor = Supervisor(store, self.wake)
         self.lookout = Lookout(store, self.wake)
+        self.remotes = Remotes(store, self.wake)
         self.skips = Skips()
         self.hand_edits = HandEdits(store)
         self.watcher = Watcher(store, self._files_changed)
@@ -119,6 +121,8 @@ class Worker:
             due = [moment for moment in (pass_at, housekeeping.do_what_is_due()) if moment]
             if s and (pause := self.lookout.look_if_due(s)) is not None:
                 due.append(time.time() + pause)
+            if s and (pause := self.remotes.visit_if_due(s)) is not None:
+                due.append(time.time() + pause)
             # The clock may be set or the machine suspended, so no wait is long.
             self._sleep(min(60, max(0, min(due) - time.time())) if due else None)
 
@@ -134,6 +138,8 @@ class Worker:
 
     def _is_idle(self, s: BoardState) -> bool:
         if s.runs or self._pass_wanted or awaits_retry(s):
+            return False
+        if not self.remotes.has_had_a_last_look(s):
             return False
         self.lookout.look_now(s)
         return not self._pass_wanted
@@ -179,6 +185,7 @@ class Worker:
                 self.supervisor.end_strays({run.id for run in tx.state.runs.values()})
                 problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
+                problems += self.remotes.take_news(tx)
                 problems += reconcile(tx)
                 problems += self._look_at_disk(tx) + self._claim(tx, claimed)
                 budget.publish(tx)

@@ -14,7 +14,7 @@ from msgspec import UNSET
 from muster.agents.presets import Call, preset_named
 from muster.delivery.plan import Plan
 from muster.git.commands import run_git
-from muster.git.repository import current_branch, tip_of
+from muster.git.repository import current_branch, target_tip
 from muster.git.workspace import target_of
 from muster.model.errors import MusterError
 from muster.model.settings import COMMAND_KEYS, Command, Scope, Settings, scopes_of, team
@@ -142,7 +142,9 @@ def _check_repository(store: Store, settings: Scope) -> list[str]:
     try:
         repository = places.repository_for_worktrees(store, settings)
         target = settings.target_branch or current_branch(repository) or target_of(store, settings)
-        missing = None if tip_of(repository, target) else places.no_target(target)
+        missing = (
+            None if target_tip(repository, settings.remote, target) else places.no_target(target)
+        )
     except MusterError as error:
         return [f"workspace: {error.message}"]
     return [f"workspace: {missing.text}; {missing.advice}"] if missing else []

@@ -54,7 +54,13 @@ def commands_in(settings: Settings) -> list[tuple[str, str]]:
 
 def _commands_and_folder(settings: Settings | ProjectSettings, whose: str) -> list[tuple[str, str]]:
     stated = ((key, getattr(settings, key, None)) for key in (*COMMAND_KEYS, "workdir"))
-    return [(whose + key, as_shell(value)) for key, value in stated if value]
+    found = [(whose + key, as_shell(value)) for key, value in stated if value]
+    if settings.remote:
+        found.append((f"{whose}remote", f"git fetch and git push to {settings.remote}"))
+    if settings.forge and (settings.forge.url or settings.forge.token_file):
+        token = settings.forge.token_file or "its token"
+        found.append((f"{whose}forge", f"sends {token} to {settings.forge.url or 'the remote'}"))
+    return found
 
 
 def _is_public(variable: str) -> bool:

@@ -12,6 +12,7 @@ from muster.operations.git_doctor import examine_git
 from muster.rules.board_state import BoardState
 from muster.store.store import Store
 from muster.worker.preflight import check_protocols, check_settings
+from muster.worker.remote_checks import check_remotes
 from muster.worker.trust import read_settings
 
 
@@ -26,6 +27,7 @@ def doctor(session: Session, fix: bool) -> None:
     try:
         store.pinned, settings = read_settings(store)
         findings = check_settings(store, settings) + check_protocols(store, settings)
+        findings += check_remotes(store, settings)
     except MusterError as error:
         findings = [Finding(error.message)]
         store = session.store = Store(store.root)

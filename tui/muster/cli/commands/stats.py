@@ -37,6 +37,7 @@ def stats(session: Session, project: str | None) -> None:
             ("wait for review (median)", duration(result.review_wait)),
             ("longest wait now", duration(result.longest_wait)),
             ("approved first time", "-" if rate is None else f"{rate:.0%}"),
+            *([("gate flakes", str(result.flakes))] if result.flakes else []),
             ("cost in all", f"{result.total} over {count(result.total.runs, 'run')}"),
         ]
         return "\n\n".join([table(agents), table(days), table(summary)])
@@ -52,5 +53,6 @@ def stats(session: Session, project: str | None) -> None:
         "review_wait": result.review_wait,
         "longest_wait": result.longest_wait,
         "first_time_approval": result.first_time_approval,
+        "flakes": result.flakes,
     }
     session.say(text, data)

@@ -13,6 +13,7 @@ from muster.model.task import ARCHIVED
 from muster.model.text import one_line, span
 from muster.operations import arguments
 from muster.operations.leftovers import leftovers
+from muster.operations.upstream import distances
 from muster.rules import spend
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
@@ -106,6 +107,9 @@ def status(session: Session, project: str | None) -> None:
     agents = [_agent_json(s, agent) for agent in s.team.values()]
     needed, limits, warning = needs(s), limits_in_the_way(s, key), settings_warning(store, s)
     needed = [need for need in needed if key is None or need.concerns(key)]
+    apart = distances(store, s.board)
+    if key is not None:
+        apart = [one for one in apart if s.board.folder(one.project) == s.board.folder(key)]
     slots = s.board.settings.limits.running
 
     def text() -> str:
@@ -122,7 +126,8 @@ def status(session: Session, project: str | None) -> None:
         parts = [
             f"{s.board.name}{f' ({project})' if project else ''}: {worker_text(store, s)}\n"
             f"{len(s.runs)}/{slots} busy, cost today {today}\n"
-            + ", ".join(f"{number} {key}" for key, number in counts.items()),
+            + ", ".join(f"{number} {key}" for key, number in counts.items())
+            + "".join(f"\n{one}" for one in apart),
             warning,
             table([(a["name"], a["state"], doing(a)) for a in agents], "  ") if agents else None,
         ]
@@ -152,6 +157,7 @@ def status(session: Session, project: str | None) -> None:
         "slots": slots,
         "today": spend_json(today),
         "counts": counts,
+        "remotes": [one._asdict() for one in apart],
         "agents": agents,
         "limits": [{"code": limit.code, "why": str(limit)} for limit in limits],
         "kept": [one._asdict() for one in kept],

@@ -8,13 +8,14 @@ from muster.cli.output.tables import table
 from muster.model.board import Board
 from muster.model.comment import Comment
 from muster.model.live import Request
+from muster.model.pull import PullRequest
 from muster.model.reasons import Reason
 from muster.model.record import Record, Run, Usage, Verdict
 from muster.model.settings import as_shell
 from muster.model.spelling import local_due, local_minute, rfc3339
 from muster.model.task import CLOSED, Task
 from muster.model.text import count, exact, one_line, span
-from muster.rules import asking, goals, spend
+from muster.rules import asking, goals, remotes, spend
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import ancestors, is_done, unmet
 from muster.rules.explain import explain
@@ -53,8 +54,22 @@ def task_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
         "kind": task.kind,
         "proposed_in": _named(board, task.proposed_in),
         "next_run": (moment := task.cron and next_run(board, task, s.now)) and rfc3339(moment),
+        "pull_request": (pull := remotes.shown_pull(board.record(task))) and _pull_json(pull),
         "progress": (done := goals.progress(board, task))
         and {**done._asdict(), "cost": goals.spent_on(board, task).cost},
+    }
+
+
+def _pull_json(pull: PullRequest) -> dict[str, Any]:
+    return {
+        "number": pull.number,
+        "url": pull.url,
+        "state": pull.state,
+        "head": pull.head,
+        "checks": [{"name": one.name, "state": one.state} for one in pull.checks],
+        "approved_by": pull.approved_by,
+        "changes_asked_by": pull.changes_asked_by,
+        "ignored_comments": pull.ignored,
     }
 
 
@@ -85,6 +100,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "cached_tokens": usage.cached,
         "output_tokens": usage.output,
         "cost": usage.cost,
+        "flakes": run.flakes,
     }
 
 
@@ -217,6 +233,7 @@ def run_text(run: Run, now: float) -> str:
     facts = [run.outcome or "running", span((run.ended or now) - run.started)]
     if run.agent and (run.ended or run.usage != Usage()):
         facts.append(f"cost {spend.total([run])}")
+    facts += [count(run.flakes, "flake")] if run.flakes else []
     cause = f": {run.cause}" if run.cause else ""
     return f"{local_minute(run.started)} {who} ({', '.join(facts)}){cause}"
 
@@ -264,6 +281,8 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         "must pass": [as_shell(board.scope(task).gate) if task.status not in CLOSED else None],
         "runs": [run_text(run, s.now) for run in _runs(s, record)[-9:]],
         "cost": [(spent.runs and f"{spent} over {count(spent.runs, 'run')}") or None],
+        "pull request": _pull_text(pull) if (pull := remotes.shown_pull(record)) else (),
+        "landed as": [handed and handed.landed],
         "branch": [record.branch],
         "workdir": [_workdir(store, s, task)],
         "file": [store.path(task.path)],
@@ -289,6 +308,11 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         f"What it is part of: {purpose}" if "\n" in purpose else "",
     ]
     return "\n\n".join(filter(None, [*parts, store.body(task).strip("\n")]))
+
+
+def _pull_text(pull: PullRequest) -> list[str]:
+    checks = _capped([f"{one.name}: {one.state}" for one in pull.checks])
+    return [remotes.summary(pull), pull.url, *checks, remotes.ignored_text(pull)]
 
 
 def _request_text(request: Request, now: float) -> str:

@@ -8,17 +8,21 @@ from muster.cockpit.handlers.base import Handler, selected, targets
 from muster.cockpit.scene import Refusal, Selection, Spot
 from muster.cockpit.text import line
 from muster.cockpit.writer import Outcome
+from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR
 from muster.model.task import REVIEW, Task
 from muster.model.text import count
 from muster.operations import comments, editing, verdicts
 from muster.operations.evidence import fingerprint
 from muster.operations.perform import VerbResult
+from muster.rules import remotes
 from muster.rules.explain import explain
 from muster.rules.review import pending_comments
+from muster.rules.stages import awaited_pull
 from muster.store.transaction import Transaction
 
 _QUOTED = 4
+_MERGED = "once it has been merged, a revert takes it back"
 
 
 class Judging(Handler):
@@ -44,9 +48,19 @@ class Judging(Handler):
             raise Refusal(f"Not approved: the work of #{selected(chosen).id} was not on screen yet")
 
         def approve(tx: Transaction, task_id: str) -> VerbResult:
+            task = tx.board.get(task_id)
+            if awaited_pull(tx.board, task) and task.key not in merged:
+                raise MusterError("changed", f"{task.id} has a pull request now; look again")
             return verdicts.approve(tx, task_id, seen=seen(tx, task_id))
 
-        self.apply(tasks, approve, self._after_verdict)
+        board = chosen.scene.snapshot.board
+        merged = {task.key: pull for task in tasks if (pull := awaited_pull(board, task))}
+        if not merged:
+            self.apply(tasks, approve, self._after_verdict)
+            return
+        text = ". ".join(remotes.summary(pull) for pull in merged.values())
+        go = partial(self.apply, tasks, approve, self._after_verdict, final=_MERGED)
+        self.confirm("Merge the pull request?", text, tasks, "merge", go)
 
     def do_reject(self, chosen: Selection) -> None:
         tasks, seen = self._to_judge(chosen)

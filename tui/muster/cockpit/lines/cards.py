@@ -5,13 +5,13 @@ from typing import NamedTuple
 from textual.content import Content
 
 from muster.cockpit import ink
-from muster.cockpit.lines import plans, requests
+from muster.cockpit.lines import plans, pulls, requests
 from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.text import BLANK, age, first_that_fits, fit, joined, line, spread, wrap
 from muster.model.reasons import NeedKind, Reason
 from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.model.text import one_line
-from muster.rules import goals
+from muster.rules import goals, remotes
 from muster.rules.attention import Need
 from muster.rules.explain import explain
 from muster.rules.review import hand_in_of
@@ -28,7 +28,9 @@ _WHY_INKS = {
     ),
     **dict.fromkeys((Reason.WORKING, Reason.REVIEWING), ink.GOOD),
     **dict.fromkeys((Reason.CLOSED, Reason.STATUS), ink.MUTED),
-    Reason.PROPOSED: ink.ACCENT,
+    **dict.fromkeys((Reason.PROPOSED, Reason.PULL_REQUEST), ink.ACCENT),
+    Reason.RED_TARGET: ink.BAD,
+    Reason.REMOTE: ink.WARN,
 }
 _IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.GAVE_UP, NeedKind.TAKEN, NeedKind.SILENT)
 _UNSAID = ("done", "ready")
@@ -71,6 +73,8 @@ def standing(snapshot: Snapshot, task: Task) -> tuple[str, str]:
         return f"! {requests.heading(asked)}: {requests.gist(asked.request)}", ink.NEED
     if need and need.kind == NeedKind.URGENT:
         return f"! {urgent_note(need).plain}", ink.BAD
+    if why.code == Reason.RED_TARGET:
+        return why.text, ink.BAD
     if need:
         return f"! {need.text if need.kind in _IN_OWN_WORDS else why.text}", ink.WARN
     if snapshot.board.record(task).taken and snapshot.board.record(task).run:
@@ -126,15 +130,24 @@ def _state(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
     need = snapshot.needed.get(task.path)
     urgent = wrap(urgent_note(need), room, most=2) if need and need.kind == NeedKind.URGENT else []
     if code == Reason.WORKING:
+        pull = snapshot.board.record(task).own_pull
+        number = pulls.on_a_card(pull, room) if pull else []
         working = fit(line((f"● {owner}", ink.GOOD)), room - when.cell_length - 1)
-        return _flow(facts, frees, room) + _flow([working], when, room) + urgent
+        return _flow(facts, frees, room) + _flow([working], when, room) + urgent + number
 
     text, colour = standing(snapshot, task)
     if len(text) - 2 <= room < len(text):
         text = text.removeprefix("! ")
     counted = code == Reason.GOAL and text == str(goals.progress(snapshot.board, task))
     most = 3 if snapshot.board.proposals(task) else 2  # its words end with how many
+    most += code in (Reason.RED_TARGET, Reason.REMOTE)
     why = urgent or ([] if counted or text in _UNSAID else wrap((text, colour), room, most=most))
+    if pull := remotes.shown_pull(snapshot.board.record(task)):
+        said = urgent or code != Reason.PULL_REQUEST
+        why = [
+            *(why if said else []),
+            *pulls.on_a_card(pull, room, in_full=not said, needed=bool(need)),
+        ]
     if frees:
         why[-1:] = _flow(why[-1:], frees, room)
     facts += [line((owner, ink.MUTED))] if owner else []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from muster.cockpit import ink
-from muster.cockpit.lines import plans
+from muster.cockpit.lines import plans, pulls
 from muster.cockpit.lines.cards import standing
 from muster.cockpit.lines.facts import section
 from muster.cockpit.live.snapshot import Snapshot
@@ -16,7 +16,7 @@ from muster.model.record import GateResult, HandIn
 from muster.model.task import REVIEW, Task
 from muster.model.text import count, one_line
 from muster.operations.changes import Changes
-from muster.rules import gate_output, review
+from muster.rules import gate_output, remotes, review
 
 _GATE_LINES = 12
 _MOST_NAMED = 20
@@ -78,6 +78,8 @@ def in_full(
         rows += section("Author's note", wrap(note, room))
         rows += section("Why it is back", _why_back(snapshot, task, handed, room))
         rows += section("Gate", _gate(snapshot, task, handed, room))
+    if pull := remotes.shown_pull(snapshot.board.record(task)):
+        rows += section("Pull request", pulls.in_full(pull, room))
     rows += section("Earlier verdicts", _verdicts(snapshot, task, handed, room))
     return rows + section("Approval unblocks", _unblocks(snapshot, task, room))
 

@@ -12,7 +12,7 @@ from muster.model.record import Record, Run, RunKind, RunOutcome
 from muster.model.spelling import local_due, local_minute
 from muster.model.task import ARCHIVED, Task, id_order
 from muster.model.text import count, span
-from muster.rules import goals, spend, stages
+from muster.rules import goals, remotes, spend, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.problems import problems
@@ -21,9 +21,9 @@ from muster.store.activity import Entry
 
 _LABEL = 10
 _ACTION_INKS = {
-    **dict.fromkeys(("done", "approve", "unblock", "merge", "allow"), ink.GOOD),
-    **dict.fromkeys(("fail", "reject", "hold"), ink.BAD),
-    **dict.fromkeys(("block", "stop", "pause", "release", "deny", "take"), ink.WARN),
+    **dict.fromkeys(("done", "approve", "unblock", "merge", "allow", "green"), ink.GOOD),
+    **dict.fromkeys(("fail", "reject", "hold", "red", "revert"), ink.BAD),
+    **dict.fromkeys(("block", "stop", "pause", "release", "deny", "take", "flake"), ink.WARN),
 }
 _SIGN_INKS = {"▲": ink.WARN, "✓": ink.GOOD, **dict.fromkeys("▼↑◇", ink.ACCENT)}
 _UNNAMED = (RunKind.WORK, RunKind.TAKE, RunKind.PULLED)  # the outcome says what they are
@@ -45,6 +45,7 @@ def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
     again, done = next_run(s.board, task, s.now), goals.progress(s.board, task)
     is_late = bool(task.due and task.due < s.now and plans.due(snapshot, task))
     due = (local_due(task.due) if task.due else "") + (", OVERDUE" if is_late else "")
+    pull, landed = remotes.shown_pull(record), record.hand_in and record.hand_in.landed
     facts = [
         ("project", task.project or "", ink.PROJECT),
         ("status", task.raw_status or "unknown", ink.TEXT),
@@ -61,6 +62,8 @@ def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
         ("cost", _cost(spent), ink.TEXT),
         ("in all", _cost(goals.spent_on(s.board, task)) if done else "", ink.TEXT),
         ("limit", _against_limit(snapshot, record) if spent.runs else "", ink.TEXT),
+        ("pull", f"{remotes.summary(pull)} {pull.url}" if pull else "", ink.TEXT),
+        ("landed as", f"{landed:.12}" if landed else "", ink.CODE),
         ("branch", record.branch or "", ink.CODE),
         ("file", task.path, ink.MUTED),
     ]

@@ -23,6 +23,8 @@ _NEED_WORDS = {
     "overlap": "merge waits",
     "checkout_busy": "merge waits",
     "no_target": "no target for",
+    "remote": "landing waits",
+    "pull_request": "merge?",
 }
 _IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.URGENT)
 _SHOWN_ELSEWHERE = (
@@ -50,7 +52,27 @@ def status(scene: Scene, detail: int) -> Content:
     words = f"{number} {'needs' if number == 1 else 'need'} you" if detail else f"!{number}"
     needed = line((words, ink.URGENT if snapshot.urgent else ink.NEED if number else ink.MUTED))
     mode = line(("read-only", ink.WARN)) if scene.read_only else BLANK
-    return joined([_worker(scene, detail), busy, cost, needed, mode], "   " if detail > 2 else "  ")
+    parts = [_worker(scene, detail), busy, cost, _distance(snapshot, detail), needed, mode]
+    return joined(parts, "   " if detail > 2 else "  ")
+
+
+def _distance(snapshot: Snapshot, detail: int) -> Content:
+    """Of the project on screen, or of all together."""
+    folder = snapshot.board.folder
+    found = [
+        one
+        for one in snapshot.health.distances
+        if not snapshot.project or folder(one.project) == folder(snapshot.project)
+    ]
+    ahead, behind = sum(one.ahead for one in found), sum(one.behind for one in found)
+    if not (ahead or behind or (detail > 1 and any(one.pushes for one in found))):
+        return BLANK
+    name = f"{found[0].remote} " if detail > 1 else ""
+    counts = (
+        (f"↑{ahead}", ink.WARN if ahead else ink.MUTED),
+        (f" ↓{behind}", ink.SOFT if behind else ink.MUTED),
+    )
+    return line((name, ink.MUTED), *counts)
 
 
 def _worker(scene: Scene, detail: int) -> Content:
@@ -94,6 +116,8 @@ def needs(snapshot: Snapshot, room: int) -> Content:
 
 
 def _need(need: Need, now: float, *, titled: bool) -> Content:
+    if need.kind == NeedKind.RED_TARGET:
+        return line((need.text if titled else need.text.partition(":")[0], ink.BAD))
     if need.task is None:
         return line((_without_a_task(need), ink.WARN))
     what = one_line(need.text) if need.kind in _IN_OWN_WORDS else need.task.title

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from muster.cockpit.live.snapshot import Health, Snapshot
 from muster.model.errors import MusterError, describe
+from muster.operations.upstream import Distance, distances
+from muster.rules.remotes import pushes
 from muster.store.run_layout import LIVE
 from muster.store.store import Store
 from muster.store.watch import Watcher
@@ -23,11 +25,23 @@ class Feed:
         self.watcher = Watcher(store, self._noticed)
         self._project = ""
         self._later: threading.Timer | None = None
+        self._distances: tuple[Distance, ...] = ()
         self.latest = Snapshot(store.load(), time.time(), self._health())
 
     def _health(self) -> Health:
         there = os.path.lexists(self.store.path("muster.yml"))
-        return Health("", there, self.store.settings_accepted(), self.watcher.polling)
+        accepted = self.store.settings_accepted()
+        return Health("", there, accepted, self.watcher.polling, self._distances)
+
+    @property
+    def has_remote(self) -> bool:
+        return bool(self._distances) or any(map(pushes, self.latest.board.scopes.values()))
+
+    def look_at_git(self) -> None:
+        """No file event tells of a commit or a fetch."""
+        if (found := tuple(distances(self.store, self.latest.board))) != self._distances:
+            self._distances = found
+            self.refresh(set())
 
     def _noticed(self, changed: set[str] | None) -> None:
         """Usage may grow many times a second, and can wait. A request cannot."""

@@ -14,6 +14,7 @@ from muster.model.reasons import NeedKind
 from muster.model.record import Run, RunKind
 from muster.model.settings import Agent, project_key
 from muster.model.task import CLOSED, Task
+from muster.operations.upstream import Distance
 from muster.rules import asking, projects
 from muster.rules.attention import Need, limits_in_the_way, needs
 from muster.rules.board_state import BoardState
@@ -30,6 +31,7 @@ class Health(NamedTuple):
     has_settings: bool = False
     accepted: bool = False
     polling: bool = False
+    distances: tuple[Distance, ...] = ()  # of the target branches from their remotes
 
 
 class Member(NamedTuple):

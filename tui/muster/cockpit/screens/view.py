@@ -20,6 +20,8 @@ from muster.cockpit.text import joined, line
 from muster.cockpit.widgets.chrome import Away, Footer, Header
 from muster.cockpit.widgets.rows import FAR, Rows
 from muster.model.task import Task
+from muster.rules.gates import is_excused
+from muster.rules.stages import awaited_pull
 from muster.store.store import Store
 
 Hint = str | tuple[str, str]  # an action, perhaps with another word than its own
@@ -168,6 +170,10 @@ class View(Screen[None], inherit_bindings=False):
             or ((record.held or task.handed_off) and snapshot.held_question(task))
         ):
             return [("tell", "answer"), *own]
+        if awaited_pull(snapshot.board, task):
+            return [("approve", "merge"), *(one for one in own if one != "approve")]
+        if is_excused(record):
+            return ["gate", ("retry", "send back"), *own]
         telling = ["tell"] if snapshot.listener(task) else []
         taking = ["take"] if record.taken or (record.working and record.run) else []
         return [*own[:1], *telling, *own[1:3], *taking, *own[3:]]

@@ -1,0 +1,33 @@
+"""What a board knows of a gate, apart from any one task."""
+
+from msgspec import Struct
+
+
+class Trial(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The gate, run on a commit of the target alone."""
+
+    commit: str
+    failure: str | None = None  # the failing test, or else the cause
+
+
+class GateNotes(Struct, frozen=True, omit_defaults=True):
+    """A gate has these once it has passed."""
+
+    trials: tuple[Trial, ...] = ()  # the latest few
+    red: Trial | None = None  # the target's tip, while that fails
+    red_since: float = 0
+
+    def trial_of(self, commit: str) -> Trial | None:
+        return next((one for one in self.trials if one.commit == commit), None)
+
+
+class Doubt(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A failed gate that nobody is blamed for until the target has been tried alone."""
+
+    gate: str  # by `rules.gates.key_of`
+    commit: str  # of the target, which is to be tried
+    output: str
+    cause: str
+    merged: bool = False  # it failed on the merged result
+    in_setup: bool = False
+    excused: bool = False  # the target failed too, so the task waits for one that passes
