@@ -6,6 +6,8 @@ PACKAGE.codex := @openai/codex@0.177.3
 PACKAGE.gemini := @google/gemini-cli@0.72.0
 PACKAGE.opencode := opencode-ai@1.19.5
 BACKLOG := backlog.md@1.50.1
+CONDA.gitea := gitea=1.25.5
+CONDA.gh := gh=2.102.0
 
 .PHONY: demo test lint e2e bench soak docs screenshots snapshots check-install clean
 
@@ -22,10 +24,10 @@ lint: .venv/dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-# Needs npm, an OpenSSH server (sshd), and `unshare` and `ip` for a network with no route out.
-e2e: .venv/dev $(foreach tool,claude codex gemini opencode backlog,.tools/$(tool)/installed)
-	$(BIN)/pytest -q -m e2e tests/e2e --ignore tests/e2e/agents $(ARGS)
-	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents $(ARGS)
+# Needs npm, micromamba, sshd, and `unshare` and `ip` for a network with no route out.
+e2e: .venv/dev $(foreach tool,claude codex gemini opencode backlog gitea gh,.tools/$(tool)/installed)
+	$(BIN)/pytest -q -m e2e tests/e2e --ignore tests/e2e/agents --ignore tests/e2e/forges $(ARGS)
+	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents tests/e2e/forges $(ARGS)
 
 bench: .venv/dev .tools/backlog/installed
 	PYTHONPATH=tools $(BIN)/python -m bench $(ARGS)
@@ -62,6 +64,11 @@ clean:
 
 .tools/%/installed:
 	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts $(PACKAGE.$*)
+	@touch $@
+
+.tools/gitea/installed .tools/gh/installed: .tools/%/installed:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) -c conda-forge $(CONDA.$*)
 	@touch $@
 
 .tools/backlog/installed:

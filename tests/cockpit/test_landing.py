@@ -1,0 +1,26 @@
+from cockpit.driving import cockpit
+from repositories import WRITE, sh
+from teams import Team
+
+
+async def test_a_red_main_is_said_once_and_keys_gate_again_and_revert(project):
+    team = Team(project, WRITE, gate="test ! -e broken || { echo FAILED t.py::test_sum; false; }")
+    project.work()
+    team.pushes("touch broken")
+    project.add("Waits")
+    project.add("Waits too")
+    project.work()
+    sh(project.root, "git commit -q --allow-empty -m Mine")
+    async with cockpit(project, (80, 24)) as ui:
+        await ui.sees("↑1 ↓1")
+        await ui.type("!")
+        await ui.sees("1 of 1: #2 main is red: t.py::test_sum", "C runs the gate again")
+        await ui.type("U")
+        await ui.sees("#2 has not landed")
+        await ui.type("C")
+        await ui.sees("2: waits for gate")
+        await ui.type("lU")
+        await ui.sees("A new task takes it off the target")
+        await ui.type("It broke main\r")
+        await ui.sees("task 4 reverts it")
+    assert project.task(1)["blocked"] == "reverted: It broke main"
