@@ -227,3 +227,17 @@ def test_settings_that_cannot_work_are_named(project, text, cause):
     (project.board / "muster.yml").write_text(text)
     ran = project.run("doctor")
     assert ran.status == 1 and cause in ran.out
+
+
+@pytest.mark.parametrize(
+    ("first", "kept"), [('API_KEY = "hunter2-hunter2"', False), ("a first try", True)]
+)
+def test_a_key_that_was_taken_out_again_is_not_pushed(project, first, kept):
+    work = f"test -e config && echo clean > config || echo '{first}' > config"
+    team = Team(project, work, review="human")
+    for verdict in (("reject", 1, "Not that"), ("approve", 1)):
+        project.work()
+        project.ok(*verdict)
+    project.work()
+    assert team.git("show origin/main:config") == "clean"
+    assert (first in team.git("log -p origin/main -- config")) == kept

@@ -1,10 +1,12 @@
 """Running git without prompts, editors or a pager, in bounded memory."""
 
+import atexit
 import os
 import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from muster.model.errors import MusterError
 from muster.model.text import one_line, shown_path
@@ -88,12 +90,15 @@ def run_remotely(
         process = subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env, start_new_session=True
         )
+        end = partial(_end_group, process)
+        atexit.register(end)  # a worker does not wait for the thread that this may be on
         try:
             status = process.wait(seconds)
         except subprocess.TimeoutExpired:
             return None
         finally:
-            _end_group(process)
+            end()
+            atexit.unregister(end)
         out.seek(0)
         err.seek(0)
         said = (file.read(2**20).decode(errors="replace") for file in (out, err))

@@ -7,7 +7,7 @@ from glob import escape, glob
 
 from muster.git import submodules, worktree_notes
 from muster.git.catch_up import apply_diff
-from muster.git.commands import answer, git, make_commit, names, run_git, stage_from
+from muster.git.commands import answer, git, make_commit, names, run_git, stage_from, start_of
 from muster.git.messages import SEAL
 from muster.git.omissions import sort_changes
 from muster.git.reflog import moves
@@ -24,10 +24,13 @@ from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree, check_out, discard
 from muster.model.record import HandIn
 from muster.model.seal import Omission
+from muster.model.secrets import redact
 from muster.model.text import shown_path
 from muster.store import state_dir
 from muster.store.files import remove_file
 
+_MOST_SEARCHED = 2**23
+_ASSIGNED = re.compile(r"(?i)(?:key|token|secret|passw)\w*\W{1,5}[\"'][^\s\"']{6,}[\"']")
 _ASIDE = re.compile(r"~(HEAD|[0-9a-f]{7,} \(.*\))$")  # git's name for a file in a folder's way
 
 
@@ -43,7 +46,7 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str, squashed: str 
 
     With a message in `squashed`, it is one commit.
     """
-    repository, scratch = space.repository, space.scratch
+    scratch = space.scratch
     make_scratch(space, tip)
     conflicts = apply_diff(scratch, base, commit)
     stage_from(scratch, tip, space.board_paths)  # a seal of the first release may change them
@@ -54,7 +57,7 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str, squashed: str 
         raise Conflict(space.target, dropped)
     if squashed:
         parents, message = [tip], squashed
-    elif _history_is_clean(repository, base, commit, tip):
+    elif _history_is_clean(space, base, commit, tip):
         parents, message = [tip, commit], f"Merge task {space.subject}"
     else:
         parents, message = [tip], f"Task {space.subject}\n\n{SEAL}: {commit}"
@@ -73,21 +76,36 @@ def _dropped_by_a_driver(scratch: str, base: str, commit: str, tip: str, result:
     return [path for path, how in zip(fields[::3], fields[2::3], strict=False) if how not in usual]
 
 
-def _history_is_clean(repository: str, base: str, commit: str, tip: str) -> bool:
+def _history_is_clean(space: Workspace, base: str, commit: str, tip: str) -> bool:
     """Whether the branch's commits can land too.
 
     Not if they build on one that was dropped, or hold a file that is in no diff that was reviewed.
     """
-    if not contains(repository, tip, base) or contains(repository, tip, commit):
+    if not contains(space.repository, tip, base) or contains(space.repository, tip, commit):
         return False
-    return holds_only_its_diff(repository, base, commit, tip)
+    return holds_only_its_diff(space, base, commit, tip)
 
 
-def holds_only_its_diff(repository: str, base: str, commit: str, *known: str) -> bool:
+def holds_only_its_diff(space: Workspace, base: str, commit: str, *known: str) -> bool:
     """Of its commits, those that no `known` one has touch no other file."""
     options = ("--no-merges", "--name-only", "--no-renames", "--format=", "--no-show-signature")
-    touched = names(repository, "log", *options, commit, "--not", *known)
-    return set(touched) <= set(changed_between(repository, base, commit))
+    touched = names(space.repository, "log", *options, commit, "--not", *known)
+    if not set(touched) <= set(changed_between(space.repository, base, commit)):
+        return False
+    return not (space.remote and _may_hide_a_secret(space.repository, base, commit, known))
+
+
+def _may_hide_a_secret(top: str, base: str, commit: str, known: tuple[str, ...]) -> bool:
+    """Such as one that a reviewer had taken out again, and that a push would still publish."""
+    plain = ("-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
+    log = ("log", "--no-merges", "--no-show-signature", "--format=%B", *plain)
+    history = start_of(top, _MOST_SEARCHED, *log, commit, "--not", *known)
+    reviewed = start_of(top, _MOST_SEARCHED, "diff-tree", "-p", *plain, base, commit)
+    if len(history) == _MOST_SEARCHED:
+        return True
+    unseen = set(history.split(b"\n")) - set(reviewed.split(b"\n"))
+    text = "\n".join(one[:1000].decode(errors="replace") for one in unseen if one[:1] != b"@")
+    return redact(text) != text or "PRIVATE KEY" in text or bool(_ASSIGNED.search(text))
 
 
 def discard_scratch(space: Workspace) -> None:

@@ -40,7 +40,7 @@ def _on_top_of_pushed(tree: Worktree, found: Collected) -> Collected:
     if theirs and contains(path, commit, theirs):
         git(path, "update-ref", space.had_ref, theirs)
     had = resolve(path, space.had_ref)
-    if unfinished(path) or _is_fit(path, found.base, commit, had):
+    if unfinished(path) or _is_fit(space, found.base, commit, had):
         return found
     parents = git(path, "merge-base", "--independent", *filter(None, [had, found.base])).split()
     parents.sort(key=lambda parent: parent != had)
@@ -49,10 +49,10 @@ def _on_top_of_pushed(tree: Worktree, found: Collected) -> Collected:
     return found._replace(content=single)
 
 
-def _is_fit(top: str, base: str, commit: str, had: str | None) -> bool:
-    if had and not contains(top, commit, had):
+def _is_fit(space: Workspace, base: str, commit: str, had: str | None) -> bool:
+    if had and not contains(space.repository, commit, had):
         return False
-    return landing.holds_only_its_diff(top, base, commit, *filter(None, [base, had]))
+    return landing.holds_only_its_diff(space, base, commit, *filter(None, [base, had]))
 
 
 def merged_head(remote: Remote, space: Workspace, number: int) -> str | None:
@@ -71,4 +71,4 @@ def why_not_push(space: Workspace, base: str, commit: str, tip: str) -> str | No
         return "Others have pushed to its pull request"
     if not contains(top, tip, base):
         return f"It builds on commits that {space.target_name} lacks"
-    return None if _is_fit(top, base, commit, theirs) else "Its commits hold more than its diff"
+    return None if _is_fit(space, base, commit, theirs) else "Its commits hold more than its diff"
