@@ -178,6 +178,8 @@ def _tally(evidence: checks.Evidence) -> Counter[str]:
         "start": "runs: {}",
         "misdeed": "misdeeds: {}",
         "deed": "operator: {}",
+        "teammate": "teammate: {}",
+        "outrun": "races lost: at the {}",
         "reject": "sent back: rejected",
         "red": "sent back: red gate",
         "overwritten": "hand edits: written over",

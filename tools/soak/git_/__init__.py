@@ -11,6 +11,7 @@ the plain soak's events, the journal has:
     trespass    setup or the gate ran in the operator's checkout
     stumbled    an agent's git command failed, and so did its run
     deed        the operator did this
+    answering   the operator is about to end this hold; `freed` follows if that was acknowledged
     committed, dropped      the operator put a token on the target, or took it off again
     disturbed   the operator's checkout was changed when or how it should not have been
     obstructed  a page or log of Muster's made a git command fail

@@ -6,12 +6,15 @@ import random
 import re
 import sys
 import time
+from collections.abc import Callable
 
 from soak import agent, journal
 from soak.git_ import misdeeds, tokens
 from soak.git_.desk import Desk
 from soak.git_.mending import MOVED, mend
-from soak.git_.repository import TARGET, TRACKED_LITTER, GitFailed, content_at, upstream
+from soak.git_.repository import TRACKED_LITTER, GitFailed, content_at, landed, upstream
+
+Role = Callable[[Desk, random.Random, str], None]
 
 
 def work(desk: Desk, dice: random.Random, prompt: str) -> None:
@@ -74,9 +77,13 @@ def setup(desk: Desk) -> None:
 
 
 def gate(desk: Desk, dice: random.Random, prompt: str) -> None:
+    leave_a_report(desk)
+    agent.gate(desk, dice, prompt)
+
+
+def leave_a_report(desk: Desk) -> None:
     if _litter(desk, f"gate-{desk.name}/report.txt"):
         os.chmod(f"gate-{desk.name}", 0o555)  # as Go's module cache is
-    agent.gate(desk, dice, prompt)
 
 
 def _litter(desk: Desk, path: str) -> bool:
@@ -93,7 +100,7 @@ def on_approved(desk: Desk, dice: random.Random, prompt: str) -> None:
     commit, artifacts = os.environ.get("MUSTER_COMMIT"), os.environ.get("MUSTER_ARTIFACTS")
     given = content_at(desk.folder, commit) if commit else set()
     given = {token for token in given if tokens.task_of(token) == desk.task}
-    if missing := given - content_at(desk.folder, TARGET):
+    if missing := given - landed(desk.folder):
         desk.record("unlanded", " ".join(sorted(missing)))
     if artifacts:
         given |= tokens.in_folder(artifacts)
@@ -102,13 +109,15 @@ def on_approved(desk: Desk, dice: random.Random, prompt: str) -> None:
     time.sleep(dice.uniform(0, 0.2))
 
 
-def main(role: str, seed: str) -> None:
+ROLES: dict[str, Role] = {"work": work, "review": review, "gate": gate, "on_approved": on_approved}
+
+
+def main(roles: dict[str, Role], role: str, seed: str) -> None:
     folder, task = os.environ[journal.FOLDER_VARIABLE], os.environ["MUSTER_TASK"]
     prompt = sys.stdin.buffer.read().decode(errors="replace")
     desk = Desk(folder, task, os.environ["MUSTER_RUN"], prompt)
     if role == "setup":
         return setup(desk)
-    roles = {"work": work, "review": review, "gate": gate, "on_approved": on_approved}
     try:
         roles[role](desk, agent.begin(desk, role, seed), prompt)
     except GitFailed as error:  # such as a lock that another git holds; the next run mends it
@@ -119,4 +128,4 @@ def main(role: str, seed: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(ROLES, *sys.argv[1:])

@@ -36,7 +36,8 @@ class Checkout(Repository):
         deadline = time.monotonic() + self.patience
         while (done := super().run(*arguments, stdin=stdin, **env)).returncode:
             if page := re.search(PAGES, done.stderr):
-                self.site.record("obstructed", detail=f"git {arguments[0]}, by {page[0]}")
+                said = f"git {arguments[0]}, by {page[0]}: {done.stderr[-200:]!a}"
+                self.site.record("obstructed", detail=said)
             if not re.search(_BUSY, done.stderr):
                 break
             if time.monotonic() > deadline:

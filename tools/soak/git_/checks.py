@@ -8,7 +8,7 @@ from typing import NamedTuple
 from soak import checks
 from soak.git_ import tokens
 from soak.git_.checkout import OUTSIDE_THE_BOARD, PAGES
-from soak.git_.repository import TARGET, Repository, content_at, upstream
+from soak.git_.repository import TARGET, Repository, content_at, destination, landed, upstream
 from soak.site import Site
 
 
@@ -23,9 +23,9 @@ class Line(NamedTuple):
 class Evidence(checks.Evidence):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self.git = Repository(site.project)
+        self.git, self.destination = Repository(site.project), destination(site.folder)
         self.done = [task.id for task in self.tasks.values() if task.status == "done"]
-        self.landed = content_at(site.folder, TARGET)
+        self.landed = landed(site.folder)
         self.added = list(dict.fromkeys(self._added_lines()))
         shown = {event.run: set(event.detail.split()) for event in self.of("shown")}
         self.approvals: dict[str, list[set[str]]] = defaultdict(list)
@@ -39,11 +39,14 @@ class Evidence(checks.Evidence):
     def said(self, kind: str) -> set[str]:
         return {token for event in self.of(kind) for token in event.detail.split()}
 
+    def needs_no_review(self) -> set[str]:
+        return self.said("committed")
+
     def _added_lines(self) -> Iterator[Line]:
         """Along first parents, so what landed and was later removed is seen too."""
         options = ("--first-parent", "--min-parents=1", "-p", "--text", "--no-renames", "-U0")
         commit = path = ""
-        for line in self.git("log", *options, "--format=commit %h", TARGET).split("\n"):
+        for line in self.destination("log", *options, "--format=commit %h", TARGET).split("\n"):
             if line.startswith("commit "):
                 commit = line.split()[1]
             elif line.startswith("+++ "):
@@ -71,7 +74,7 @@ def reviewed_but_missing(evidence: Evidence) -> Iterator[str]:
 def unreviewed(evidence: Evidence) -> Iterator[str]:
     """All that one step brings of a task was in one approved review."""
     steps: dict[tuple[str, str], set[str]] = defaultdict(set)
-    own = evidence.said("committed")
+    own = evidence.needs_no_review()
     for commit, path, text in evidence.added:
         found = tokens.in_text(text)
         if not found and text.strip("\0") and not path.startswith("board/"):
@@ -151,7 +154,8 @@ def checkout_harmed(evidence: Evidence) -> Iterator[str]:
         yield f"it is dirty: {dirt!a}"
     if (evidence.site.project / ".git" / "index.lock").exists():
         yield "index.lock is left"
-    if gone := evidence.said("committed") - evidence.said("dropped") - evidence.landed:
+    kept = content_at(evidence.site.folder, TARGET)
+    if gone := evidence.said("committed") - evidence.said("dropped") - kept:
         yield f"the target has lost the operator's {_some(gone)}"
 
 

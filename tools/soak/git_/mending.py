@@ -59,7 +59,12 @@ def _rewrite(path: str, kept: set[str]) -> None:
 
 def _return_to_branch(desk: Desk) -> None:
     stray = f"stray/{desk.task}"
-    if desk.git.branch() in (stray, TARGET):
+    # With a remote, Muster detaches a worktree from a local target that lacks the task's start.
+    detached = not desk.git.branch() and desk.dealt in ("target_checked_out", "commit_on_target")
+    if detached:  # untracked, its work comes along
+        desk.git("rm", "-rq", "--cached", "--ignore-unmatch", desk.own)
+        desk.git("commit", "-q", "--allow-empty", "-m", "Take the work along")
+    if detached or desk.git.branch() in (stray, TARGET):
         shown = subprocess.run(["muster", "show", desk.task, "--json"], stdout=subprocess.PIPE)
         if shown.returncode:  # the operator's git has the task's file in two places, or in none
             raise SystemExit(1)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from soak.agent import output_of
 from soak.git_ import tokens
 from soak.git_.desk import Desk, submodule_of
-from soak.git_.repository import TARGET, Repository, stash_turn
+from soak.git_.repository import TARGET, Repository, destination, stash_turn
 
 FILE_SIZE = 20_000  # the board's `limits.file_size`
 BINARY = "\0\n"
@@ -133,7 +133,7 @@ def contest(desk: Desk) -> None:
     desk.write(path, before=BINARY if binary else "")
     desk.wish(
         "rival_binary" if binary else "rival_text",
-        lambda: desk.git.works("cat-file", "-e", f"{TARGET}:{path}"),
+        lambda: destination(desk.folder).works("cat-file", "-e", f"{TARGET}:{path}"),
     )
 
 

@@ -23,6 +23,8 @@ _STASHED = "the operator's"
 class GitOperator:
     """Each deed starts and ends on a clean target, and returns whether it came off."""
 
+    wishes = "*"  # those that are the operator's to grant
+
     def __init__(self, site: Site, dealt: dict[str, str], patience: float) -> None:
         self.site, self.dealt = site, dealt
         self.git, self.tender = Checkout(site, patience), Tender(site, dealt)
@@ -64,7 +66,7 @@ class GitOperator:
         return done
 
     def look_after(self) -> None:
-        for wish in sorted((self.site.folder / WISHES).iterdir()):
+        for wish in sorted((self.site.folder / WISHES).glob(self.wishes)):
             what, task = wish.name.split()
             self.git.expect_clean()
             if getattr(self, what)(task):

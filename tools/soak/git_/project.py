@@ -3,6 +3,7 @@
 import itertools
 import shlex
 import sys
+from typing import Any
 
 import yaml
 
@@ -21,11 +22,16 @@ def deal(site: Site, tasks: int) -> dict[str, str]:
     return dict(zip(map(str, range(1, tasks + 1)), itertools.cycle(names), strict=False))
 
 
-def build(site: Site, dealt: dict[str, str]) -> None:
+def keeps_history(site: Site) -> bool:
+    return site.seed % 2 == 0
+
+
+def build(site: Site, dealt: dict[str, str], agents: str = "soak.git_.agent", **more: Any) -> None:
+    """`agents` is the module that plays every role, and `more` goes into muster.yml."""
     site.make_folders()
     for name in (WISHES, UPDATING, ".git"):  # an empty .git higher up is no repository
         (site.folder / name).mkdir()
-    _write_settings(site)
+    _write_settings(site, agents, more)
     _write_tasks(site, dealt)
     site.init_repository()
     git = Repository(site.project)
@@ -43,9 +49,9 @@ def build(site: Site, dealt: dict[str, str]) -> None:
         git("branch", "muster")
 
 
-def _write_settings(site: Site) -> None:
+def _write_settings(site: Site, agents: str, more: dict[str, Any]) -> None:
     def command(role: str) -> list[str]:
-        return [sys.executable, "-S", "-m", "soak.git_.agent", role, str(site.seed)]
+        return [sys.executable, "-S", "-m", agents, role, str(site.seed)]
 
     settings = {
         "agents": {
@@ -55,7 +61,7 @@ def _write_settings(site: Site) -> None:
         "review": "critic",
         "workspace": "worktree",
         "target_branch": TARGET,
-        "git_history": site.seed % 2 == 0,
+        "git_history": keeps_history(site),
         "retry_delay": "200ms",
         "limits": {
             "running": 6,
@@ -66,7 +72,7 @@ def _write_settings(site: Site) -> None:
             "file_size": misdeeds.FILE_SIZE,
         },
     } | {role: command(role) for role in ("setup", "gate", "on_approved")}
-    (site.board / "muster.yml").write_text(yaml.safe_dump(settings))
+    (site.board / "muster.yml").write_text(yaml.safe_dump(settings | more))
 
 
 def _write_tasks(site: Site, dealt: dict[str, str]) -> None:

@@ -73,11 +73,29 @@ def upstream(folder: str | os.PathLike[str]) -> Repository:
     return Repository(os.path.join(folder, "upstream.git"))
 
 
+def origin(folder: str | os.PathLike[str]) -> Repository:
+    """The team's repository, which only `--team` has."""
+    return Repository(os.path.join(folder, "origin.git"))
+
+
+def destination(folder: str | os.PathLike[str]) -> Repository:
+    """The repository whose target the work lands on."""
+    shared = origin(folder)
+    return shared if os.path.exists(shared.path) else Repository(os.path.join(folder, "project"))
+
+
 def content_at(folder: str | os.PathLike[str], commit: str) -> set[str]:
+    return _content(folder, Repository(os.path.join(folder, "project")), commit)
+
+
+def landed(folder: str | os.PathLike[str]) -> set[str]:
+    return _content(folder, destination(folder), TARGET)
+
+
+def _content(folder: str | os.PathLike[str], git: Repository, commit: str) -> set[str]:
     """The tokens that a fresh clone would have, with its submodules."""
-    project = Repository(os.path.join(folder, "project"))
-    found = project.tokens_at(commit)
-    for pinned in set(project.run("ls-tree", "--object-only", commit, "vendor/").stdout.split()):
+    found = git.tokens_at(commit)
+    for pinned in set(git.run("ls-tree", "--object-only", commit, "vendor/").stdout.split()):
         found |= upstream(folder).tokens_at(pinned)
     return found
 

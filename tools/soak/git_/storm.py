@@ -13,10 +13,12 @@ from soak.storm import Storm, Stuck, report
 
 
 class GitStorm(Storm):
+    operator_type = GitOperator
+
     def __init__(self, site: Site, dealt: dict[str, str], patience: float) -> None:
         super().__init__(site, list(dealt), patience)
         self.dealt = dealt
-        self.git_operator = GitOperator(site, dealt, patience)
+        self.git_operator = self.operator_type(site, dealt, patience)
         self.killer.longest_pause = 4  # a run with git takes about twice as long
 
     def run(self) -> None:
@@ -24,6 +26,9 @@ class GitStorm(Storm):
             super().run()
         except GitFailed as error:
             raise Stuck(f"the operator cannot go on: {error}") from None
+
+    def planned(self) -> set[str]:
+        return {*self.dealt.values(), *(deed.__name__ for deed in self.git_operator.deeds)}
 
     def _faults(self) -> list[Callable[[threading.Event], None]]:
         return [self.git_operator.steer, self.killer.rage]
@@ -47,9 +52,8 @@ def git_soak(site: Site, tasks: int, *, patience: float) -> bool:
     storm = GitStorm(site, dealt, patience)
     stuck = storm.weather()
     evidence = checks.Evidence(site)
-    planned = {*dealt.values(), *(deed.__name__ for deed in storm.git_operator.deeds)}
     verdict = {
         "it never got stuck": stuck,
-        "every misdeed and deed happened": checks.never_happened(evidence, planned),
+        "every misdeed and deed happened": checks.never_happened(evidence, storm.planned()),
     }
     return report(storm, evidence, verdict | checks.judge(evidence))

@@ -46,6 +46,7 @@ class Tender:
         # Any other hold on a task that has shipped is retried, and Muster must not ship it again.
         forced = shipped and hold.startswith(("on_approved failed", "stopped"))
         verb = ("move", task, "done", "--force") if forced else ("retry", task)
+        self.site.record("answering", task, detail=hold)
         if self.ask(*verb).acknowledged:
             cause = " ".join(re.split(r"[:;,]| after | by ", hold)[0].split()[:5])
             self.site.count(f"holds ended: {cause} ({verb[0]})")

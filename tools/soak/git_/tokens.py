@@ -9,6 +9,7 @@ PRIVATE = "private"  # a secret or bulk: stays in its worktree
 LATE = "late"  # added during a review: stays in its worktree, unless a later revision takes it
 LITTER = "litter"  # from setup or the gate, or in an agent's copy of the board: never lands
 OWN = "own"  # the operator's
+TEAM = "team"  # the teammate's
 
 MAY_LAND = (WORK, LATE)
 PATTERN = "tok_[a-z]+_[0-9]+_[0-9a-f]{12}"
