@@ -61,6 +61,10 @@ class MockGitHub:
             (r"GET /pulls/\d+/reviews", listing(self.reviews)),
             (r"GET /pulls/\d+/comments", listing(self.line_comments)),
             (r"GET /issues/\d+/comments", listing(self.comments)),
+            (
+                r"POST /issues/\d+/comments",
+                lambda body, **_: (201, self.comment("bot", body["body"])),
+            ),
             (r"GET /commits/(\w+)/statuses", lambda sha, **_: (200, self.statuses.get(sha, []))),
             (r"GET /commits/(\w+)/check-runs", self._check_runs),
             (r"GET /check-runs/\d+/annotations", listing([_ANNOTATION])),
@@ -89,7 +93,9 @@ class MockGitHub:
         number = len(self.pulls) + 1
         url = f"https://{HOST}/team/shop/pull/{number}"
         facts = {"number": number, "id": next(self.ids), "state": "open", "html_url": url}
-        self.pulls.append(body | facts | {"head": {"ref": body["head"]}, "merged_at": None})
+        self.pulls.append(
+            body | facts | {"head": {"ref": body["head"]}, "base": {"ref": body["base"]}}
+        )
         return 201, self.pull(number)
 
     def edit(self, number, body, **_):
@@ -106,10 +112,11 @@ class MockGitHub:
         message.write_text(
             f"{body.get('commit_title', 'Merged')}\n\n{body.get('commit_message', '')}"
         )
-        tree = self.git(f"merge-tree --write-tree main {head}")
+        base = pull["base"]["ref"]
+        tree = self.git(f"merge-tree --write-tree {base} {head}")
         second = f"-p {head}" if body["merge_method"] == "merge" else ""
-        commit = self.git(f"commit-tree -p main {second} -F message {tree}")
-        self.git(f"update-ref refs/heads/main {commit}")
+        commit = self.git(f"commit-tree -p {base} {second} -F message {tree}")
+        self.git(f"update-ref refs/heads/{base} {commit}")
         pull.update(state="closed", merged_at="2027-01-01T00:00:00Z", merge_commit_sha=commit)
         return 200, {"sha": commit, "merged": True}
 
@@ -143,7 +150,7 @@ class MockGitHub:
                 self.line_comments.append(
                     signed | where | facts | {"diff_hunk": patch[patch.index("@@") :]}
                 )
-            self.reviews.append(signed | review)
+            self.reviews.append(signed | review | {"commit_id": self.pull(1)["head"]["sha"]})
 
     def status(self, sha, name, state, said=""):
         status = {"id": next(self.ids), "context": name, "state": state, "description": said}
@@ -154,6 +161,12 @@ class MockGitHub:
 
     def set_state(self, state):
         self.answer("PATCH", "/pulls/1", {}, {"state": state})
+
+    def retarget(self, branch):
+        self.pulls[0]["base"] = {"ref": branch}
+
+    def said(self):
+        return [one["body"] for one in self.comments]
 
     def require_an_approval(self):
         self.refusal = "At least 1 approving review is required by reviewers with write access."

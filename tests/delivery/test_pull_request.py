@@ -60,7 +60,7 @@ async def test_from_a_comment_to_a_merge_in_the_cockpit(project, team):
         await ui.sees("Merge the pull request?")
         assert why(project) == "pull_request"
         await ui.type("y")
-        await ui.sees("Merging pull request #1")
+        await ui.sees("Approved the merge of pull request #1")
     wait_for(lambda: project.status(1) == "done")  # the cockpit has started a worker
     assert team.git("show origin/main:file") == "more\nmore"
     assert runs(project) == [*["work", "gate", "publish"] * 2, "merge", "merge"]

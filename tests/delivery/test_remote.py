@@ -192,6 +192,7 @@ def test_a_task_does_not_start_without_a_dependency_that_was_never_pushed(projec
     )
     project.work()
     assert "needs 1, which origin/main lacks" in project.task(2)["why"]
+    assert "only in your own main" in project.refused("revert", 1)["error"]
     project.git("push", "-q")
     project.work()
     assert team.files() == ["file-1", "file-2", "shared.txt"]
@@ -241,3 +242,63 @@ def test_a_key_that_was_taken_out_again_is_not_pushed(project, first, kept):
     project.work()
     assert team.git("show origin/main:config") == "clean"
     assert (first in team.git("log -p origin/main -- config")) == kept
+
+
+def test_a_squashed_commit_keeps_the_first_note_beside_the_last(project):
+    note = "test -e file-1 && note='Rounded it' || note='Adds discounts'"
+    work = f'{note}; echo $note >> file-1; muster submit 1 --note "$note"'
+    repository(project, work, land="squash", review="human")
+    for verdict in (("reject", 1, "Round it"), ("approve", 1)):
+        project.work()
+        project.ok(*verdict)
+    project.work()
+    body = project.git("log", "-1", "--format=%b")
+    assert body.startswith("Adds discounts\n\nRevision 2: Rounded it\n\nMuster-Task: 1")
+
+
+def test_no_empty_commit_is_pushed_for_what_a_teammate_has_done_already(project):
+    team = Team(project, land="squash", review="human")
+    project.work()
+    theirs = team.pushes("echo 1 > file-1")
+    project.ok("approve", 1)
+    project.work()
+    assert (project.status(1), team.git("rev-parse origin/main")) == ("done", theirs)
+    assert project.refused("revert", 1, status=3)["code"] == "nothing_to_do"
+
+
+def test_your_commits_stay_at_home_though_the_agent_merges_your_branch(project):
+    team = Team(project, f"git merge -q main && {WRITE}")
+    sh(project.root, "touch mine && git add mine && git commit -qm Mine")
+    project.work()
+    assert (team.files(), team.git("log origin/main -- mine")) == (["file-1", "shared.txt"], "")
+
+
+def test_a_task_follows_target_branch_once_its_own_is_gone_from_the_remote(project):
+    team = Team(project, review="human")
+    project.work()
+    sh(team.origin, "git branch -m main trunk")
+    project.ok("approve", 1)
+    project.work()
+    assert "origin has no branch main" in project.task(1)["why"]
+    with open(project.board / "muster.yml", "a") as file:
+        file.write("target_branch: trunk\n")
+    project.ok("retry", 1)
+    project.start_worker()
+    wait_for(lambda: project.status(1) == "done")
+    assert "file-1" in team.files("trunk")
+
+
+def test_a_hook_that_fails_is_named_and_a_push_that_outruns_a_cancel_is_logged(project):
+    team = Team(project, retry_delay="10m")
+    hook = project.root / ".git/hooks/pre-push"
+    hook.write_text("#!/bin/sh\necho 2 lint errors\nexit 1\n")
+    hook.chmod(0o755)
+    project.work()
+    assert "your pre-push hook failed: 2 lint errors" in project.task(1)["why"]
+    hook.write_text("#!/bin/sh\nrm $0\nmuster archive 1\n")
+    project.ok("retry", 1)
+    project.work()
+    assert team.git("rev-parse origin/main") in logged(project, "merge")[0]
+    project.ok("revert", 1)
+    project.work()
+    assert team.files() == ["shared.txt"]

@@ -23,6 +23,7 @@ def no_tokens(monkeypatch):
         ("git@github.com:team/shop.git", "https://github.com"),
         ("ssh://git@ssh.github.com:443/team/shop.git", "https://github.com"),
         ("https://me:s3cret@GitHub.com/team/shop/", "https://github.com"),
+        ("http://me:s3cret@git.example:3000/team/shop", "http://git.example:3000"),
         ("ssh://git@git.example:2222/team/shop", "https://git.example"),
         ("http://git.example:3000/gitea/team/shop.git", "http://git.example:3000/gitea"),
     ],

@@ -43,7 +43,7 @@ LEVEL = Warn
 """
 _SCOPES = {
     "owner": "all",
-    "bot": "write:repository,read:issue",  # as the manual says
+    "bot": "write:repository,write:issue",  # as the manual says
     "mate": "write:repository,write:issue",
     "stranger": "write:repository,write:issue",
 }
@@ -93,7 +93,8 @@ class Repository:
         events = {"approve": "APPROVED", "changes": "REQUEST_CHANGES", "draft": "PENDING"}
         comments = [{"path": path, "new_position": n, "body": said} for path, n, said in lines]
         review = {"event": events.get(verdict, "COMMENT"), "body": text, "comments": comments}
-        self.call(by, "POST", "/pulls/1/reviews", review)
+        head = self.call(by, "GET", "/pulls/1")["head"]["sha"]
+        self.call(by, "POST", "/pulls/1/reviews", review | {"commit_id": head})
 
     def status(self, sha, name, state, said=""):
         status = {"context": name, "state": state, "description": said}
@@ -109,6 +110,12 @@ class Repository:
 
     def set_state(self, state):
         self.call("mate", "PATCH", "/pulls/1", {"state": state})
+
+    def retarget(self, branch):
+        self.call("mate", "PATCH", "/pulls/1", {"base": branch})
+
+    def said(self):
+        return [one["body"] for one in self.call("mate", "GET", "/issues/1/comments")]
 
     def require_an_approval(self):
         rule = {"rule_name": "main", "required_approvals": 1}

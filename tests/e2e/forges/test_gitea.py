@@ -1,6 +1,7 @@
 import pytest
 
 from e2e.forges.test_pull_requests import opened, prompt
+from support import wait_for
 from teams import runs
 
 pytestmark = pytest.mark.e2e
@@ -47,3 +48,22 @@ def test_a_protected_main_refuses_a_push_in_words(project, on_gitea):
     project.work()
     said = project.task(1)["why"]
     assert "protected branch main" in said and team.hub.gitea.tokens["mate"] not in said
+
+
+def test_another_repositorys_request_of_the_same_number_finishes_nothing(project, on_gitea, gitea):
+    team = on_gitea()
+    opened(project, team)
+    other = gitea.new_repository()
+    team.git(
+        f"commit -q --allow-empty -m Other && git push -q {other.mates_url} "
+        "origin/main:refs/heads/main HEAD:refs/heads/other"
+    )
+    wait_for(lambda: not other.call("mate", "GET", "")["empty"])
+    other.call("mate", "POST", "/pulls", {"head": "other", "base": "main", "title": "Other"})
+    other.merge("merge")
+    project.git("remote", "set-url", "origin", other.url)
+    project.work()
+    assert "is not this task's pull request" in project.task(1)["why"]
+    project.ok("retry", 1)
+    project.work()
+    assert [one["title"] for one in other.all_pulls()] == ["Other", "Task 1"]

@@ -110,7 +110,7 @@ def test_a_push_just_before_the_merge_is_not_merged(project, on_github):
     project.ok("approve", 1)
     project.work()
     assert ("PUT", "/pulls/1/merge", 409) in team.hub.requests
-    assert team.files() == ["shared.txt"] and "has others' commits" in project.task(1)["why"]
+    assert team.files() == ["shared.txt"] and "changed by others" in project.task(1)["why"]
 
 
 def test_a_login_that_has_lapsed_is_named(project, on_github, monkeypatch):

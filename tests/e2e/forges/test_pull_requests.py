@@ -36,16 +36,17 @@ def test_it_opens_after_the_reviews_and_approving_again_merges_the_reviewed_comm
 
     team.hub.status(commit, "ci", "pending")
     project.work()
-    assert "PR #1: 0 of 1 check passed, no reviews" in project.task(1)["why"] and not needs(project)
+    assert "PR #1: 1 check pending, no reviews" in project.task(1)["why"] and not needs(project)
     team.hub.status(commit, "ci", "success")
     team.hub.review("mate", "approve", "Fine by me", [("file-1", 1, "A nit")])
     team.hub.comment("mate", "LGTM, thanks! :tada:")
     project.work()
-    assert "PR #1: checks passed, approved by mate" in needs(project)[0][1]
+    assert "PR #1: 3 comments, checks passed, approved by mate" in needs(project)[0][1]
+    assert "mate on file-1:1: A nit" in project.ok("show", 1)
     assert project.status(2) == "blocked"
 
     team.pushes("touch theirs")
-    assert "Merging pull request #1" in project.ok("approve", 1)
+    assert "Approved the merge of pull request #1" in project.ok("approve", 1)
     project.work()
     task = project.task(1)
     assert (task["status"], task["pull_request"]["state"]) == ("done", "merged"), task["why"]
@@ -107,7 +108,8 @@ def test_only_writers_comments_go_back_with_their_lines_and_update_the_same_requ
     assert pull["head"]["sha"] == task["hand_in"]["commit"] != first
     assert team.git(f"merge-base {first} {pull['head']['sha']}") == first
     assert (runs(project).count("work"), task["attempts"], task["review_rounds"]) == (2, 0, 1)
-    assert task["pull_request"]["changes_asked_by"] == ["mate"]
+    assert "changes asked by mate (on an earlier commit)" in task["why"]
+    assert team.hub.said()[-1].endswith("-->\nRevision 2, by eng-1.")
 
 
 def test_a_failed_check_goes_back_unless_it_fails_on_main_too(project, on_forge):
@@ -142,7 +144,8 @@ def test_a_teammates_commits_are_kept_and_must_be_reviewed_before_a_merge(projec
     team = on_forge(f"{WORK}; test -e again || touch extra", review="human")
     project.work()
     project.ok("approve", 1)
-    branch = opened(project, team)["head"]["ref"]
+    first = dict(opened(project, team)["head"])
+    branch = first["ref"]
     rewrite = "git reset -q --soft HEAD~; " if how == "rewritten" else ""
     theirs = team.pushes(f"{rewrite}echo theirs > file-1; rm extra; touch again", branch, "--force")
     project.work()
@@ -159,7 +162,8 @@ def test_a_teammates_commits_are_kept_and_must_be_reviewed_before_a_merge(projec
     assert why(project) == "needs_review"
     project.ok("approve", 1, "--revision", 4)
     opened(project, team)
-    assert {theirs, later} <= set(team.git(f"rev-list origin/{branch}").split())
+    history = team.git(f"rev-list origin/{branch}").split()
+    assert {theirs, later} <= set(history) and (first["sha"] in history) == (how == "on top")
     assert team.files(branch) == ["again", "file-1", "later", "shared.txt"]
     assert team.git(f"show origin/{branch}:file-1").startswith("theirs\nrun")
 
@@ -206,3 +210,141 @@ def test_commits_that_hold_more_than_the_diff_are_not_pushed(project, on_forge):
         team.git(f"log --format=%s origin/main..origin/{branch}")
         == "Task 1: Task 1 (eng-1, revision 1)"
     )
+
+
+@pytest.mark.parametrize("objection", ["review", "check"])
+@pytest.mark.parametrize("during", ["a red main", "the gate"])
+def test_an_objection_calls_off_a_merge_that_was_approved(project, on_forge, objection, during):
+    root = project.root.parent
+    wait = f"while test -e {root}/slow; do echo > {root}/trace; sleep 0.02; done"
+    team = on_forge(gate=f"{wait}; test ! -e broken", review="human")
+    project.work()
+    project.ok("approve", 1)
+    head = opened(project, team)["head"]["sha"]
+    project.signal("slow") if during == "the gate" else team.pushes("touch broken")
+    project.ok("approve", 1)
+    project.start_worker()
+    wait_for(lambda: project.trace() or why(project) == "red_target")
+    if objection == "review":
+        team.hub.review("mate", "changes", "This corrupts orders")
+    else:
+        team.hub.status(head, "security", "failure", "This corrupts orders")
+    (root / "slow").unlink() if during == "the gate" else team.pushes("rm broken")
+    wait_for(lambda: why(project) == "needs_review")
+    assert "This corrupts orders" in prompt(project) and "file-1" not in team.files()
+
+
+def test_a_merge_waits_for_checks_and_needs_force_against_a_failed_one(project, on_forge):
+    team = on_forge()
+    head = opened(project, team)["head"]["sha"]
+    team.hub.status(head, "ci", "pending")
+    project.ok("approve", 1)
+    project.work()
+    assert "once its checks have passed" in project.task(1)["why"]
+    for commit in (team.git("rev-parse origin/main"), head):
+        team.hub.status(commit, "ci", "failure")
+    project.work()
+    assert "ci failed" in project.refused("approve", 1)["error"] and "file-1" not in team.files()
+    project.ok("approve", 1, "--force")
+    project.work()
+    assert project.status(1) == "done"
+
+
+def test_one_that_is_pointed_at_another_branch_is_not_merged_or_done(project, on_forge):
+    team = on_forge()
+    opened(project, team)
+    team.git("push -q origin origin/main:refs/heads/release")
+    team.hub.retarget("release")
+    project.ok("approve", 1)  # before the worker has seen that
+    project.work()
+    assert "asks to be merged into release" in project.refused("approve", 1)["error"]
+    team.hub.merge("squash")
+    project.work()
+    assert "was merged into release, but the target lacks it" in project.task(1)["blocked"]
+    project.ok("retry", 1)
+    project.work()
+    project.ok("approve", 1)
+    project.work()
+    assert (project.task(1)["pull_request"]["number"], project.status(1)) == (2, "done")
+    assert "file-1" in team.files() and runs(project).count("work") == 1
+
+
+@pytest.mark.parametrize("approved", [False, True])
+def test_a_commit_that_was_dropped_from_main_does_not_come_back(project, on_forge, approved):
+    team = on_forge()
+    team.pushes("touch leak")
+    opened(project, team)
+    team.git("push -q --force origin origin/main~:refs/heads/main")
+    if approved:
+        project.ok("approve", 1)
+    opened(project, team)
+    assert project.task(1)["hand_in"]["revision"] == 2
+    project.ok("approve", 1)
+    project.work()
+    assert (team.files(), runs(project).count("work")) == (["file-1", "shared.txt"], 1)
+    assert team.git("log --format=%H origin/main -- leak") == ""
+
+
+def test_a_commit_that_a_teammate_took_off_the_branch_is_not_pushed_again(project, on_forge):
+    commit = "git add -A; git -c user.name=A -c user.email=a@example.com commit -qm One"
+    team = on_forge(f"test -e ok && touch more || {{ touch ok; {commit}; touch creds; }}")
+    branch = opened(project, team)["head"]["ref"]
+    team.git(f"push -q --force origin origin/{branch}~:refs/heads/{branch}")
+    team.hub.comment("mate", "Add more")
+    opened(project, team)
+    assert team.files(branch) == ["more", "ok", "shared.txt"]
+    assert team.git(f"log --format=%H origin/{branch} -- creds") == ""
+
+
+def test_rework_that_leaves_no_change_ends_with_the_request_closed(project, on_forge):
+    team = on_forge("test -e file-1 && rm file-1 || touch file-1")
+    opened(project, team)
+    team.hub.comment("mate", "Drop this")
+    opened(project, team)
+    assert project.task(1)["hand_in"]["revision"] == 2
+    project.ok("approve", 1)
+    project.work()
+    assert (project.status(1), team.hub.all_pulls()[0]["state"]) == ("done", "closed")
+
+
+def test_an_answer_with_no_change_reaches_the_team_and_a_comment_can_be_passed_over(
+    project, on_forge
+):
+    answer = "test -e file-1 && muster submit 1 --note 'As the spec says'; touch file-1"
+    team = on_forge(answer, limits={"review_rounds": 2})
+    opened(project, team)
+    team.hub.comment("mate", "Why one?")
+    opened(project, team)
+    assert "It changes nothing in the work.\n\n```\nAs the spec says\n```" in team.hub.said()[-1]
+    team.hub.comment("mate", "I will merge it after lunch")
+    project.work()
+    assert "`muster gate 1` goes on with it as it is" in project.task(1)["why"]
+    project.ok("gate", 1)
+    opened(project, team)
+    assert (runs(project).count("work"), len(team.hub.said())) == (2, 3)
+
+
+def test_a_change_of_land_takes_no_open_request_past_the_team(project, on_forge):
+    team = on_forge()
+    opened(project, team)
+    file = project.board / "muster.yml"
+    file.write_text(file.read_text().replace("pull_request", "squash"))
+    opened(project, team)
+    team.hub.merge("squash")
+    project.work()
+    assert project.status(1) == "done"
+
+
+@pytest.mark.parametrize("then", ["merged", "closed"])
+def test_a_cancelled_revert_is_followed_until_its_request_is_settled(project, on_forge, then):
+    team = on_forge(land="squash", forge={"method": "squash"})
+    project.work()
+    file = project.board / "muster.yml"
+    file.write_text(file.read_text().replace("land: squash", "land: pull_request"))
+    project.ok("revert", 1)
+    project.work()
+    assert "stays open" in project.ok("archive", 2) and project.status(1) == "todo"
+    team.hub.merge("squash") if then == "merged" else team.hub.set_state("closed")
+    project.work()
+    expected = ["todo", "done"] if then == "merged" else ["done", "archived"]
+    assert [project.status(1), project.status(2)] == expected

@@ -28,6 +28,7 @@ _ARTIFACT_LIMIT = 60_000
 _PROPOSAL_LIMIT = 4000
 _FILES = 2000
 _VERDICTS = 10  # a repeating task gathers them without end
+_PUBLIC_NOTE = " The note, or else your last words, goes into the commit's message for the team."
 _QUOTING = "Put the text of a `muster` command in single quotes, so that the shell leaves it alone."
 
 Mentions = Sequence[tuple[Task, Mention]]
@@ -109,11 +110,12 @@ def _red_target(s: BoardState, task: Task) -> str:
 def _how_to_report(s: BoardState, task: Task) -> str:
     gate = " It then has to pass the gate." if s.board.scope(task).gate else ""
     commits = " You need not commit: Muster commits what you leave. Stay on this branch."
+    public = "" if s.board.scope(task).land == "merge" else _PUBLIC_NOTE
     return (
         f"- Finishing normally hands the work in.{gate}"
         f"{commits if s.board.record(task).branch else ''}\n"
         f"- `muster submit {task.id} --note 'what you did'` gives the reviewer a summary; add "
-        "`--artifact PATH` for each file to look at outside git.\n"
+        f"`--artifact PATH` for each file to look at outside git.{public}\n"
         f"- `muster block {task.id} 'your question'` and stop, if only a person can help.\n"
         f"- `muster note {task.id} 'text'` leaves a note; `muster add 'title'` adds a task.\n"
         f"- `muster note {task.id} --urgent 'text'` alerts the operator, and you go on.\n"

@@ -16,6 +16,7 @@ from muster.git.workspace import Workspace, workspace_for
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn, RunKind
 from muster.model.settings import withheld_variables
+from muster.model.task import Task
 from muster.operations.environment import environment
 from muster.rules import remotes
 from muster.rules.board_state import BoardState
@@ -92,19 +93,27 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
 def _job(s: BoardState, start: Start, plan: Plan, space: Workspace) -> Job:
     task, scope = start.task, s.board.scope(start.task)
     handed = plan.hand_in or HandIn(0, 0)
-    judges = finish_of(s.board.record(task), handed, s.now).approved_by
     return Job(
         space,
         handed,
         plan.needs_setup,
-        origin=Origin.of(space.repository, scope) if space.remote else None,
+        origin=Origin.of(space.repository, scope, space) if space.remote else None,
         out_of_reach=bool(remotes.why_out_of_reach(s.board, scope)),
-        summary=Summary(
-            task.title, handed.note, task.id, handed.author, judges, handed.commit or ""
-        ),
+        summary=_summary(s, task, handed),
         pull=plan.pull,
         commits_board=scope.git_history,
     )
+
+
+def _summary(s: BoardState, task: Task, handed: HandIn) -> Summary:
+    record = s.board.record(task)
+    judges, first = finish_of(record, handed, s.now).approved_by, ""
+    for one in reversed(record.earlier):
+        if one.final:
+            break
+        first = one.note or first
+    facts = (task.id, handed.author, judges, handed.commit or "", handed.revision, first)
+    return Summary(task.title, handed.note, *facts)
 
 
 def _project_variable(s: BoardState, start: Start) -> dict[str, str]:

@@ -11,8 +11,9 @@ from muster.git import advance, landing
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
-from muster.model.record import Record
+from muster.model.record import HandIn, Record
 from muster.model.settings import Agent
+from muster.model.task import Task
 from muster.operations import lifecycle, obstacles, pulls, remote_news, seals
 from muster.rules import review
 from muster.runs.spec import Step
@@ -49,19 +50,24 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
     commit = None if facts.nothing_to_merge else facts.commit or record.hand_in.commit
     handed = replace(record.hand_in, landed=commit, target=record.place and record.place.target)
     handed = replace(handed, refusal=None)
-    return replace(record, branch=None, hand_in=handed)
+    record = replace(record, branch=None, hand_in=handed, pull=facts.pull or record.pull)
+    if commit and ended.run.stop_at is not None:  # too late, and nothing else will say so
+        tx.log("merge", task, _what_landed(tx, task, handed))
+    return record
+
+
+def _what_landed(tx: Transaction, task: Task, handed: HandIn) -> str:
+    where = "/".join(filter(None, [tx.board.scope(task).remote, handed.target])) or "the target"
+    return f"{handed.commit or '':.10} merged into {where} as {handed.landed}"
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
     task, record, _, _, facts = ended
-    handed, scope = review.hand_in_of(task, record), tx.board.scope(task)
+    handed = review.hand_in_of(task, record)
     if not record.branch:
-        where = "/".join(filter(None, [scope.remote, handed.target])) or "the target"
-        detail = f"{handed.commit or '':.10} merged into {where} as {handed.landed}"
+        detail = _what_landed(tx, task, handed)
         lifecycle.advance(tx, task, record, "merge" if handed.landed else "", detail)
     elif facts.pull:
-        if facts.pull.refused:
-            tx.log("wait", task, f"#{facts.pull.number} was not merged: {facts.pull.refused}")
         pulls.note(tx, task, replace(record, hand_in=replace(handed, refusal=None)), facts.pull)
     else:
         did_not_land(tx, ended)
@@ -73,6 +79,8 @@ def did_not_land(tx: Transaction, ended: Ended) -> None:
     if facts.outage:
         remote_news.note_reach(tx, tx.board.scope(task), facts.outage)
         tx.update(task, "", record=record)
+    elif facts.reseal:
+        pulls.hand_in_again(tx, task, record, facts.reseal)
     elif facts.refusal:
         remote_news.note_refusal(tx, task, record, facts.refusal, facts.not_before)
     elif facts.obstacle or facts.overlap or facts.target_moved:

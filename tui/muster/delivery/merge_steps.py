@@ -86,7 +86,11 @@ class MergeSteps(Steps):
         else:
             summary = self.job.summary if space.land == "squash" else None
             result = landing.try_merge(space, base, commit, tip, summary.message if summary else "")
-            self._open_scratch(base=tip, commit=result)
+            if summary and not changed_between(space.repository, tip, result):
+                self.found(nothing_to_merge=True)
+                print(f"{space.target_name} has all its changes already")
+            else:
+                self._open_scratch(base=tip, commit=result)
 
     def advance(self) -> None:
         """Move the target to exactly what was gated, and only from where it was then."""

@@ -8,7 +8,7 @@ from muster.delivery.plan import Plan
 from muster.model.pull import PullState
 from muster.model.record import Record
 from muster.model.settings import Agent
-from muster.operations import lifecycle, pulls
+from muster.operations import pulls
 from muster.rules import review
 from muster.runs.spec import Step
 from muster.store.transaction import Transaction
@@ -35,14 +35,5 @@ def settle(tx: Transaction, ended: Ended) -> None:
     handed = review.hand_in_of(task, record)
     if facts.pull:
         pulls.note(tx, task, replace(record, hand_in=replace(handed, refusal=None)), facts.pull)
-    elif not facts.reseal:
+    else:
         merge.did_not_land(tx, ended)
-    elif (
-        record.earlier
-        and record.earlier[-1].commit == handed.commit
-        and handed.returned == facts.reseal
-    ):
-        lifecycle.give_up(tx, task, record, f"it cannot be pushed: {facts.reseal}", fields={})
-    else:  # sealing puts it right, and what that makes needs its own gate and approvals
-        tx.log("pull", task, f"{facts.reseal}, so it is handed in again")
-        lifecycle.hand_in(tx, task, replace(record, returned=facts.reseal), handed.author)

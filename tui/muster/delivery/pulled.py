@@ -24,7 +24,7 @@ def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
     wanted = bool(settings.setup and tree.needs_setup)
     accepted = store.settings_in_use == state_dir.accepted_settings(store.root)
     fetches = accepted and space.remote and not why_out_of_reach(board, settings)
-    prepare(tree, Origin.of(space.repository, settings) if fetches else None, setup=wanted)
+    prepare(tree, Origin.of(space.repository, settings, space) if fetches else None, setup=wanted)
     if not (wanted and settings.setup):
         return
     if not accepted:

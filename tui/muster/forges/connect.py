@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from muster.git.remote import Remote, url_of
 from muster.git.unfit import Refused, Unreachable
+from muster.git.workspace import Workspace
 from muster.model.errors import describe
 from muster.model.secrets import GITEA_TOKENS
 from muster.model.settings import ForgeSettings, Settings
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from muster.forges.forge import Forge
 
 _BRIEFLY = 5.0
-_OVER_SSH = re.compile(r"(?:ssh://(?:.+@)?([\w.-]+)(?::\d+)?/|(?:.+@)?([\w.-]+):(?!//)/?)(.+)")
+_OVER_SSH = re.compile(
+    r"(?:ssh://(?:[^/]+@)?([\w.-]+)(?::\d+)?/|(?:[^/]+@)?([\w.-]+):(?!//)/?)(.+)"
+)
 
 
 class Site(NamedTuple):
@@ -30,16 +33,16 @@ class Site(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """A scope's remote. `forge` is None unless it lands by pull request."""
+    """A scope's remote. `forge` is None unless it is named, or work lands by pull request."""
 
     repository: str
     remote: str
     forge: ForgeSettings | None
 
     @classmethod
-    def of(cls, repository: str, settings: Settings) -> "Origin":
-        forge = settings.forge if settings.land == "pull_request" else None
-        return cls(repository, settings.remote or "", forge)
+    def of(cls, repository: str, settings: Settings, space: Workspace | None = None) -> "Origin":
+        is_used = (space or settings).land == "pull_request" or settings.forge != ForgeSettings()
+        return cls(repository, settings.remote or "", settings.forge if is_used else None)
 
     def git(self) -> Remote:
         """Gitea's token also serves git over HTTP. In a variable, it is on no command line."""

@@ -14,6 +14,7 @@ from muster.model.pull import CheckState, PullState
 from muster.model.settings import MergeMethod
 
 T = TypeVar("T")
+_OWN_MARK = "<!-- muster "  # its login may be the operator's, whose own comments count
 _STATUSES = {
     **dict.fromkeys(("success", "skipped", "warning"), CheckState.PASSED),
     **dict.fromkeys(("failure", "error"), CheckState.FAILED),
@@ -27,6 +28,7 @@ class User(Struct):
 class Branch(Struct):
     sha: str = ""
     ref: str = ""
+    label: str = ""  # where Gitea keeps the name of one that was deleted
 
 
 class Pull(Struct):
@@ -34,9 +36,13 @@ class Pull(Struct):
     state: str
     html_url: str
     head: Branch
+    base: Branch
     merged_at: str | None = None
     merge_commit_sha: str | None = None
     mergeable: bool | None = None
+
+    def is_from(self, branch: str) -> bool:
+        return branch in (self.head.ref, self.head.label)
 
     @property
     def standing(self) -> PullState:
@@ -78,6 +84,7 @@ class Remark(NamedTuple):
     text: str
     stance: Stance = Stance.NONE  # of the review that it is, or is part of
     lines: Lines | None = None
+    commit: str | None = None  # that a review is of
 
 
 class CheckRun(NamedTuple):
@@ -124,20 +131,29 @@ class Forge(ABC):
     @abstractmethod
     def can_push(self) -> bool: ...
 
-    def pull(self, number: int) -> Pull:
-        return self.api.get(f"/pulls/{number}", Pull)
+    def pull(self, number: int, branch: str) -> Pull:
+        """The remote may have been pointed at another repository, whose numbers are its own."""
+        found = self.api.get(f"/pulls/{number}", Pull)
+        if not found.is_from(branch):
+            raise Declined(f"#{number} on {self.api.host} is not this task's pull request", 404)
+        return found
 
     def open(self, branch: str, target: str, told: Summary) -> Pull:
         fields = {"head": branch, "base": target, "title": told.subject, "body": told.description}
         return self.api.decode(self.api.call("POST", "/pulls", fields), Pull)
 
-    def reopen(self, number: int) -> Pull:
-        return self.api.decode(self.api.call("PATCH", f"/pulls/{number}", {"state": "open"}), Pull)
+    def set_state(self, number: int, state: PullState) -> Pull:
+        return self.api.decode(self.api.call("PATCH", f"/pulls/{number}", {"state": state}), Pull)
+
+    def say_once(self, number: int, name: str, text: str) -> None:
+        mark, path = f"{_OWN_MARK}{name} -->", f"/issues/{number}/comments"
+        if not any((one.body or "").startswith(mark) for one in self.all(path, Signed)):
+            self.api.call("POST", path, {"body": f"{mark}\n{text}"})
 
     def remarks(self, number: int) -> list[Remark]:
         comments = self.all(f"/issues/{number}/comments", Signed)
         general = [Remark(f"comment:{one.id}", one.by, one.body or "") for one in comments]
-        return self.reviews(number) + general
+        return self.reviews(number) + [r for r in general if not r.text.startswith(_OWN_MARK)]
 
     def checks(self, commit: str) -> list[CheckRun]:
         statuses = sorted(self.all(f"/commits/{commit}/statuses", _Status), key=lambda one: one.id)

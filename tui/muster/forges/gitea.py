@@ -25,6 +25,7 @@ _WHILE_IT_CHECKS = 20  # seconds
 
 class _Review(Signed):
     state: str = ""
+    commit_id: str = ""
     dismissed: bool = False
     official: bool = False
     comments_count: int = 0
@@ -66,7 +67,7 @@ class Gitea(Forge):
             first = None
         if first and first.state == "open":
             return first
-        others = (one for one in self.all("/pulls", Pull, state="open") if one.head.ref == branch)
+        others = (one for one in self.all("/pulls", Pull, state="open") if one.is_from(branch))
         return preferred([*filter(None, [first]), *others])
 
     def reviews(self, number: int) -> list[Remark]:
@@ -76,7 +77,8 @@ class Gitea(Forge):
             if not (stance := _STANCES.get(review.state)):
                 continue
             stance = Stance.WITHDRAWN if review.dismissed else stance
-            found.append(Remark(f"review:{review.id}", review.by, review.body or "", stance))
+            key, text = f"review:{review.id}", review.body or ""
+            found.append(Remark(key, review.by, text, stance, commit=review.commit_id))
             path = f"/pulls/{number}/reviews/{review.id}/comments"
             for one in self.api.get(path, list[_LineComment]) if review.comments_count else ():
                 line = one.position or one.original_position

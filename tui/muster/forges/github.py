@@ -36,6 +36,7 @@ _LOG_LINES, _ANNOTATIONS = 60, 20
 
 class _Review(Signed):
     state: str = ""
+    commit_id: str | None = None
 
 
 class _LineComment(Signed):
@@ -87,7 +88,7 @@ class GitHub(Forge):
         reviews = self.all(f"/pulls/{number}/reviews", _Review)
         stances = {one.id: _STANCES[one.state] for one in reviews if one.state in _STANCES}
         found = [
-            Remark(f"review:{one.id}", one.by, one.body or "", stances[one.id])
+            Remark(f"review:{one.id}", one.by, one.body or "", stances[one.id], None, one.commit_id)
             for one in reviews
             if one.id in stances
         ]

@@ -1,28 +1,24 @@
 """One look at a pull request: how it stands, and what its author has yet to hear."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from muster.forges.forge import CheckRun, Forge, Lines, Pull, Remark, Stance
+from muster.forges.comments import TEXT_LIMIT, asks, in_full, in_short
+from muster.forges.forge import CheckRun, Forge, Pull, Remark, Stance
 from muster.git.commands import answer
-from muster.git.publishing import merged_head
+from muster.git.publishing import merged_head, why_base_is_gone
 from muster.git.remote import Remote
 from muster.git.replay import replay
-from muster.git.repository import resolve
+from muster.git.repository import contains, resolve
 from muster.git.unfit import Refused
 from muster.git.workspace import Workspace
-from muster.model.comment import Comment, as_markdown
 from muster.model.pull import Check, CheckState, PullRequest, PullState
 from muster.model.text import fenced, one_line, printable, shown_path
 
-_TEXT_LIMIT, _ALL_LIMIT, _QUOTED_LINES, _MOST_CHECKS, _MOST_EXPLAINED = 4000, 100_000, 20, 200, 10
-# Praise, and what is meant for a bot, would cost a run and every approval.
-_ASKS_NOTHING = re.compile(
-    r"(?i)(?:\W|lgtm|looks good(?: to me)?|thanks?(?: you)?|nice(?: work)?|great|ship it|approved"
-    r"|ok(?:ay)?|\+1|:\w+:)*|/\w[\w-]*(?: [\w-]+)?"
-)
+_ALL_LIMIT, _MOST_CHECKS, _MOST_EXPLAINED, _MOST_UNSENT = 100_000, 200, 10, 10
 
 
 class Reading(NamedTuple):
@@ -33,43 +29,59 @@ class Reading(NamedTuple):
     failures: str = ""
     failed: tuple[str, ...] = ()  # those checks' names
     keys: tuple[str, ...] = ()  # of all that, for `PullRequest.heard`
+    rewritten: str | None = None  # it would bring back what was dropped from the target
 
 
 def as_known(
-    found: Pull, known: PullRequest | None, pushed: str, remote: Remote, space: Workspace
+    found: Pull, known: PullRequest | None, remote: Remote, space: Workspace
 ) -> PullRequest:
     """What was known of it stays. Git says what its head is, as a forge lags behind a push."""
-    head, merged_as = resolve(space.repository, space.pull_ref), None
-    if found.standing == PullState.MERGED:
+    state, head, merged_as = found.standing, resolve(space.repository, space.pull_ref), None
+    if state == PullState.MERGED:
         head, merged_as = merged_head(remote, space, found.number), found.merge_commit_sha
     url, head = one_line(found.html_url, 500), head or found.head.sha
     if not all(re.fullmatch("[0-9a-f]{40,64}", one) for one in filter(None, [head, merged_as])):
         raise Refused("the forge gave a commit's id that is none")
-    now = PullRequest(space.name, found.number, url, found.standing, head, pushed, merged_as)
+    if merged_as and not _is_on_target(merged_as, remote, space):
+        state = PullState.CLOSED
     if not known or known.number != found.number:
-        return now
-    same = known.head == now.head
+        known = PullRequest(
+            space.name, found.number, url, state, head, known.pushed if known else head
+        )
+    elif known.head != head:
+        known = replace(
+            known, checks=(), refused="", stale=known.approved_by + known.changes_asked_by
+        )
+    base = "" if found.base.ref == space.target else one_line(found.base.ref, 100)
     return replace(
-        now,
-        checks=known.checks if same else (),
-        approved_by=known.approved_by,
-        changes_asked_by=known.changes_asked_by,
-        heard=known.heard,
-        ignored=known.ignored,
-        refused=known.refused if same else "",
+        known, url=url, state=state, head=head, merged_as=merged_as, other_base=base, trouble=""
     )
+
+
+def _is_on_target(commit: str, remote: Remote, space: Workspace) -> bool:
+    top = space.repository
+    if contains(top, space.tip() or "", commit):
+        return True
+    return contains(top, remote.fetch_branch(space.target or "") or "", commit)
 
 
 def read(forge: Forge, known: PullRequest, remote: Remote, space: Workspace) -> Reading:
     """Its branch and the target have just been fetched."""
-    found = forge.pull(known.number)
-    pull = as_known(found, known, known.pushed, remote, space)
+    found = forge.pull(known.number, space.pull_branch)
+    pull = as_known(found, known, remote, space)
+    if pull.state == PullState.CLOSED and known.state == PullState.OPEN:
+        # Why it was closed is for the operator, and must start no run if it is opened again.
+        pull, unheard = _with_remarks(forge, pull)
+        general = (one.key for one in unheard if one.stance == Stance.NONE and not one.lines)
+        pull = replace(pull, heard=(*pull.heard, *general))
     if pull.state != PullState.OPEN:
         return Reading(pull)
     pull, failed = _with_checks(forge, pull, space.tip())
     pull, unheard = _with_remarks(forge, pull)
-    unheard = unheard if failed or any(map(_asks, unheard)) else []
-    comments = {one.key: _comment_text(forge, one) for one in unheard}
+    if (pull.checks, pull.approved_by) != (known.checks, known.approved_by):
+        pull = replace(pull, refused="")  # which may have been its reason
+    unheard = unheard if failed or any(map(asks, unheard)) else []
+    comments = {one.key: in_full(forge, one) for one in unheard}
     while sum(map(len, comments.values())) > _ALL_LIMIT:
         comments.popitem()  # it follows in the next round
     failures = (_failure_text(forge, one) for one in failed[:_MOST_EXPLAINED])
@@ -77,10 +89,11 @@ def read(forge: Forge, known: PullRequest, remote: Remote, space: Workspace) -> 
         pull,
         _conflicts(space, pull) if found.mergeable is False else (),
         "\n\n".join(comments.values()),
-        tuple(dict.fromkeys(one_line(one.by, 60) for one in unheard if _asks(one))),
+        tuple(dict.fromkeys(one_line(one.by, 60) for one in unheard if asks(one))),
         "\n\n".join(failures),
         tuple(_name(forge, one) for one in failed),
         (*comments, *(one.key for one in failed)),
+        why_base_is_gone(space, resolve(space.repository, space.base_ref), space.tip()),
     )
 
 
@@ -123,53 +136,26 @@ def _with_remarks(forge: Forge, pull: PullRequest) -> tuple[PullRequest, list[Re
     remarks = forge.remarks(pull.number)
     writers = forge.writers(one.by for one in remarks)
     own = [one for one in remarks if one.by in writers]
-    stances = {one.by: one.stance for one in own if one.stance != Stance.NONE and not one.lines}
+    latest = {one.by: one for one in own if one.stance != Stance.NONE and not one.lines}
+    said = (one for one in own if one.text.strip() and one.stance != Stance.WITHDRAWN)
+    unheard = [one for one in said if one.key not in pull.heard]
 
-    def who(stance: Stance) -> tuple[str, ...]:
-        return tuple(one_line(name, 60) for name in stances if stances[name] == stance)
+    def who(test: Callable[[Remark], object]) -> tuple[str, ...]:
+        return tuple(one_line(one.by, 60) for one in latest.values() if test(one))
 
     pull = replace(
         pull,
-        approved_by=who(Stance.APPROVES),
-        changes_asked_by=who(Stance.ASKS_FOR_CHANGES),
+        approved_by=who(lambda one: one.stance == Stance.APPROVES),
+        changes_asked_by=who(lambda one: one.stance == Stance.ASKS_FOR_CHANGES),
+        stale=who(lambda one: one.commit != pull.head),
+        unsent=tuple(in_short(forge, one) for one in unheard[-_MOST_UNSENT:]),
         ignored=sum(bool(one.text.strip()) for one in remarks if one.by not in writers),
     )
-    said = (one for one in own if one.text.strip() and one.stance != Stance.WITHDRAWN)
-    return pull, [one for one in said if one.key not in pull.heard]
-
-
-def _asks(remark: Remark) -> bool:
-    if remark.stance != Stance.NONE:
-        return remark.stance == Stance.ASKS_FOR_CHANGES
-    text = remark.text.strip()
-    return "?" in text or len(text) > 60 or not _ASKS_NOTHING.fullmatch(text)
-
-
-def _comment_text(forge: Forge, remark: Remark) -> str:
-    text = printable(forge.api.without_token(remark.text).replace("\r\n", "\n")).strip()
-    text = text if len(text) <= _TEXT_LIMIT else f"{text[:_TEXT_LIMIT]}…"
-    who = one_line(remark.by, 60) + (", who approves," if remark.stance == Stance.APPROVES else "")
-    if not (at := remark.lines):
-        return f"{who} wrote:\n\n" + "\n".join(f"> {line}".rstrip() for line in text.splitlines())
-    path, code = one_line(at.path, 300), forge.api.without_token(_code(at))
-    comment = Comment(who, path, at.first, at.last, at.old_side, code, text, 0, 0)
-    return f"{who} wrote on {as_markdown([comment], 0)}"
-
-
-def _code(at: Lines) -> str:
-    """The lines that were commented on, by their numbers in the hunk."""
-    number, found = 0, []
-    for line in at.hunk.split("\n"):
-        if start := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
-            number = int(start[1 if at.old_side else 2])
-        elif number and line[:1] in (" ", "-" if at.old_side else "+"):
-            found += [line[1:300]] if at.first <= number <= at.last else []
-            number += 1
-    return "\n".join(found[:_QUOTED_LINES])
+    return pull, unheard
 
 
 def _failure_text(forge: Forge, check: CheckRun) -> str:
-    said = printable(forge.api.hide(forge.explain(check)[-5 * _TEXT_LIMIT :]))[-_TEXT_LIMIT:]
+    said = printable(forge.api.hide(forge.explain(check)[-5 * TEXT_LIMIT :]))[-TEXT_LIMIT:]
     where = f" ({one_line(forge.api.hide(check.url), 300)})" if check.url else ""
     return f"{_name(forge, check)} failed{where}" + (
         f":\n\n{fenced(said)}" if said.strip() else "."

@@ -7,7 +7,17 @@ from muster.model.settings import NAME_PATTERN, OPERATOR, WORKER
 from muster.store.activity import Entry
 
 # These leave the task's file as it is.
-_ONLY_LOGGED = ("review", "comment", "uncomment", "spend", "allow", "deny", "wait", "pause")
+_ONLY_LOGGED: tuple[str, ...] = (
+    "review",
+    "comment",
+    "uncomment",
+    "spend",
+    "allow",
+    "deny",
+    "wait",
+    "pause",
+)
+_ONLY_LOGGED += ("red", "green", "flake")
 
 
 def actors(entries: Sequence[Entry]) -> list[str]:

@@ -104,7 +104,9 @@ def _may_hide_a_secret(top: str, base: str, commit: str, known: tuple[str, ...])
     if len(history) == _MOST_SEARCHED:
         return True
     unseen = set(history.split(b"\n")) - set(reviewed.split(b"\n"))
-    text = "\n".join(one[:1000].decode(errors="replace") for one in unseen if one[:1] != b"@")
+    text = "\n".join(
+        one[:1000].decode(errors="replace") for one in unseen if one[:1] not in (b"@", b"-")
+    )
     return redact(text) != text or "PRIVATE KEY" in text or bool(_ASSIGNED.search(text))
 
 

@@ -23,6 +23,8 @@ class Summary(NamedTuple):
     agent: str | None
     reviewers: Sequence[str]
     seal: str
+    revision: int = 1
+    first_note: str = ""  # an earlier revision's, since a later one may only say what it changed
 
     @property
     def subject(self) -> str:
@@ -41,14 +43,29 @@ class Summary(NamedTuple):
 
     @property
     def description(self) -> str:
-        """In a code block, the note cannot mention anyone, close an issue or load an image."""
-        lines = (
-            textwrap.fill(line, 100, break_long_words=False) for line in self._told().split("\n")
-        )
         facts = [f"Muster task {self.task_id}", self.agent and f"by {self.agent}"]
         facts += [f"approved by {', '.join(self.reviewers)}"] if self.reviewers else []
         about = in_markdown(", ".join(filter(None, facts)), 1000)
-        return "\n\n".join(filter(None, [self._told() and fenced("\n".join(lines)), f"{about}."]))
+        return f"{_as_block(self._told())}\n\n{about}.".strip()
+
+    def update(self, *, changed: bool) -> str:
+        """A comment on the pull request that this revision has gone to."""
+        who = f", by {in_markdown(self.agent)}" if self.agent else ""
+        same = "" if changed else " It changes nothing in the work."
+        return f"Revision {self.revision}{who}.{same}\n\n{_as_block(_public(self.note))}".strip()
 
     def _told(self) -> str:
-        return redact(without_tokens(printable(self.note[:_NOTE_LIMIT]))).strip()
+        first, last = _public(self.first_note), _public(self.note)
+        if first in last:
+            return last
+        return f"{first}\n\nRevision {self.revision}: {last}" if last else first
+
+
+def _public(note: str) -> str:
+    return redact(without_tokens(printable(note[:_NOTE_LIMIT]))).strip()
+
+
+def _as_block(note: str) -> str:
+    """In a code block, it cannot mention anyone, close an issue or load an image."""
+    lines = (textwrap.fill(line, 100, break_long_words=False) for line in note.split("\n"))
+    return note and fenced("\n".join(lines))

@@ -3,15 +3,17 @@
 from collections.abc import Collection
 
 from muster.git import landing
-from muster.git.catch_up import catch_up, take_in_pull
+from muster.git.catch_up import catch_up, lacks_from_pull, take_in_pull
 from muster.git.collect import Collected, collect
-from muster.git.commands import git, make_commit
+from muster.git.commands import answer, git, make_commit
 from muster.git.remote import Remote
-from muster.git.repository import contains, resolve, unfinished
+from muster.git.replay import replay
+from muster.git.repository import changed_between, contains, resolve, unfinished
 from muster.git.unfit import Unfit
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
 from muster.model.text import some_paths
+from muster.rules.remotes import OTHERS_PUSHED
 
 
 def collect_for_pull(tree: Worktree, artifacts: Collection[str]) -> Collected:
@@ -21,7 +23,7 @@ def collect_for_pull(tree: Worktree, artifacts: Collection[str]) -> Collected:
     if not contains(tree.path, tree.target_tip(), found.base):
         _check(catch_up(tree), space.target_name)
         found = _on_top_of_pushed(tree, collect(tree, artifacts))
-    if (theirs := resolve(tree.path, space.pull_ref)) and not contains(tree.path, "HEAD", theirs):
+    if lacks_from_pull(space, "HEAD", tree.path):
         _check(take_in_pull(tree), "what others have pushed to its pull request")
         found = _on_top_of_pushed(tree, collect(tree, artifacts))
     return found
@@ -36,23 +38,34 @@ def _check(conflicts: list[str], other: str) -> None:
 def _on_top_of_pushed(tree: Worktree, found: Collected) -> Collected:
     """One commit replaces the author's, if those are rewritten or hold more than the diff."""
     space, path, commit = tree.space, tree.path, found.content
-    theirs = resolve(path, space.pull_ref)
-    if theirs and contains(path, commit, theirs):
-        git(path, "update-ref", space.had_ref, theirs)
-    had = resolve(path, space.had_ref)
-    if unfinished(path) or _is_fit(space, found.base, commit, had):
+    theirs, before = resolve(path, space.pull_ref), resolve(path, space.had_ref)
+    had = before if lacks_from_pull(space, commit, path) else theirs or before
+    dropped = before and had and not contains(path, had, before)  # by a teammate
+    if unfinished(path) or (_is_fit(space, found.base, commit, had) and not dropped):
+        _note_had(space, had)
         return found
     parents = git(path, "merge-base", "--independent", *filter(None, [had, found.base])).split()
     parents.sort(key=lambda parent: parent != had)
     single = make_commit(path, f"{commit}^{{tree}}", parents, space.message)
     git(path, "update-ref", "-m", "commit: for its pull request", "HEAD", single, commit)
+    _note_had(space, had)
     return found._replace(content=single)
+
+
+def _note_had(space: Workspace, had: str | None) -> None:
+    if had:
+        git(space.repository, "update-ref", space.had_ref, had)
 
 
 def _is_fit(space: Workspace, base: str, commit: str, had: str | None) -> bool:
     if had and not contains(space.repository, commit, had):
         return False
-    return landing.holds_only_its_diff(space, base, commit, *filter(None, [base, had]))
+    known = [one for one in (base, had) if one]
+    subjects = git(
+        space.repository, "rev-list", "--format=%s", "--no-commit-header", commit, "--not", *known
+    )
+    is_musters = "\n" not in subjects and subjects.startswith(f"Task {space.task_id}: ")
+    return is_musters or landing.holds_only_its_diff(space, base, commit, *known)
 
 
 def merged_head(remote: Remote, space: Workspace, number: int) -> str | None:
@@ -64,11 +77,24 @@ def merged_head(remote: Remote, space: Workspace, number: int) -> str | None:
 def why_not_push(space: Workspace, base: str, commit: str, tip: str) -> str | None:
     """What has happened since the seal that only a new revision can put right."""
     top = space.repository
-    theirs = resolve(top, space.pull_ref)
+    theirs, had = resolve(top, space.pull_ref), resolve(top, space.had_ref)
+    if gone := why_base_is_gone(space, base, tip):
+        return gone
     if theirs and contains(top, theirs, commit):
         return None
-    if theirs and not contains(top, commit, theirs):
-        return "Others have pushed to its pull request"
-    if not contains(top, tip, base):
-        return f"It builds on commits that {space.target_name} lacks"
-    return None if _is_fit(space, base, commit, theirs) else "Its commits hold more than its diff"
+    if lacks_from_pull(space, commit, top):
+        return OTHERS_PUSHED
+    return None if _is_fit(space, base, commit, had) else "Its commits hold more than its diff"
+
+
+def why_base_is_gone(space: Workspace, base: str | None, tip: str | None) -> str | None:
+    """A forge merges all of a branch, and so also the commits that it was begun on."""
+    gone = base and tip and not contains(space.repository, tip, base)
+    return f"It builds on commits that {space.target_name} lacks" if gone else None
+
+
+def changes_nothing(top: str, pushed: str, base: str, commit: str) -> bool:
+    """Whether a revision differs from the one that was pushed only by the target's own changes."""
+    fork = answer(top, "merge-base", pushed, base)
+    before = fork and replay(top, fork, pushed, base)
+    return bool(before and not (before.conflicts or changed_between(top, before.tree, commit)))

@@ -1,10 +1,12 @@
 """Where a ref has been. It is the only witness of what an author did with git."""
 
+import re
 from typing import NamedTuple
 
 from muster.git.commands import answer
 
 _MOVES = ("checkout:", "reset:", "rebase (start)", "rebase (finish)", "rebase (abort)", "Branch:")
+_FAST_FORWARD = re.compile(r"(?i)fast-forward(?: \(no commit created.*\))?$")
 
 
 class Move(NamedTuple):
@@ -26,5 +28,5 @@ def made_in(worktree: str) -> set[str]:
     return {
         commit
         for commit, _, what in moves(worktree)
-        if what and not what.startswith(_MOVES) and not what.lower().endswith("fast-forward")
+        if what and not what.startswith(_MOVES) and not _FAST_FORWARD.search(what)
     }

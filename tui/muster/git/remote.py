@@ -8,7 +8,7 @@ from contextlib import suppress
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
-from muster.git.commands import answer, run_remotely
+from muster.git.commands import answer, run_git, run_remotely
 from muster.git.repository import resolve, shared_folder, tracking_ref
 from muster.git.unfit import Refused, Unreachable
 from muster.model.secrets import redact, without_tokens
@@ -19,6 +19,7 @@ _TO_TRANSFER = 600.0
 _STALLED = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60")
 _STALE_LOCK = 10.0
 _ASKS = re.compile(r"(?i)could not read (username|password)|terminal prompts disabled")
+_REJECTED = re.compile(r"(?m)^!\t.*\t(.*)")
 _NOISE = re.compile(r"hint:|To |Done$|error: failed to push|Please make sure|and the repository")
 
 
@@ -45,6 +46,9 @@ class Remote(NamedTuple):
                 for ref in new:
                     _remove_if_stale(f"{shared}/{wanted[ref]}.lock")
                 self._copy([f"+{ref}:{wanted[ref]}" for ref in new])
+        for gone in (wanted[ref] for ref in wanted.keys() - there.keys()):
+            if gone.startswith("refs/remotes/"):
+                run_git(self.repository, "update-ref", "-d", gone)
         return set(there)
 
     def _copy(self, refspecs: list[str]) -> None:
@@ -70,7 +74,10 @@ class Remote(NamedTuple):
         plain = ("-c", f"remote.{self.name}.mirror=false", "push", "--porcelain", *only)
         done = self._run(_TO_TRANSFER, *plain, self.name, f"{commit}:refs/heads/{branch}")
         if done is None or done.returncode:
-            raise Refused(f"{self.name} refused the push: {self._cause(done, _TO_TRANSFER)}")
+            what = f"{self.name} refused the push"
+            if done and done.returncode == 1 and not _REJECTED.search(done.stdout):
+                what = "your pre-push hook failed"  # git says nothing of it
+            raise Refused(f"{what}: {self._cause(done, _TO_TRANSFER)}")
 
     def _read(self, seconds: float, *args: str) -> str:
         done = self._run(seconds, *args)
@@ -84,9 +91,11 @@ class Remote(NamedTuple):
     def _cause(self, done: CompletedProcess[str] | None, seconds: float) -> str:
         if done is None:
             return f"no answer in {seconds:.0f} s"
+        if _ASKS.search(done.stderr) and self.access:
+            return "it does not accept the forge's token"
         if _ASKS.search(done.stderr):
             return "it asks for a password; give git a key or a credential helper"
-        rejected = re.findall(r"(?m)^!\t.*\t(.*)", done.stdout)
+        rejected = _REJECTED.findall(done.stdout) or done.stdout.splitlines()[-3:]
         lines = (re.sub(r"^(?:remote|fatal): *", "", one) for one in done.stderr.splitlines())
         said = " ".join([*(one for one in lines if not _NOISE.match(one)), *rejected])
         secrets = (value.rpartition(" ")[2] for value in self.access.values())

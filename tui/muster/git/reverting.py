@@ -15,17 +15,13 @@ def landed_commit(top: str, handed: HandIn, tip: str) -> str | None:
     return landed_as(top, handed.base or handed.commit, handed.commit, tip)
 
 
-def without(top: str, handed: HandIn, landed: str, head: str | None, tip: str) -> Replayed | None:
-    """`head` is its pull request's. None if git no longer has what landed."""
-    span = _span(top, handed, landed, head)
-    if span is None:
-        return None
+def without(top: str, span: tuple[str, str], tip: str) -> Replayed:
     tree, conflicts = replay(top, span[1], span[0], tip)
     return Replayed(git(top, "rev-parse", f"{tree}^{{tree}}"), conflicts)
 
 
-def _span(top: str, handed: HandIn, landed: str, head: str | None) -> tuple[str, str] | None:
-    """Two commits that differ by just what the task brought."""
+def span_of(top: str, handed: HandIn, landed: str, head: str | None) -> tuple[str, str] | None:
+    """Two commits that differ by just what the task brought. `head` is its pull request's."""
     sealed = handed.commit and resolve(top, f"{handed.commit}^{{commit}}")
     before, merged = resolve(top, f"{landed}^1"), resolve(top, f"{landed}^2")
     if sealed and before and merged and landed not in (sealed, head):

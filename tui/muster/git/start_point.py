@@ -21,11 +21,15 @@ def base(space: Workspace) -> str | None:
 
 
 def _taken_in_and_dropped(space: Workspace, tops: list[str], tip: str, noted: str) -> str | None:
-    """The author merged the target or rebased on it, and then it was rewritten."""
-    path = space.worktree
-    ref = tracking_ref(space.remote, space.target) if space.remote else f"refs/heads/{space.target}"
-    been = {one.commit for one in moves(path, ref)}
-    own = git(path, "rev-list", "--topo-order", *tops, "--not", tip, noted).split()
+    """The author merged the target or rebased on it, and then it was rewritten.
+
+    With a remote, the same goes for the operator's own branch, which may never be pushed.
+    """
+    path, refs = space.worktree, [f"refs/heads/{space.target}"]
+    refs += [tracking_ref(space.remote, space.target)] if space.remote else []
+    been = {one.commit for ref in refs for one in moves(path, ref)}
+    pushed = filter(None, [resolve(path, space.had_ref) if space.pull_refs else None])
+    own = git(path, "rev-list", "--topo-order", *tops, "--not", tip, noted, *pushed).split()
     if found := [one for one in own if one in been]:
         made = {*made_in(path), space.last_seal}
         return next((one for one in found if one not in made), None)

@@ -15,6 +15,7 @@ from muster.model.seal import Place
 from muster.model.settings import OPERATOR, Land, Scope, Settings, project_key
 from muster.model.task import Task
 from muster.model.text import one_line
+from muster.rules.remotes import keeps_to_pull
 from muster.rules.review import next_revision
 from muster.store import state_dir
 from muster.store.files import read_if_there, safe_name, write_atomic
@@ -112,7 +113,7 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
         name=place.name,
         size_limit=settings.limits.file_size,
         last_seal=handed.commit if handed and not handed.final else None,
-        land=settings.land,
+        land="pull_request" if settings.remote and keeps_to_pull(record) else settings.land,
         remote=settings.remote,
         agent=_author(record),
         revision=handed.revision if handed and record.in_review else next_revision(record),

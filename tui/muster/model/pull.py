@@ -31,10 +31,14 @@ class PullRequest(Struct, frozen=True, omit_defaults=True, gc=False):
     state: PullState
     head: str
     pushed: str  # the last sealed commit that Muster put there
-    merged_as: str | None = None
+    revision: int = 0  # the last that it has been told of
+    merged_as: str | None = None  # it counts as closed while the target lacks that
+    other_base: str = ""  # the branch that it now asks to be merged into, if that is not the target
     checks: tuple[Check, ...] = ()  # of its head
     approved_by: tuple[str, ...] = ()
     changes_asked_by: tuple[str, ...] = ()
+    stale: tuple[str, ...] = ()  # those of the two whose review is of an earlier commit
+    unsent: tuple[str, ...] = ()  # the latest comments that the author has not been given, in short
     heard: tuple[str, ...] = ()  # the comments and failed checks that the author has been given
     ignored: int = 0  # comments by people who are not known to have write access
     refused: str = ""  # why the forge would not merge it

@@ -147,6 +147,7 @@ class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     gate_on_target: bool = False  # its gate is to run on it merged with the target's tip
     refusal: Refusal | None = None
     merge_asked: bool = False  # the operator has approved its pull request
+    merge_forced: bool = False  # whatever its checks and reviews say
     reverts: str | None = None  # the task that it takes back; Muster made it, so nobody reviews it
 
     @property

@@ -24,7 +24,7 @@ from muster.operations import (
 from muster.operations.perform import VerbResult
 from muster.operations.reconcile import reconcile
 from muster.operations.rewinds import refuse_if_rewound
-from muster.rules import permissions, review, scopes, stages
+from muster.rules import permissions, remotes, review, scopes, stages
 from muster.rules.board_state import BoardState
 from muster.rules.explain import explain
 from muster.rules.queues import Queues
@@ -163,7 +163,9 @@ def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]
             message += ". To hand in a file that was left out, commit it in the worktree first"
         raise MusterError("wrong_step", message)
     returned = "The operator's own fix"
-    if permissions.is_agent(tx.actor):
+    if (pull := stages.awaited_pull(tx.board, task)) and pull.head != pull.pushed:
+        returned = remotes.OTHERS_PUSHED
+    elif permissions.is_agent(tx.actor):
         returned = f"{tx.actor} changed revision {handed.revision} after handing it in"
     record = replace(lifecycle.without_claim(tx, record), returned=returned)
     return next_revision(tx, task, record, handed.author, note, named)

@@ -15,7 +15,7 @@ from muster.model.index import WAITING
 from muster.model.record import Finish, Record
 from muster.model.settings import WORKER
 from muster.model.task import ARCHIVED, BACKLOG, BLOCKED, CLOSED, DONE, TODO, Kind, Task
-from muster.rules import goals, parts, review
+from muster.rules import goals, parts, remotes, review
 from muster.rules.dependencies import ancestors, is_met
 from muster.store.transaction import Stale, Transaction
 
@@ -38,10 +38,11 @@ def _each(
 
 
 def _spared_by(board: Board, task: Task) -> list[Task]:
-    """The task that this one was to revert, if it has been cancelled instead."""
+    """The task that this one was to revert, once it has been cancelled and cannot land."""
     record = board.record(task)
     named = (one.reverts for one in (*record.earlier, record.hand_in) if one and one.reverts)
-    cancelled = task.status == ARCHIVED and not record.finished
+    landed = record.finished or (record.hand_in and record.hand_in.landed)
+    cancelled = task.status == ARCHIVED and not (landed or remotes.has_open_pull(record))
     found = filter(None, map(board.find, named)) if cancelled else ()
     return [one for one in found if task in map(board.find, one.dependencies)]
 

@@ -50,7 +50,7 @@ def settle_doubt(tx: Transaction, task: Task) -> None:
     if doubt.gate != key or (doubt.excused and trial and not trial.failure):
         if notes.red and doubt.gate == key:
             target = gates.target_name(board.scope(task), record)
-            tx.log("green", None, f"{target} is green again at {doubt.commit:.10}")
+            tx.log("green", task, f"{target} is green again at {doubt.commit:.10}")
             save_notes(tx, key, replace(notes, red=None))
         handed = replace(handed, doubt=None, gate_on_target=True)
         tx.update(task, "", record=replace(record, hand_in=handed))
@@ -77,7 +77,7 @@ def _excuse(tx: Transaction, task: Task, record: Record, doubt: Doubt, trial: Tr
     since = notes.red_since if notes.red else tx.now
     save_notes(tx, doubt.gate, replace(notes, red=trial, red_since=since))
     if not notes.red:
-        tx.log("red", None, gates.red_text(gates.target_name(board.scope(task), record), trial))
+        tx.log("red", task, gates.red_text(gates.target_name(board.scope(task), record), trial))
     tx.update(task, "", record=replace(record, obstacle=gates.red_obstacle(board, task, trial)))
 
 

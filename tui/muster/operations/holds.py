@@ -156,6 +156,8 @@ def retry(tx: Transaction, task_id: str) -> VerbResult:
         return VerbResult(task, f"Sent back to its author. {lifecycle.standing(tx, task)}")
     if fresh.in_review and fresh.hand_in:
         fresh = replace(fresh, hand_in=replace(fresh.hand_in, refusal=None))
+    if (pull := fresh.own_pull) and pull.trouble:  # to be looked for by its branch, or opened anew
+        fresh = replace(fresh, pull=replace(pull, revision=0))
     unchanged = replace(fresh, counted_from=record.counted_from) == record
     if unchanged and not why_cost_spent(tx.state, task):
         raise NothingToDo("nothing_to_do", f"{task.id} has not failed: {explain(tx.state, task)}")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from muster.model.errors import Forceable
 from muster.model.reasons import Reason
-from muster.model.record import NO_RECORD, Finish, Record
+from muster.model.record import NO_RECORD, Finish, Record, RunKind
 from muster.model.settings import OPERATOR
 from muster.model.task import ARCHIVED, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import some
@@ -43,6 +43,8 @@ def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> 
     withdrawn = [step.after.id for step in tx.steps if step.action == "withdraw"]
     dropped = f"; what it proposed is withdrawn ({some(withdrawn)})" if withdrawn else ""
     unmerged = f"; branch {record.branch} is kept, unmerged" if record.branch else ""
+    if record.run and record.run.kind == RunKind.MERGE and tx.board.scope(task).remote:
+        unmerged = "; its merge is stopped unless it has been pushed, which the log will say"
     unmerged += remotes.left_open(record)
     unmerged += "".join(f"; {one} is done again" for one in _spared(tx))
     return VerbResult(

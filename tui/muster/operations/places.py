@@ -16,9 +16,11 @@ from muster.git.repository import (
     contains,
     real_branch,
     renamed_to,
+    resolve,
     shared_folder,
     target_tip,
     tip_of,
+    tracking_ref,
 )
 from muster.git.snapshot import snapshot, with_paths_from
 from muster.git.workspace import base_ref, first_release_place, reserve_branch, target_of
@@ -125,6 +127,9 @@ def target_for(store: Store, settings: Scope, record: Record) -> str | None:
         own = first_release_target(repository, record.branch)
     if not (repository and own):
         return target_of(store, settings)
+    gone = settings.remote and not resolve(repository, tracking_ref(settings.remote, own))
+    if gone and settings.target_branch:
+        return real_branch(repository, settings.target_branch)
     if target_tip(repository, settings.remote, own):
         return real_branch(repository, own)
     return renamed_to(repository, own) or real_branch(repository, settings.target_branch or own)

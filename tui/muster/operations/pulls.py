@@ -4,31 +4,34 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from muster.git.repository import contains
-from muster.model.errors import MusterError
+from muster.git.repository import changed_between, contains
+from muster.model.errors import Forceable, MusterError
 from muster.model.pull import PullRequest, PullState
 from muster.model.record import HandIn, Record
-from muster.model.task import REVIEW, Task
+from muster.model.task import ARCHIVED, REVIEW, Task
 from muster.model.text import count, some
-from muster.operations import holds, lifecycle
+from muster.operations import consequences, holds, lifecycle
 from muster.operations.perform import VerbResult
-from muster.rules import permissions, remotes, review, stages
+from muster.rules import permissions, remotes, review
 from muster.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from muster.forges.reading import Reading
 
 
-def ask_for_merge(tx: Transaction, task: Task, record: Record, pull: PullRequest) -> VerbResult:
+def ask_for_merge(
+    tx: Transaction, task: Task, record: Record, pull: PullRequest, *, force: bool
+) -> VerbResult:
     permissions.require(tx.board, tx.actor, "merge")
-    if pull.head != pull.pushed:
-        advice = remotes.why_pull_waits(task, pull).advice
-        cause = f"pull request #{pull.number} has commits by others that were not reviewed here"
-        raise MusterError("changed", f"{cause}; {advice}")
-    handed = replace(review.hand_in_of(task, record), merge_asked=True)
+    name = f"pull request #{pull.number}"
+    if cause := remotes.why_not_merge(task, pull):
+        raise MusterError("changed", f"Muster does not merge {name}: {cause}")
+    if (cause := remotes.objection(pull)) and not force:
+        raise Forceable(f"{name} is not merged, as {cause}; put that right first")
+    handed = replace(review.hand_in_of(task, record), merge_asked=True, merge_forced=force)
     record = replace(record, hand_in=handed, pull=replace(pull, refused=""))
-    task = tx.update(task, "approve", f"the merge of pull request #{pull.number}", record=record)
-    return VerbResult(task, f"Merging pull request #{pull.number}. {lifecycle.standing(tx, task)}")
+    task = tx.update(task, "approve", f"the merge of {name}", record=record)
+    return VerbResult(task, f"Approved the merge of {name}. {lifecycle.standing(tx, task)}")
 
 
 def note(tx: Transaction, task: Task, record: Record, pull: PullRequest) -> Task:
@@ -37,36 +40,57 @@ def note(tx: Transaction, task: Task, record: Record, pull: PullRequest) -> Task
     was_closed = before is not None and before.state == PullState.CLOSED
     if pull.state == PullState.MERGED:
         return _merged(tx, task, record, pull)
+    if task.status == ARCHIVED:
+        task = tx.update(task, "", record=record)
+        consequences.follow_up(tx, task)
+        return task
     if pull.state == PullState.CLOSED and not was_closed:
         fields = lifecycle.requeue_fields(task) if record.working else {}
         record = _without_wish(lifecycle.without_claim(tx, record))
         return lifecycle.give_up(tx, task, record, _closed(pull), fields=fields)
     if pull.state == PullState.OPEN and task.hold == _closed(pull):
         return holds.free(tx, task, replace(record, held=None), "unblock").task or task
-    return tx.update(task, "", record=_without_wish(record) if _is_off(pull) else record)
+    handed = record.hand_in
+    if handed and handed.merge_asked:
+        objection = None if handed.merge_forced else remotes.objection(pull)
+        if cause := pull.refused or remotes.why_not_merge(task, pull) or objection:
+            detail = f"#{pull.number} was not merged: {cause}"
+            return tx.update(task, "wait", detail, record=_without_wish(record))
+    return tx.update(task, "", record=record)
 
 
 def _closed(pull: PullRequest) -> str:
+    if pull.merged_as:
+        where = f"into {pull.other_base}" if pull.other_base else f"as {pull.merged_as:.10}"
+        return f"pull request #{pull.number} was merged {where}, but the target lacks it"
     return f"pull request #{pull.number} was closed without being merged"
 
 
-def _is_off(pull: PullRequest) -> bool:
-    return bool(pull.refused) or pull.head != pull.pushed
-
-
 def _without_wish(record: Record) -> Record:
-    return replace(record, hand_in=record.hand_in and replace(record.hand_in, merge_asked=False))
+    handed = record.hand_in and replace(record.hand_in, merge_asked=False, merge_forced=False)
+    return replace(record, hand_in=handed)
+
+
+def hand_in_again(tx: Transaction, task: Task, record: Record, why: str) -> None:
+    """Sealing puts right what keeps a commit off its pull request. That is a new revision."""
+    handed, top = review.hand_in_of(task, record), tx.store.repository(tx.board.scope(task)) or ""
+    last = record.earlier[-1].commit if record.earlier and handed.returned == why else None
+    if last and not changed_between(top, last, handed.commit or ""):
+        cause = f"it cannot go on its pull request: {why[0].lower()}{why[1:]}"
+        lifecycle.give_up(tx, task, record, cause, fields={})
+    else:
+        tx.log("pull", task, f"{why}, so it is handed in again")
+        lifecycle.hand_in(tx, task, replace(record, returned=why), handed.author)
 
 
 def _merged(tx: Transaction, task: Task, record: Record, pull: PullRequest) -> Task:
     """Work that was begun since is called off. Its worktree stays, as that has not landed."""
-    landed, latest = _revision_in(tx, task, record, pull), record.hand_in
-    if landed is None or latest is None:
+    if (landed := _revision_in(tx, task, record, pull)) is None:
         return tx.update(task, "", record=record)
     record = replace(
         lifecycle.without_claim(tx, record),
         in_review=True,
-        hand_in=replace(landed, note=landed.note or latest.note, doubt=None, refusal=None),
+        hand_in=replace(landed, doubt=None, refusal=None),
         earlier=tuple(one for one in review.with_earlier(record) if one.seal != landed.seal),
         verdicts=tuple(one for one in record.verdicts if one.revision <= landed.revision),
         pull=replace(pull, pushed=landed.commit or pull.pushed),
@@ -93,16 +117,20 @@ def hear(tx: Transaction, task: Task, reading: "Reading") -> None:
     task = note(tx, task, tx.board.record(task), reading.pull)
     record, pull = tx.board.record(task), reading.pull
     handed = record.hand_in
-    if not (record.in_review and handed) or record.run or task.held or handed.merge_asked:
+    if not (record.in_review and handed) or record.run or task.held:
         return
-    current = stages.awaited_pull(tx.board, task) is not None
+    current = remotes.is_published(record)
     failed = reading.failed if current else ()  # a later revision may have mended it
     if not (failed or reading.commenters):
         if reading.conflicts and current:
             lifecycle.rework_conflict(tx, task, record, reading.conflicts)
+        elif reading.rewritten and current:
+            hand_in_again(tx, task, record, reading.rewritten)
         return
     name = f"pull request #{pull.number}"
-    causes = [f"{some(list(reading.commenters))} commented"] if reading.commenters else []
+    asking = set(reading.commenters) <= set(pull.changes_asked_by)
+    did = "asked for changes" if asking else "commented"
+    causes = [f"{some(list(reading.commenters))} {did}"] if reading.commenters else []
     causes += [f"{some(list(failed))} failed"] if failed else []
     cause = f"on {name}, {' and '.join(causes)}"
     parts = [
@@ -110,7 +138,8 @@ def hear(tx: Transaction, task: Task, reading: "Reading") -> None:
         failed and f"These checks failed on {name}:\n\n{reading.failures}",
     ]
     feedback, returned = "\n\n".join(one for one in parts if one), cause[0].upper() + cause[1:]
-    record = replace(record, pull=replace(pull, heard=(*pull.heard, *reading.keys)))
+    pull = replace(pull, heard=(*pull.heard, *reading.keys), unsent=())
+    record = _without_wish(replace(record, pull=pull))
     if failed:
         lifecycle.rework(tx, task, record, "pull", cause, feedback=feedback, returned=returned)
     else:

@@ -8,7 +8,7 @@ from muster.model.task import REVIEW, Task
 from muster.model.text import some_paths
 from muster.operations import gating, holds, lifecycle, rewinds, seals
 from muster.operations.perform import VerbResult, require_current_worker
-from muster.rules import gates, permissions, review
+from muster.rules import gates, permissions, remotes, review
 from muster.rules.explain import explain
 from muster.store.transaction import Transaction
 
@@ -29,14 +29,13 @@ def gate_again(tx: Transaction, task_id: str) -> VerbResult:
 
 
 def _in_review(tx: Transaction, task: Task) -> Record:
-    """Work that its gate sent back, and that nobody has touched since, is in review again."""
+    """Work that its gate or its pull request sent back is in review again, if it is untouched."""
     s, record = tx.state, tx.board.record(task)
     handed = record.hand_in
     rewinds.refuse_if_rewound(tx, task)
-    if not tx.board.scope(task).gate:
-        raise NothingToDo(
-            "nothing_to_do", f"no gate is set for {task.id}; see `gate` in muster.yml"
-        )
+    if not (tx.board.scope(task).gate or (remotes.is_published(record) and not record.in_review)):
+        message = f"no gate is set for {task.id}; see `gate` in muster.yml"
+        raise NothingToDo("nothing_to_do", message)
     holds.refuse_if_held_by_hand(task, record)
     holds.refuse_if_closed(tx, task)
     if record.run or record.lease:
@@ -50,6 +49,9 @@ def _in_review(tx: Transaction, task: Task) -> Record:
         # Should it fail again, that is the same failure, and counts once.
         record = replace(record, in_review=True, attempts=max(0, record.attempts - 1))
         record = replace(record, reserved=None, feedback=None, returned="")
+    elif remotes.is_published(record):  # what was said there needs no work after all
+        record = replace(record, in_review=True, reserved=None, feedback=None, returned="")
+        record = replace(record, rounds=max(0, record.rounds - 1))
     else:
         raise MusterError("wrong_step", f"{task.id} has nothing handed in: {explain(s, task).text}")
     if paths := seals.mismatch(tx.store, tx.board, task, record):

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from muster.forges.connect import Origin
 from muster.git.commands import git, make_commit
-from muster.git.repository import resolve, target_tip
-from muster.git.reverting import landed_commit, without
+from muster.git.repository import changed_between, contains, resolve, target_tip
+from muster.git.reverting import landed_commit, span_of, without
 from muster.git.workspace import target_of
 from muster.model.board import Board
 from muster.model.errors import MusterError, NothingToDo
@@ -30,6 +30,7 @@ class _Undoing(NamedTuple):
     target: str
     tip: str
     landed: str
+    span: tuple[str, str]  # commits that differ by what it brought
     tree: str  # the target's, without it
 
 
@@ -79,11 +80,12 @@ def _undoing(tx: Transaction, task: Task) -> _Undoing:
     rewinds.refuse_if_rewound(tx, task)
     record, scope = tx.board.record(task), tx.board.scope(task)
     handed = record.hand_in
-    past_merge = handed and handed.landed and not record.branch and (record.in_review or task.kind)
+    past_merge = handed and handed.landed and not record.branch and (task.kind or not handed.final)
     if not (is_done(tx.board, task) or past_merge):
         again = record.finishes and record.finishes[-1].reverted
         cause = "has been reverted already" if again else "has not landed"
-        raise MusterError("wrong_step", f"{task.id} {cause}: {explain(tx.state, task).text}")
+        cause = "is merged, and has to finish first" if record.merged_on_forge else cause
+        raise MusterError("wrong_step", f"{task.id} {cause}: {explain(tx.state, task)}")
     if record.run:
         raise MusterError("running", f"the {record.run.kind} of {task.id} is running; wait for it")
     if not (handed and handed.commit) or handed.is_empty or scope.workspace != "worktree":
@@ -95,14 +97,19 @@ def _undoing(tx: Transaction, task: Task) -> _Undoing:
     if (landed := landed_commit(top, handed, tip)) is None:
         raise NothingToDo("nothing_to_do", f"{task.id} was finished without a merge")
     own = record.pull and record.pull.pushed == handed.commit and record.pull.head
-    if (found := without(top, handed, landed, own or None, tip)) is None:
+    if (span := span_of(top, handed, landed, own or None)) is None:
         raise MusterError("git_failed", f"git no longer has the commits of {task.id}")
-    if found.conflicts:
+    if not changed_between(top, *span):
+        raise NothingToDo("nothing_to_do", f"{target} had all of {task.id} before it landed")
+    if not contains(top, tip, landed) and contains(top, f"refs/heads/{target}", landed):
+        advice = f"`git push {scope.remote} {target}` first, or take it off with git"
+        raise MusterError("wrong_step", f"{task.id} is only in your own {target}; {advice}")
+    if (found := without(top, span, tip)).conflicts:
         cause = f"reverting {task.id} conflicts with later changes to {some_paths(found.conflicts)}"
         later = [one.id for one in _on_top(tx.board, task) if is_done(tx.board, one)]
         advice = f" ({some(later)} landed on top of it)" if later else ""
         raise MusterError("conflict", f"{cause}{advice}; nothing was changed")
-    return _Undoing(top, target, tip, landed, found.tree)
+    return _Undoing(top, target, tip, landed, span, found.tree)
 
 
 def _on_top(board: Board, task: Task) -> list[Task]:
@@ -124,7 +131,9 @@ def _on_top(board: Board, task: Task) -> list[Task]:
 def _add_revert(tx: Transaction, task: Task, undoing: _Undoing, reason: str) -> Task:
     """It is held until all is in place, so that after a crash no agent is given it."""
     top, title = undoing.top, one_line(f"Revert task {task.id}: {task.title}", 200)
-    note = "\n\n".join(filter(None, [reason, f"This reverts commit {undoing.landed}."]))
+    pull = remotes.shown_pull(tx.board.record(task))
+    what = f"pull request #{pull.number}, merged as" if pull else "commit"
+    note = "\n\n".join(filter(None, [reason, f"This reverts {what} {undoing.landed}."]))
     fields = {
         "status": REVIEW,
         "title": title,
@@ -146,7 +155,7 @@ def _add_revert(tx: Transaction, task: Task, undoing: _Undoing, reason: str) -> 
 
 def _hold(tx: Transaction, task: Task, undoing: _Undoing, reason: str, taker: Task | None) -> Task:
     record = tx.board.record(task)
-    if record.in_review:  # its `on_approved` failed
+    if record.hand_in and not record.hand_in.final:  # it was stopped, or `on_approved` failed
         record = lifecycle.closed(record)
     if not (record.finished and record.finishes):
         at = task.completed or tx.now
@@ -155,7 +164,8 @@ def _hold(tx: Transaction, task: Task, undoing: _Undoing, reason: str, taker: Ta
     why = f":\n\n{reason}" if reason else "."
     feedback = (
         f"Your work on this task landed, and the operator has reverted it{why}\n\n"
-        f"It is no longer in this folder. `git show {undoing.landed:.12}` has what landed."
+        f"It is no longer in this folder. `git diff {undoing.span[0]:.12} {undoing.span[1]:.12}` "
+        "shows what landed."
     )
     record = replace(lifecycle.fresh_counts(_taken_back(record)), feedback=feedback)
     record = replace(record, returned=one_line(f"It was reverted: {reason}".rstrip(": "), 300))

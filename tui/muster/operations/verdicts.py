@@ -30,7 +30,9 @@ def note_shown(tx: Transaction, task_id: str, revision: int) -> VerbResult:
     return VerbResult(tx.update(task, "", record=record), "")
 
 
-def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None) -> VerbResult:
+def approve(
+    tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None, force: bool = False
+) -> VerbResult:
     task, record = judgeable(tx, task_id, "approve", seen)
     note = arguments.text(note)
     if away := obstacles.unreachable(tx.store, tx.state, task, record):
@@ -46,7 +48,7 @@ def approve(tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None)
         message = f"{task.id} cannot be approved yet: {explain(tx.state, task)}"
         raise MusterError("wrong_step", message)
     if pull := stages.awaited_pull(tx.board, task):
-        return pulls.ask_for_merge(tx, task, record, pull)
+        return pulls.ask_for_merge(tx, task, record, pull, force=force)
     seat = _seat(tx, task, record)
     if said := _defer(tx, task, record, Intent(IntentVerb.APPROVE, note)):
         return said

@@ -14,6 +14,7 @@ from muster.model.spelling import local_due, local_minute
 from muster.model.task import CLOSED, Task
 from muster.rules import absence, asking, gates, readiness, remotes, review, scopes, stages
 from muster.rules.board_state import BoardState
+from muster.rules.dependencies import reverted_dependency
 from muster.rules.goals import why_stranded
 from muster.rules.problems import problems
 
@@ -117,7 +118,9 @@ def _of_landing(s: BoardState) -> list[Need]:
             key = f"red:{gates.key_of(board, task)}:{notes.red_since}"
             text = gates.red_text(gates.target_name(scope, record), notes.red)
             found.setdefault(key, Need(key, NeedKind.RED_TARGET, text, task))
-        elif not (due and due.stage.needs_remote and record.hand_in):
+        elif not (due and due.stage.needs_remote and record.hand_in) or reverted_dependency(
+            board, task
+        ):
             continue
         elif down := remotes.why_out_of_reach(board, scope):
             key = f"outage:{remotes.key_of(board, scope)}"

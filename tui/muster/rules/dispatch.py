@@ -87,15 +87,17 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
 def _why_not_land(s: BoardState, task: Task, due: Due) -> Why | None:
     board, record = s.board, s.board.record(task)
     handed = review.hand_in_of(task, record)
-    if due.stage.moves_target and (pull := remotes.awaited_pull(board, task, record)):
-        return remotes.why_pull_waits(task, pull)
     if not record.merged_on_forge and (gone := reverted_dependency(board, task)):
         advice = f"it lands once {gone.id} is done again, or is no longer a dependency"
         return Why(Reason.DEPENDENCY, f"builds on {gone.id}, which was reverted", advice)
+    nothing = handed.seal and handed.seal.empty and not record.own_pull
+    if not nothing and (down := remotes.why_out_of_reach(board, board.scope(task))):
+        return down
+    if due.stage.moves_target and (pull := remotes.awaited_pull(board, task, record)):
+        return remotes.why_pull_waits(task, pull, asked=handed.merge_asked)
     if handed.refusal and 0 < handed.refusal.until - s.now <= _LONGEST_REFUSAL:
         return remotes.why_refused(task, handed)
-    nothing = handed.seal and handed.seal.empty and not record.own_pull
-    return None if nothing else remotes.why_out_of_reach(board, board.scope(task))
+    return None
 
 
 def used_up(s: BoardState) -> list[Task]:

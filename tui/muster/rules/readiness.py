@@ -7,7 +7,7 @@ from muster.model.settings import Agent
 from muster.model.spelling import local_minute
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Kind, Task
 from muster.model.text import count, some, span
-from muster.rules import scopes, spend
+from muster.rules import remotes, scopes, spend
 from muster.rules.asking import is_handed_off
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet, unstated
@@ -107,8 +107,14 @@ def _way_out_of_hold(task: Task, record: Record) -> str:
     advice = f"`muster retry {task.id}` frees it"
     if record.branch and record.place and not record.in_review:
         merge = f"merge {record.place.target or 'the target'} into its worktree, finish it there"
-        finish = "finish it in its worktree" if "limits.task_cost" in held.reason else merge
-        advice += f", or {finish} and `muster submit {task.id}`"
+        sound = "limits.task_cost" in held.reason or (
+            record.own_pull and "conflict" not in held.reason
+        )
+        advice += (
+            f", or {'finish it in its worktree' if sound else merge} and `muster submit {task.id}`"
+        )
+        if remotes.is_published(record):
+            advice += f"; `muster gate {task.id}` goes on with it as it is"
     return advice
 
 

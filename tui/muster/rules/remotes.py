@@ -8,6 +8,8 @@ from muster.model.settings import Scope
 from muster.model.task import Task
 from muster.model.text import count, some
 
+OTHERS_PUSHED = "Others have pushed to its pull request"
+
 
 def pushes(scope: Scope) -> bool:
     return bool(scope.remote) and scope.workspace == "worktree"
@@ -30,26 +32,60 @@ def why_refused(task: Task, handed: HandIn) -> Why | None:
     return Why(Reason.REMOTE, handed.refusal.cause, advice) if handed.refusal else None
 
 
+def has_open_pull(record: Record) -> bool:
+    return bool((pull := record.own_pull) and pull.state == PullState.OPEN)
+
+
+def keeps_to_pull(record: Record) -> bool:
+    """No change of `land` takes work past the team that is looking at it."""
+    return bool((pull := record.own_pull) and pull.state != PullState.CLOSED)
+
+
 def by_pull_request(board: Board, task: Task, record: Record) -> bool:
-    """Work with no change has nothing to ask for, unless it empties a request that is open."""
+    """Work with no change has nothing to ask for."""
+    if not (record.branch and (scope := board.scope(task)).remote):
+        return False
     empty = record.hand_in and record.hand_in.seal and record.hand_in.seal.empty
-    wanted = record.branch and board.scope(task).land == "pull_request"
-    return bool(wanted and (record.own_pull or not empty))
+    return keeps_to_pull(record) or (scope.land == "pull_request" and not empty)
 
 
 def must_publish(board: Board, task: Task, record: Record, handed: HandIn) -> bool:
-    pull = record.own_pull
-    stale = pull is None or pull.state == PullState.CLOSED or pull.pushed != handed.commit
-    return stale and by_pull_request(board, task, record)
+    return by_pull_request(board, task, record) and not is_published(record)
+
+
+def is_published(record: Record) -> bool:
+    """Whether its open pull request has the latest hand-in."""
+    pull, handed = record.own_pull, record.hand_in
+    same = pull and handed and (pull.pushed, pull.revision) == (handed.commit, handed.revision)
+    return bool(same) and has_open_pull(record)
 
 
 def awaited_pull(board: Board, task: Task, record: Record) -> PullRequest | None:
-    """The open one that has this hand-in, while nobody has asked for its merge."""
+    """The open one that has this hand-in, until its merge is asked for and no check is pending."""
     pull, handed = record.own_pull, record.hand_in
-    if not (pull and handed and record.in_review and pull.state == PullState.OPEN):
+    if not (pull and handed and record.in_review and is_published(record)):
         return None
-    waits = pull.pushed == handed.commit and not handed.merge_asked
-    return pull if waits and by_pull_request(board, task, record) else None
+    goes = handed.merge_asked and (handed.merge_forced or not pull.checks_that(CheckState.PENDING))
+    return pull if by_pull_request(board, task, record) and not goes else None
+
+
+def why_not_merge(task: Task, pull: PullRequest) -> str | None:
+    """The forge would merge something else than was reviewed, or somewhere else."""
+    if pull.other_base:
+        return f"it now asks to be merged into {pull.other_base}; change that back, or close it"
+    if pull.head != pull.pushed:
+        return (
+            f"others have changed its branch, and `muster submit {task.id}` makes that a revision"
+        )
+    return None
+
+
+def objection(pull: PullRequest) -> str | None:
+    """What only the operator can overrule."""
+    if pull.checks_that(CheckState.FAILED):
+        return checks_text(pull)
+    asking = [name for name in pull.changes_asked_by if name not in pull.stale]
+    return f"{some(asking)} asked for changes" if asking else None
 
 
 def shown_pull(record: Record) -> PullRequest | None:
@@ -61,28 +97,34 @@ def shown_pull(record: Record) -> PullRequest | None:
 
 def left_open(record: Record) -> str:
     """The end of a message, for when the task lets go of its pull request."""
-    pull = record.own_pull
-    is_open = pull and pull.state == PullState.OPEN
-    return (
-        f"; pull request #{pull.number} stays open until you close it" if pull and is_open else ""
-    )
+    pull = record.own_pull if has_open_pull(record) else None
+    return f"; pull request #{pull.number} stays open until you close it" if pull else ""
 
 
 def is_up_to_the_operator(pull: PullRequest) -> bool:
     """Nothing is under way that would move it on."""
-    busy = pull.checks_that(CheckState.PENDING) or pull.changes_asked_by
-    return bool(pull.trouble or not busy)
+    reviewed_again = set(pull.changes_asked_by) & set(pull.stale)
+    busy = pull.checks_that(CheckState.PENDING) or reviewed_again
+    return bool(pull.trouble or pull.other_base or not busy)
 
 
-def why_pull_waits(task: Task, pull: PullRequest) -> Why:
-    advice = f"`muster approve {task.id}` merges it, or merge it at {pull.url}"
-    if pull.head != pull.pushed:
+def why_pull_waits(task: Task, pull: PullRequest, *, asked: bool = False) -> Why:
+    force = f"`muster approve {task.id} --force`"
+    if pull.trouble:
         advice = (
-            f"`muster submit {task.id}` makes those commits the next revision, or merge it at "
-            f"{pull.url}"
+            f"it cannot be read: {pull.trouble}; if it is gone, `muster retry {task.id}` opens one"
         )
-    causes = [pull.trouble and f"it cannot be read: {pull.trouble}", pull.refused, advice]
-    return Why(Reason.PULL_REQUEST, summary(pull), "; ".join(filter(None, causes)))
+    elif asked:
+        advice = f"it is merged once its checks have passed, or at once by {force}"
+    elif objection(pull):
+        advice = why_not_merge(task, pull) or f"{force} merges it all the same"
+    else:
+        advice = why_not_merge(task, pull) or f"`muster approve {task.id}` merges it"
+    return Why(
+        Reason.PULL_REQUEST,
+        summary(pull),
+        "; ".join(filter(None, [pull.refused, advice, pull.url])),
+    )
 
 
 def summary(pull: PullRequest) -> str:
@@ -96,7 +138,9 @@ def remarks(pull: PullRequest) -> list[str]:
         str(pull.state): pull.state != PullState.OPEN,
         "out of date": pull.trouble,
         "merge refused": pull.refused,
-        "has others' commits": pull.head != pull.pushed,
+        "changed by others": pull.head != pull.pushed,
+        f"into {pull.other_base}": pull.other_base,
+        count(len(pull.unsent), "comment"): pull.unsent,
     }
     return [words for words, holds in said.items() if holds]
 
@@ -110,6 +154,8 @@ def checks_text(pull: PullRequest) -> str:
     if failed := pull.checks_that(CheckState.FAILED):
         too = " (on the target too)" if all(one.on_target for one in failed) else ""
         return f"{some([one.name for one in failed], most=6)} failed{too}"
+    if pending := pull.checks_that(CheckState.PENDING):
+        return f"{count(len(pending), 'check')} pending"
     passed = len(pull.checks_that(CheckState.PASSED))
     if passed < len(pull.checks):
         return f"{passed} of {count(len(pull.checks), 'check')} passed"
@@ -117,8 +163,11 @@ def checks_text(pull: PullRequest) -> str:
 
 
 def reviews_text(pull: PullRequest) -> str:
+    def named(name: str) -> str:
+        return f"{name} (on an earlier commit)" if name in pull.stale else name
+
     said = [
-        f"{what} by {some(list(names), most=6)}"
+        f"{what} by {some([named(one) for one in names], most=6)}"
         for what, names in (
             ("changes asked", pull.changes_asked_by),
             ("approved", pull.approved_by),

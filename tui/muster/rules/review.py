@@ -11,7 +11,7 @@ from muster.model.settings import HUMAN, OPERATOR, Agent, Scope
 from muster.model.task import Task
 from muster.model.text import one_line
 
-_NOTE_KEPT = 300
+_NOTE_KEPT, _EARLIER_NOTE = 300, 4000
 
 
 def hand_in_of(task: Task, record: Record) -> HandIn:
@@ -35,7 +35,10 @@ def with_earlier(record: Record) -> tuple[HandIn, ...]:
     """The sealed revisions, for when the last gives way to another."""
     last = record.hand_in
     if last and last.seal and not any(one.seal == last.seal for one in record.earlier):
-        return (*record.earlier, replace(last, note="", gate=None, returned=""))
+        return (
+            *record.earlier,
+            replace(last, note=last.note[:_EARLIER_NOTE], gate=None, returned=""),
+        )
     return record.earlier
 
 

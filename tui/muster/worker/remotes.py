@@ -144,11 +144,11 @@ class Remotes:
             targets.add(record.place.target if record.place else None)
             if (pull := record.own_pull) and _is_followed(s, task):
                 space = workspace_for(store, scope, task, record)
-                asked.append(_Asked(task.key, pull, space, Origin.of(top, scope)))
+                asked.append(_Asked(task.key, pull, space, Origin.of(top, scope, space)))
                 wanted |= space.pull_refs
         wanted |= {f"refs/heads/{one}": tracking_ref(remote, one) for one in targets if one}
-        by_pull = (scope for scope in scopes if scope.land == "pull_request")
-        return Origin.of(top, next(by_pull, scopes[0])), wanted, asked
+        origins = [*(one.origin for one in asked), *(Origin.of(top, scope) for scope in scopes)]
+        return next((one for one in origins if one.forge), origins[0]), wanted, asked
 
     def take_news(self, tx: Transaction) -> list[str]:
         """Returns what could not be saved. What a run has overtaken is dropped, and read again."""
@@ -189,13 +189,11 @@ def _pause(s: BoardState, key: str, visitor: _Visitor) -> float:
 
 
 def _is_followed(s: BoardState, task: Task) -> bool:
+    """Also that of a cancelled task, which the team may yet merge."""
     board, record = s.board, s.board.record(task)
-    if (
-        task.broken
-        or task.key in board.clashes
-        or board.is_rewound(task)
-        or s.status(task) in CLOSED
-    ):
+    if task.broken or task.key in board.clashes or board.is_rewound(task):
+        return False
+    if s.status(task) in CLOSED and not remotes.has_open_pull(record):
         return False
     busy = record.run and (record.taken or stage_of(record.run).after_verdicts)
     return remotes.by_pull_request(board, task, record) and not (busy or record.merged_on_forge)

@@ -179,9 +179,15 @@ revision_option = click.option(
 @task_argument
 @click.option("--note", default="", metavar="TEXT|-", help="A remark for the task's file.")
 @revision_option
-def approve(session: Session, task_id: str, note: str, revision: int | None) -> None:
-    """Approve handed-in work."""
-    session.change(verdicts.approve, task_id, text_or_stdin(note), seen=revision)
+@click.option(
+    "--force", is_flag=True, help="Merge a pull request whatever its checks and reviews say."
+)
+def approve(session: Session, task_id: str, note: str, revision: int | None, force: bool) -> None:
+    """Approve handed-in work.
+
+    Approving it again once its pull request is open merges that.
+    """
+    session.change(verdicts.approve, task_id, text_or_stdin(note), seen=revision, force=force)
 
 
 @verb("reject", 'muster reject 24 "The total leaves out the setup fee"')

@@ -10,7 +10,7 @@ from muster.model.comment import Comment
 from muster.model.live import Request
 from muster.model.pull import PullRequest
 from muster.model.reasons import Reason
-from muster.model.record import Record, Run, Usage, Verdict
+from muster.model.record import HandIn, Record, Run, Usage, Verdict
 from muster.model.settings import as_shell
 from muster.model.spelling import local_due, local_minute, rfc3339
 from muster.model.task import CLOSED, Task
@@ -21,6 +21,7 @@ from muster.rules.dependencies import ancestors, is_done, unmet
 from muster.rules.explain import explain
 from muster.rules.problems import problems
 from muster.rules.readiness import why_not_ready
+from muster.rules.review import finish_of
 from muster.rules.schedule import next_run
 from muster.store import briefing
 from muster.store.store import Store
@@ -69,6 +70,8 @@ def _pull_json(pull: PullRequest) -> dict[str, Any]:
         "checks": [{"name": one.name, "state": one.state} for one in pull.checks],
         "approved_by": pull.approved_by,
         "changes_asked_by": pull.changes_asked_by,
+        "stale": pull.stale,
+        "comments": pull.unsent,
         "ignored_comments": pull.ignored,
     }
 
@@ -277,7 +280,8 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
             handed and handed.is_empty and "no change",
         ],
         "left out": handed.seal.left_out if handed and handed.seal else (),
-        "gate": [handed and handed.gate and ("passed" if handed.gate.ok else "failed")],
+        "gate": [_gate_text(handed)],
+        "approved by": [handed and ", ".join(finish_of(record, handed, s.now).approved_by)],
         "must pass": [as_shell(board.scope(task).gate) if task.status not in CLOSED else None],
         "runs": [run_text(run, s.now) for run in _runs(s, record)[-9:]],
         "cost": [(spent.runs and f"{spent} over {count(spent.runs, 'run')}") or None],
@@ -310,9 +314,15 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
     return "\n\n".join(filter(None, [*parts, store.body(task).strip("\n")]))
 
 
+def _gate_text(handed: HandIn | None) -> str | None:
+    if not (handed and handed.gate):
+        return None
+    return "passed" if handed.gate.ok and not handed.doubt else "failed"
+
+
 def _pull_text(pull: PullRequest) -> list[str]:
     checks = _capped([f"{one.name}: {one.state}" for one in pull.checks])
-    return [remotes.summary(pull), pull.url, *checks, remotes.ignored_text(pull)]
+    return [remotes.summary(pull), pull.url, *checks, *pull.unsent, remotes.ignored_text(pull)]
 
 
 def _request_text(request: Request, now: float) -> str:

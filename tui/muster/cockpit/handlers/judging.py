@@ -17,7 +17,7 @@ from muster.operations.evidence import fingerprint
 from muster.operations.perform import VerbResult
 from muster.rules import remotes
 from muster.rules.explain import explain
-from muster.rules.review import pending_comments
+from muster.rules.review import hand_in_of, pending_comments
 from muster.rules.stages import awaited_pull
 from muster.store.transaction import Transaction
 
@@ -47,20 +47,29 @@ class Judging(Handler):
         if chosen.unseen and chosen.task in tasks:
             raise Refusal(f"Not approved: the work of #{selected(chosen).id} was not on screen yet")
 
-        def approve(tx: Transaction, task_id: str) -> VerbResult:
-            task = tx.board.get(task_id)
-            if awaited_pull(tx.board, task) and task.key not in merged:
-                raise MusterError("changed", f"{task.id} has a pull request now; look again")
-            return verdicts.approve(tx, task_id, seen=seen(tx, task_id))
-
         board = chosen.scene.snapshot.board
         merged = {task.key: pull for task in tasks if (pull := awaited_pull(board, task))}
+        # Against what the question shows, or for a second time, is in spite of it.
+        asked = (task.key for task in tasks if hand_in_of(task, board.record(task)).merge_asked)
+        forced = {*asked, *(key for key, pull in merged.items() if remotes.objection(pull))}
+
+        def approve(tx: Transaction, task_id: str) -> VerbResult:
+            task = tx.board.get(task_id)
+            if awaited_pull(tx.board, task) != merged.get(task.key):
+                raise MusterError(
+                    "changed", f"the pull request of {task.id} has changed; look again"
+                )
+            return verdicts.approve(tx, task_id, seen=seen(tx, task_id), force=task.key in forced)
+
         if not merged:
             self.apply(tasks, approve, self._after_verdict)
             return
-        text = ". ".join(remotes.summary(pull) for pull in merged.values())
+        text = " · ".join(
+            one for p in merged.values() for one in (remotes.summary(p), *p.unsent[-3:])
+        )
+        title = "Merge it all the same?" if forced else "Merge the pull request?"
         go = partial(self.apply, tasks, approve, self._after_verdict, final=_MERGED)
-        self.confirm("Merge the pull request?", text, tasks, "merge", go)
+        self.confirm(title, text, tasks, "merge", go)
 
     def do_reject(self, chosen: Selection) -> None:
         tasks, seen = self._to_judge(chosen)

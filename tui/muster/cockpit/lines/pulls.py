@@ -36,6 +36,7 @@ def in_full(pull: PullRequest, room: int) -> list[Content]:
         too = " (on the target too)" if check.on_target else ""
         rows += wrap((check.name + too, ink.SOFT), room, _SIGNS[check.state])
     rows += ([] if pull.checks else _checks(pull, room)) + _reviews(pull, room)
+    rows += [row for text in pull.unsent for row in wrap((text, ink.TEXT), room, "“ ")]
     said = filter(None, [pull.trouble, pull.refused, remotes.ignored_text(pull)])
     return rows + [row for text in said for row in wrap((text, ink.WARN), room)]
 
