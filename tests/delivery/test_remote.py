@@ -302,3 +302,20 @@ def test_a_hook_that_fails_is_named_and_a_push_that_outruns_a_cancel_is_logged(p
     project.ok("revert", 1)
     project.work()
     assert team.files() == ["shared.txt"]
+
+
+def test_your_commits_stay_at_home_though_the_agent_checks_your_branch_out(project):
+    team = Team(project, f"git checkout -q main && {WRITE}", target_branch="main")
+    sh(project.root, "touch mine && git add mine && git commit -qm Mine && git checkout -qb side")
+    project.work()
+    assert (team.files(), team.git("log origin/main -- mine")) == (["file-1", "shared.txt"], "")
+
+
+def test_a_commit_that_came_by_fast_forward_is_not_taken_for_the_authors(project):
+    team = Team(project)
+    fail_once = f"mkdir {project.root}/../once && {{ {team.pushing('touch theirs')}; exit 1; }}"
+    work = f"{fail_once}; git -C {project.root} merge -q --ff-only origin/main; {WRITE}"
+    agents = {"eng": {"command": work}}
+    project.settings(workspace="worktree", remote="origin", review="none", agents=agents)
+    project.work()
+    assert project.status(1) == "done"
