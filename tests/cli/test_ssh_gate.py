@@ -34,7 +34,7 @@ OPEN = {
     "submit": "task_id note cost",
     "spend": "task_id cost read wrote",
     "block": "task_id reason",
-    "approve": "task_id note revision",
+    "approve": "force task_id note revision",
     "reject": "task_id reason revision",
     "comment": "task_id location text removed withdraw revision",
     "edit": "task_id title priority assignee depends_on add_dependencies remove_dependencies "

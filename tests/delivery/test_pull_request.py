@@ -38,6 +38,10 @@ def team(project, monkeypatch):
         forge = {"kind": "github", "url": f"https://{mock_github.HOST}/team/shop"}
         work = f"cat > {project.root}/../trace; echo more >> file"
         made = Team(project, work, land="pull_request", forge=forge, poll_every="1h")
+        file = project.board / "muster.yml"
+        file.write_text(
+            file.read_text().replace("agents:\n", "agents:\n  monica: {role: reviewer}\n")
+        )
         made.hub = mock_github.MockGitHub(made.origin, socket)
         yield made
         made.hub.close()
@@ -54,6 +58,7 @@ async def test_from_a_comment_to_a_merge_in_the_cockpit(project, team):
     team.hub.status(pull["head"]["sha"], "ci", "success")
     team.hub.review("mate", "approve", "")
     project.work()
+    assert project.refused("approve", 1, "--force", "--as", "monica")["code"] == "not_allowed"
     async with cockpit(project) as ui:
         await ui.sees("PR #1", "✓ checks passed", "✓ approved by mate", "origin ↑0 ↓0")
         await ui.type("!a")

@@ -35,7 +35,9 @@ class Checkout(Repository):
         """Tries again while Muster has a lock, or an agent has the target."""
         deadline = time.monotonic() + self.patience
         while (done := super().run(*arguments, stdin=stdin, **env)).returncode:
-            if page := re.search(PAGES, done.stderr):
+            # A page that is written while git empties its folder only outlives that clean.
+            raced = arguments[0] == "clean" and "Directory not empty" in done.stderr
+            if not raced and (page := re.search(PAGES, done.stderr)):
                 said = f"git {arguments[0]}, by {page[0]}: {done.stderr[-200:]!a}"
                 self.site.record("obstructed", detail=said)
             if not re.search(_BUSY, done.stderr):
