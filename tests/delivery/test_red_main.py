@@ -157,3 +157,15 @@ def test_a_gate_that_always_fails_is_run_no_more_than_it_is_allowed(project):
     repository(project, WRITE, gate=gate, gate_retries=2, limits={"attempts": 1})
     project.work()
     assert (project.trace(), project.json("stats")["flakes"]) == (["ran"] * 3, 0)
+
+
+def test_gate_waits_for_a_run_that_was_just_stopped(project):
+    root = project.root.parent
+    work = f"test -e file-1 && {{ echo > {root}/trace; sleep 60; }}; {WRITE}"
+    repository(project, work, gate=f"test -e {root}/up")
+    project.start_worker()
+    wait_for(project.trace)
+    project.signal("up")
+    project.ok("stop", 1)
+    project.ok("gate", 1)
+    wait_for(lambda: project.status(1) == "done")

@@ -319,3 +319,20 @@ def test_a_commit_that_came_by_fast_forward_is_not_taken_for_the_authors(project
     project.settings(workspace="worktree", remote="origin", review="none", agents=agents)
     project.work()
     assert project.status(1) == "done"
+
+
+def test_a_task_does_not_land_once_its_dependency_was_forced_off_the_remote(project):
+    team = Team(project, review="human", land="squash")
+    project.add("Child", "--depends-on", 1)
+    project.work()
+    project.ok("approve", 1)
+    project.work()
+    team.git("push -q --force origin origin/main~:refs/heads/main")
+    project.git("reset", "-q", "--keep", "HEAD~")
+    project.work()
+    project.ok("approve", 2)
+    project.work()
+    assert "needs 1, which origin/main lacks" in project.task(2)["why"]
+    project.ok("edit", 2, "--remove-dependency", 1)
+    project.work()
+    assert team.files() == ["file-2", "shared.txt"]

@@ -119,6 +119,9 @@ def test_a_failed_check_goes_back_unless_it_fails_on_main_too(project, on_forge)
         team.hub.status(commit, "lint", "failure")
     project.work()
     assert "lint failed (on the target too)" in project.task(1)["why"]
+    team.pushes("touch theirs")  # which has no result yet
+    project.work()
+    assert runs(project).count("work") == 1
     team.hub.status(head, "unit", "failure", "test_fee expected 3")
     project.work()
     assert "unit failed" in prompt(project) and "test_fee expected 3" in prompt(project)
@@ -260,7 +263,7 @@ def test_one_that_is_pointed_at_another_branch_is_not_merged_or_done(project, on
     assert "asks to be merged into release" in project.refused("approve", 1)["error"]
     team.hub.merge("squash")
     project.work()
-    assert "was merged into release, but the target lacks it" in project.task(1)["blocked"]
+    assert "was merged into release, but the target lacks its work" in project.task(1)["blocked"]
     project.ok("retry", 1)
     project.work()
     project.ok("approve", 1)
@@ -271,14 +274,14 @@ def test_one_that_is_pointed_at_another_branch_is_not_merged_or_done(project, on
 
 @pytest.mark.parametrize("approved", [False, True])
 def test_a_commit_that_was_dropped_from_main_does_not_come_back(project, on_forge, approved):
-    team = on_forge()
+    team = on_forge(forge={"method": "merge"})
     team.pushes("touch leak")
     opened(project, team)
     team.git("push -q --force origin origin/main~:refs/heads/main")
     if approved:
         project.ok("approve", 1)
     opened(project, team)
-    assert project.task(1)["hand_in"]["revision"] == 2
+    assert "squash only" in project.task(1)["why"]
     project.ok("approve", 1)
     project.work()
     assert (team.files(), runs(project).count("work")) == (["file-1", "shared.txt"], 1)
@@ -318,7 +321,7 @@ def test_an_answer_with_no_change_reaches_the_team_and_a_comment_can_be_passed_o
     assert "It changes nothing in the work.\n\n```\nAs the spec says\n```" in team.hub.said()[-1]
     team.hub.comment("mate", "I will merge it after lunch")
     project.work()
-    assert "`muster gate 1` goes on with it as it is" in project.task(1)["why"]
+    assert "`muster gate 1` goes on with what was handed in" in project.task(1)["why"]
     project.ok("gate", 1)
     opened(project, team)
     assert (runs(project).count("work"), len(team.hub.said())) == (2, 3)
@@ -330,6 +333,11 @@ def test_a_change_of_land_takes_no_open_request_past_the_team(project, on_forge)
     file = project.board / "muster.yml"
     file.write_text(file.read_text().replace("pull_request", "squash"))
     opened(project, team)
+    with_remote = file.read_text()
+    file.write_text(with_remote.replace("remote: origin", "remote: none"))
+    project.work()
+    assert "`remote` is unset" in project.task(1)["why"] and landed(project) == ["shared.txt"]
+    file.write_text(with_remote)
     team.hub.merge("squash")
     project.work()
     assert project.status(1) == "done"
@@ -348,3 +356,47 @@ def test_a_cancelled_revert_is_followed_until_its_request_is_settled(project, on
     project.work()
     expected = ["todo", "done"] if then == "merged" else ["done", "archived"]
     assert [project.status(1), project.status(2)] == expected
+
+
+def test_a_purged_commit_is_not_pushed_again_with_the_branch(project, on_forge):
+    team = on_forge()
+    team.pushes("touch leak")
+    branch = opened(project, team)["head"]["ref"]
+    leak = team.git("rev-parse origin/main")
+    team.hub.set_state("closed")
+    team.git(f"push -q --force origin origin/main~:refs/heads/main :{branch}")
+    project.work()
+    project.ok("retry", 1)
+    project.work()
+    assert why(project) == "pull_request"
+    assert leak not in team.git(f"rev-list origin/{branch}")
+
+
+@pytest.mark.parametrize("how", ["rewound", "amended"])
+def test_what_a_teammate_drops_while_the_author_works_stays_out(project, on_forge, how):
+    wait = "echo > {root}/../trace; until test -e {root}/../go; do sleep 0.02; done"
+    team = on_forge(f"test -e oops && {{ {wait}; }}; {WORK}")
+    branch = opened(project, team)["head"]["ref"]
+    oops = team.pushes("touch oops", branch)
+    team.hub.comment("mate", "Add more")
+    project.start_worker()
+    wait_for(project.trace)
+    if how == "rewound":
+        team.git(f"push -q --force origin origin/{branch}~:refs/heads/{branch}")
+    else:
+        team.pushes("git reset -q --hard HEAD~; touch better", branch, "--force")
+    project.signal("go")
+    wait_for(lambda: len(team.hub.said()) == 2)
+    assert team.files(branch) == ["better"] * (how == "amended") + ["file-1", "shared.txt"]
+    assert oops not in team.git(f"rev-list origin/{branch}")
+    assert team.git(f"show origin/{branch}:file-1").count("run") == 2
+
+
+def test_a_merge_of_something_else_from_its_branch_does_not_finish_it(project, on_forge):
+    team = on_forge()
+    branch = opened(project, team)["head"]["ref"]
+    theirs = team.pushes("git reset -q --hard origin/main; touch other", branch, "--force")
+    wait_for(lambda: team.hub.all_pulls()[0]["head"]["sha"] == theirs)
+    team.hub.merge("squash")
+    project.work()
+    assert "the target lacks its work" in project.task(1)["blocked"]

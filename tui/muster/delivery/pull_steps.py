@@ -16,6 +16,7 @@ from muster.forges.reading import as_known, read
 from muster.git.commands import git
 from muster.git.messages import Summary
 from muster.git.publishing import changes_nothing, why_base_is_gone, why_not_push
+from muster.git.pull_branch import dropped_from_target
 from muster.git.repository import changed_between, contains, resolve
 from muster.git.unfit import MustWait, Refused
 from muster.model.pull import CheckState, PullRequest, PullState
@@ -144,8 +145,10 @@ class PullSteps(MergeSteps):
         assert pull and origin and origin.forge
         if not self._is_still_agreed(pull):
             return
+        commit = self._sealed()[1]
+        method = "squash" if dropped_from_target(self.space, commit) else origin.forge.method
         try:
-            self.forge.merge(pull.number, self._sealed()[1], origin.forge.method, self.summary)
+            self.forge.merge(pull.number, commit, method, self.summary)
         except Declined as error:
             if error.status >= 500:
                 raise

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from muster.forges.comments import TEXT_LIMIT, asks, in_full, in_short
 from muster.forges.forge import CheckRun, Forge, Pull, Remark, Stance
 from muster.git.commands import answer
+from muster.git.landing import none_is_there
 from muster.git.publishing import merged_head, why_base_is_gone
+from muster.git.pull_branch import dropped_from_target
 from muster.git.remote import Remote
 from muster.git.replay import replay
 from muster.git.repository import contains, resolve
@@ -42,7 +44,9 @@ def as_known(
     url, head = one_line(found.html_url, 500), head or found.head.sha
     if not all(re.fullmatch("[0-9a-f]{40,64}", one) for one in filter(None, [head, merged_as])):
         raise Refused("the forge gave a commit's id that is none")
-    if merged_as and not _is_on_target(merged_as, remote, space):
+    if merged_as and not (
+        _is_on_target(merged_as, remote, space) and _has_work(merged_as, known, space)
+    ):
         state = PullState.CLOSED
     if not known or known.number != found.number:
         known = PullRequest(
@@ -52,6 +56,9 @@ def as_known(
         known = replace(
             known, checks=(), refused="", stale=known.approved_by + known.changes_asked_by
         )
+    known = replace(
+        known, holds_dropped=state == PullState.OPEN and bool(dropped_from_target(space, head))
+    )
     base = "" if found.base.ref == space.target else one_line(found.base.ref, 100)
     return replace(
         known, url=url, state=state, head=head, merged_as=merged_as, other_base=base, trouble=""
@@ -63,6 +70,13 @@ def _is_on_target(commit: str, remote: Remote, space: Workspace) -> bool:
     if contains(top, space.tip() or "", commit):
         return True
     return contains(top, remote.fetch_branch(space.target or "") or "", commit)
+
+
+def _has_work(merged_as: str, known: PullRequest | None, space: Workspace) -> bool:
+    """A teammate may have put something else altogether on its branch."""
+    top = space.repository
+    fork = known and answer(top, "merge-base", known.pushed, merged_as)
+    return not (known and fork and none_is_there(top, fork, known.pushed, merged_as))
 
 
 def read(forge: Forge, known: PullRequest, remote: Remote, space: Workspace) -> Reading:
@@ -114,9 +128,9 @@ def _with_checks(
     failed = [one for one in runs if one.state == CheckState.FAILED]
     theirs = forge.checks(target_tip) if failed and target_tip else []
     red = {_job(one) for one in theirs if one.state == CheckState.FAILED}
-    pending = {_job(one) for one in theirs if one.state == CheckState.PENDING}
+    green = {_job(one) for one in theirs if one.state == CheckState.PASSED}
     was_red = {one.name for one in pull.checks if one.on_target}
-    excused = [r for r in failed if _job(r) in red or (_job(r) in pending and r.name in was_red)]
+    excused = [r for r in failed if _job(r) in red or (r.name in was_red and _job(r) not in green)]
     checks = (Check(_name(forge, one), one.state, one in excused) for one in runs[:_MOST_CHECKS])
     own = [one for one in failed if one not in excused and one.key not in pull.heard]
     return replace(pull, checks=tuple(checks)), own if pull.head == pull.pushed else []

@@ -13,6 +13,7 @@ from muster.git.commands import (
     run_git,
     stage_from,
 )
+from muster.git.pull_branch import standing_of
 from muster.git.repository import (
     changed_between,
     contains,
@@ -49,23 +50,11 @@ def catch_up(tree: Worktree) -> list[str]:
 def take_in_pull(tree: Worktree) -> list[str]:
     """The same for what others have pushed to the task's pull request."""
     path, space = tree.path, tree.space
-    if not (space.pull_refs and lacks_from_pull(space, "HEAD", path) and _is_at_rest(tree)):
+    standing = standing_of(space, git(path, "rev-parse", "HEAD")) if space.pull_refs else None
+    if not (standing and standing.lacks and _is_at_rest(tree)) or tree.changes().work:
         return []
-    theirs, had = git(path, "rev-parse", space.pull_ref), resolve(path, space.had_ref)
-    if had and not contains(path, theirs, had):  # they rewrote it, and what they dropped stays out
-        theirs = make_commit(path, f"{theirs}^{{tree}}", [had, theirs], space.message)
+    git(path, "update-ref", space.offered_ref, theirs := standing.to_merge(space))
     return _bring_in(tree, theirs, base := tree.base(), new_base=base, rewritten=False)
-
-
-def lacks_from_pull(space: Workspace, commit: str, folder: str) -> bool:
-    """Whether others have done something to that branch which the commit does not include."""
-    theirs, had = resolve(folder, space.pull_ref), resolve(folder, space.had_ref)
-    if theirs is None or theirs == had:
-        return False
-    if had is None or contains(folder, theirs, had):
-        return not contains(folder, commit, theirs)
-    merges = git(folder, "rev-list", "--merges", "--parents", commit, "--not", had, "--")
-    return f" {had} {theirs}" not in merges
 
 
 def _is_at_rest(tree: Worktree) -> bool:

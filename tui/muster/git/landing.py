@@ -156,8 +156,8 @@ def remove(tree: Worktree) -> None:
     if tip_of(repository, space.branch):
         run_git(repository, "branch", "--quiet", "-D", "--", space.branch)
     run_git(repository, "update-ref", "-d", space.base_ref)  # that commit descends from it
-    if space.pull_refs:
-        run_git(repository, "update-ref", "-d", space.had_ref)
+    for ref in (space.pull_ref, space.had_ref, space.offered_ref) if space.pull_refs else ():
+        run_git(repository, "update-ref", "-d", ref)
     forget_first_release_target(space)
     worktree_notes.forget(tree.path)
     remove_file(f"{tree.path}.board")

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 
 from muster.git import landing
-from muster.git.catch_up import catch_up, lacks_from_pull, take_in_pull
+from muster.git.catch_up import catch_up, take_in_pull
 from muster.git.collect import Collected, collect
 from muster.git.commands import answer, git, make_commit
+from muster.git.pull_branch import dropped_from_target, standing_of
 from muster.git.remote import Remote
 from muster.git.replay import replay
-from muster.git.repository import changed_between, contains, resolve, unfinished
+from muster.git.repository import changed_between, contains, resolve
 from muster.git.unfit import Unfit
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
@@ -23,7 +24,7 @@ def collect_for_pull(tree: Worktree, artifacts: Collection[str]) -> Collected:
     if not contains(tree.path, tree.target_tip(), found.base):
         _check(catch_up(tree), space.target_name)
         found = _on_top_of_pushed(tree, collect(tree, artifacts))
-    if lacks_from_pull(space, "HEAD", tree.path):
+    if standing_of(space, found.content).lacks:
         _check(take_in_pull(tree), "what others have pushed to its pull request")
         found = _on_top_of_pushed(tree, collect(tree, artifacts))
     return found
@@ -38,27 +39,28 @@ def _check(conflicts: list[str], other: str) -> None:
 def _on_top_of_pushed(tree: Worktree, found: Collected) -> Collected:
     """One commit replaces the author's, if those are rewritten or hold more than the diff."""
     space, path, commit = tree.space, tree.path, found.content
-    theirs, before = resolve(path, space.pull_ref), resolve(path, space.had_ref)
-    had = before if lacks_from_pull(space, commit, path) else theirs or before
-    dropped = before and had and not contains(path, had, before)  # by a teammate
-    if unfinished(path) or (_is_fit(space, found.base, commit, had) and not dropped):
-        _note_had(space, had)
-        return found
-    parents = git(path, "merge-base", "--independent", *filter(None, [had, found.base])).split()
-    parents.sort(key=lambda parent: parent != had)
-    single = make_commit(path, f"{commit}^{{tree}}", parents, space.message)
-    git(path, "update-ref", "-m", "commit: for its pull request", "HEAD", single, commit)
-    _note_had(space, had)
-    return found._replace(content=single)
-
-
-def _note_had(space: Workspace, had: str | None) -> None:
-    if had:
-        git(space.repository, "update-ref", space.had_ref, had)
+    standing = standing_of(space, commit)
+    had = standing.had if standing.lacks else standing.theirs
+    dropped = standing.had and had and not contains(path, had, standing.had)  # by a teammate
+    if dropped or not _is_fit(space, found.base, commit, had):
+        parents = git(path, "merge-base", "--independent", *filter(None, [had, found.base])).split()
+        parents.sort(key=lambda parent: parent != had)
+        single = make_commit(path, f"{commit}^{{tree}}", parents, space.message)
+        git(path, "update-ref", "-m", "commit: for its pull request", "HEAD", single, commit)
+        found = found._replace(content=single)
+    git(path, "update-ref", *((space.had_ref, had) if had else ("-d", space.had_ref)))
+    git(path, "update-ref", "-d", space.offered_ref)
+    return found
 
 
 def _is_fit(space: Workspace, base: str, commit: str, had: str | None) -> bool:
-    if had and not contains(space.repository, commit, had):
+    top = space.repository
+    if had and not contains(top, commit, had):
+        return False
+    unpublished = (
+        one for one in dropped_from_target(space, commit) if not contains(top, base, one)
+    )
+    if any(not (had and contains(top, had, one)) for one in unpublished):
         return False
     known = [one for one in (base, had) if one]
     subjects = git(
@@ -70,19 +72,19 @@ def _is_fit(space: Workspace, base: str, commit: str, had: str | None) -> bool:
 
 def merged_head(remote: Remote, space: Workspace, number: int) -> str | None:
     """The forge's own ref stays at what was merged, while the branch may be gone or move on."""
-    there = remote.fetch({f"refs/pull/{number}/head": space.pull_ref})
-    return resolve(space.repository, space.pull_ref) if there else None
+    kept = f"refs/muster/{space.name}/merged"  # for a revert
+    there = remote.fetch({f"refs/pull/{number}/head": kept})
+    return resolve(space.repository, kept) if there else None
 
 
 def why_not_push(space: Workspace, base: str, commit: str, tip: str) -> str | None:
     """What has happened since the seal that only a new revision can put right."""
-    top = space.repository
-    theirs, had = resolve(top, space.pull_ref), resolve(top, space.had_ref)
+    theirs, had, lacks = standing_of(space, commit)
     if gone := why_base_is_gone(space, base, tip):
         return gone
-    if theirs and contains(top, theirs, commit):
+    if theirs and contains(space.repository, theirs, commit):
         return None
-    if lacks_from_pull(space, commit, top):
+    if lacks:
         return OTHERS_PUSHED
     return None if _is_fit(space, base, commit, had) else "Its commits hold more than its diff"
 

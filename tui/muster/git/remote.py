@@ -30,25 +30,26 @@ class Remote(NamedTuple):
     patience: float = 20.0  # for its first answer
 
     def fetch(self, wanted: Mapping[str, str]) -> set[str]:
-        """Copy each of its refs to a local one. Returns those that it has. Raises `Unreachable`.
+        """Make each local ref what its own is. Returns those that it has. Raises `Unreachable`.
 
         Asking first tells a remote that is down from one that has much to send.
         """
         if not url_of(self.repository, self.name):
             raise Unreachable("the repository has no such remote")
+        before = {ref: resolve(self.repository, wanted[ref]) for ref in wanted}
         rows = map(
             str.split, self._read(self.patience, "ls-remote", self.name, *wanted).splitlines()
         )
         there = {row[1]: row[0] for row in rows if row[1:] and row[1] in wanted}
-        if new := [ref for ref in there if resolve(self.repository, wanted[ref]) != there[ref]]:
+        if new := [ref for ref in there if before[ref] != there[ref]]:
             shared = shared_folder(self.repository)
             with locked(f"{shared}/muster-fetch"):
                 for ref in new:
                     _remove_if_stale(f"{shared}/{wanted[ref]}.lock")
                 self._copy([f"+{ref}:{wanted[ref]}" for ref in new])
-        for gone in (wanted[ref] for ref in wanted.keys() - there.keys()):
-            if gone.startswith("refs/remotes/"):
-                run_git(self.repository, "update-ref", "-d", gone)
+        for ref in wanted.keys() - there.keys():
+            if old := before[ref]:  # unless a push has made it again meanwhile
+                run_git(self.repository, "update-ref", "-d", wanted[ref], old)
         return set(there)
 
     def _copy(self, refspecs: list[str]) -> None:

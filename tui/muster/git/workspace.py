@@ -15,7 +15,6 @@ from muster.model.seal import Place
 from muster.model.settings import OPERATOR, Land, Scope, Settings, project_key
 from muster.model.task import Task
 from muster.model.text import one_line
-from muster.rules.remotes import keeps_to_pull
 from muster.rules.review import next_revision
 from muster.store import state_dir
 from muster.store.files import read_if_there, safe_name, write_atomic
@@ -41,6 +40,7 @@ class Workspace(Struct, frozen=True):
     remote: str | None = None
     agent: str | None = None  # whose work it is, and which revision that will be
     revision: int = 1
+    bases: tuple[str, ...] = ()  # of its revisions so far
 
     def tip(self) -> str | None:
         return target_tip(self.repository, self.remote, self.target)
@@ -83,6 +83,11 @@ class Workspace(Struct, frozen=True):
         return f"refs/muster/{self.name}/had"
 
     @property
+    def offered_ref(self) -> str:
+        """What was merged into the worktree since. Its author may yet throw that away."""
+        return f"refs/muster/{self.name}/offered"
+
+    @property
     def pull_refs(self) -> dict[str, str]:
         """What to fetch beside the target."""
         wanted = self.land == "pull_request"
@@ -99,6 +104,7 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
     repository = store.repository(settings) or workdir
     place = record.place or first_release_place(store, task, record)
     handed = record.hand_in
+    sealed = (*record.earlier, handed) if handed else record.earlier
     return Workspace(
         repository=repository,
         branch=place.branch or "",
@@ -113,8 +119,9 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
         name=place.name,
         size_limit=settings.limits.file_size,
         last_seal=handed.commit if handed and not handed.final else None,
-        land="pull_request" if settings.remote and keeps_to_pull(record) else settings.land,
+        land="pull_request" if settings.remote and record.own_pull else settings.land,
         remote=settings.remote,
+        bases=tuple(dict.fromkeys(one.base for one in sealed if one.base and not one.final)),
         agent=_author(record),
         revision=handed.revision if handed and record.in_review else next_revision(record),
     )

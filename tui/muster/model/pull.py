@@ -32,8 +32,9 @@ class PullRequest(Struct, frozen=True, omit_defaults=True, gc=False):
     head: str
     pushed: str  # the last sealed commit that Muster put there
     revision: int = 0  # the last that it has been told of
-    merged_as: str | None = None  # it counts as closed while the target lacks that
+    merged_as: str | None = None  # it counts as closed while the target lacks its work
     other_base: str = ""  # the branch that it now asks to be merged into, if that is not the target
+    holds_dropped: bool = False  # commits that the target has lost, which only a squash leaves out
     checks: tuple[Check, ...] = ()  # of its head
     approved_by: tuple[str, ...] = ()
     changes_asked_by: tuple[str, ...] = ()

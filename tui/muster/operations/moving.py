@@ -75,7 +75,10 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
             _bridge(tx, one, gone)
     if parts:
         message += f"; so are {some([one.id for one in parts])}"
-    if stuck := [one.id for one in waiting if not (task.proposed_in and one.proposed_in)]:
+    handed = tx.board.record(task).hand_in
+    if handed and handed.reverts and remotes.has_open_pull(tx.board.record(task)):
+        message += f"; {handed.reverts} is done again then"
+    elif stuck := [one.id for one in waiting if not (task.proposed_in and one.proposed_in)]:
         message += f"; {some(stuck)} can no longer start"
     return VerbResult(archived, message)
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from muster.git import checkout
+from muster.git.landing import was_dropped
 from muster.git.repository import (
     changed_between,
     contains,
@@ -53,7 +54,10 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
         trial = gates.notes_of(board, task).trial_of(tip)
         return record.obstacle if tip == handed.doubt.commit and trial and trial.failure else None
     if settings.remote:  # landing there needs nothing of the operator's checkout
-        return None if record.branch else _unpushed(s, task, repository, target, tip)
+        depends = not record.branch or (
+            due and due.stage.needs_remote and not record.merged_on_forge
+        )
+        return _without_dependency(s, task, repository, target, tip) if depends else None
     if not (due and due.stage.moves_target and handed.base and handed.commit):
         return None
     if (first := s.checkout_busy(task)) and first.key != task.key:
@@ -63,19 +67,21 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     return checkout.in_the_way(repository, target, [*touched, *earlier]) if touched else None
 
 
-def _unpushed(s: BoardState, task: Task, top: str, target: str, tip: str) -> Obstacle | None:
-    """A dependency that landed before `remote` was set would be missing from the work's start."""
+def _without_dependency(
+    s: BoardState, task: Task, top: str, target: str, tip: str
+) -> Obstacle | None:
+    """One that landed before `remote` was set, or that a forced push has taken off it."""
     remote = s.board.scope(task).remote
     for other in filter(None, map(s.board.find, awaited(s.board, task))):
         handed = s.board.record(other).hand_in
-        landed = handed and (handed.landed or handed.commit)
-        if (
-            landed
-            and not contains(top, tip, landed)
-            and contains(top, f"refs/heads/{target}", landed)
-        ):
+        landed = handed and handed.final and (handed.landed or handed.commit)
+        if not (handed and landed) or handed.is_empty or contains(top, tip, landed):
+            continue
+        at_home = contains(top, f"refs/heads/{target}", landed)
+        if at_home or (handed.base and was_dropped(top, handed.base, handed.commit or "", tip)):
+            drop = f"`muster edit {task.id} --remove-dependency {other.id}` goes without"
             text = f"needs {other.id}, which {remote}/{target} lacks"
-            return Obstacle(Reason.NO_TARGET, text, f"`git push {remote} {target}` puts it there")
+            return Obstacle(Reason.NO_TARGET, text, f"push it there, or {drop}")
     return None
 
 

@@ -62,7 +62,7 @@ def note(tx: Transaction, task: Task, record: Record, pull: PullRequest) -> Task
 def _closed(pull: PullRequest) -> str:
     if pull.merged_as:
         where = f"into {pull.other_base}" if pull.other_base else f"as {pull.merged_as:.10}"
-        return f"pull request #{pull.number} was merged {where}, but the target lacks it"
+        return f"pull request #{pull.number} was merged {where}, but the target lacks its work"
     return f"pull request #{pull.number} was closed without being merged"
 
 

@@ -122,7 +122,7 @@ def _of_landing(s: BoardState) -> list[Need]:
             board, task
         ):
             continue
-        elif down := remotes.why_out_of_reach(board, scope):
+        elif down := remotes.why_cut_off(board, task, record):
             key = f"outage:{remotes.key_of(board, scope)}"
             found.setdefault(key, Need(key, NeedKind.REMOTE, str(down), task))
         elif refused := remotes.why_refused(task, record.hand_in):

@@ -91,7 +91,7 @@ def _why_not_land(s: BoardState, task: Task, due: Due) -> Why | None:
         advice = f"it lands once {gone.id} is done again, or is no longer a dependency"
         return Why(Reason.DEPENDENCY, f"builds on {gone.id}, which was reverted", advice)
     nothing = handed.seal and handed.seal.empty and not record.own_pull
-    if not nothing and (down := remotes.why_out_of_reach(board, board.scope(task))):
+    if not nothing and (down := remotes.why_cut_off(board, task, record)):
         return down
     if due.stage.moves_target and (pull := remotes.awaited_pull(board, task, record)):
         return remotes.why_pull_waits(task, pull, asked=handed.merge_asked)

@@ -114,7 +114,9 @@ def _way_out_of_hold(task: Task, record: Record) -> str:
             f", or {'finish it in its worktree' if sound else merge} and `muster submit {task.id}`"
         )
         if remotes.is_published(record):
-            advice += f"; `muster gate {task.id}` goes on with it as it is"
+            advice += (
+                f"; `muster gate {task.id}` goes on with what was handed in, if that is untouched"
+            )
     return advice
 
 

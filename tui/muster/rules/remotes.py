@@ -36,17 +36,19 @@ def has_open_pull(record: Record) -> bool:
     return bool((pull := record.own_pull) and pull.state == PullState.OPEN)
 
 
-def keeps_to_pull(record: Record) -> bool:
-    """No change of `land` takes work past the team that is looking at it."""
-    return bool((pull := record.own_pull) and pull.state != PullState.CLOSED)
-
-
 def by_pull_request(board: Board, task: Task, record: Record) -> bool:
-    """Work with no change has nothing to ask for."""
-    if not (record.branch and (scope := board.scope(task)).remote):
-        return False
+    """No change of settings takes work past the team that has been asked about it."""
     empty = record.hand_in and record.hand_in.seal and record.hand_in.seal.empty
-    return keeps_to_pull(record) or (scope.land == "pull_request" and not empty)
+    asks = record.branch and (record.own_pull or board.scope(task).land == "pull_request")
+    return bool(asks and (record.own_pull or not empty))
+
+
+def why_cut_off(board: Board, task: Task, record: Record) -> Why | None:
+    scope = board.scope(task)
+    if record.own_pull and not scope.remote:
+        advice = f"set it again, or start over with `muster retry {task.id} --clean`"
+        return Why(Reason.REMOTE, "it has a pull request, but `remote` is unset", advice)
+    return why_out_of_reach(board, scope)
 
 
 def must_publish(board: Board, task: Task, record: Record, handed: HandIn) -> bool:
@@ -105,7 +107,7 @@ def is_up_to_the_operator(pull: PullRequest) -> bool:
     """Nothing is under way that would move it on."""
     reviewed_again = set(pull.changes_asked_by) & set(pull.stale)
     busy = pull.checks_that(CheckState.PENDING) or reviewed_again
-    return bool(pull.trouble or pull.other_base or not busy)
+    return bool(pull.trouble or pull.other_base or objection(pull) or not busy)
 
 
 def why_pull_waits(task: Task, pull: PullRequest, *, asked: bool = False) -> Why:
@@ -140,6 +142,7 @@ def remarks(pull: PullRequest) -> list[str]:
         "merge refused": pull.refused,
         "changed by others": pull.head != pull.pushed,
         f"into {pull.other_base}": pull.other_base,
+        "squash only: it holds commits that the target has dropped": pull.holds_dropped,
         count(len(pull.unsent), "comment"): pull.unsent,
     }
     return [words for words, holds in said.items() if holds]

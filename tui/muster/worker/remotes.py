@@ -15,7 +15,7 @@ from muster.model.errors import MusterError, describe
 from muster.model.pull import PullRequest
 from muster.model.settings import Scope
 from muster.model.task import CLOSED, Task
-from muster.operations import pulls, remote_news
+from muster.operations import places, pulls, remote_news
 from muster.rules import remotes
 from muster.rules.board_state import BoardState
 from muster.rules.stages import stage_of
@@ -141,9 +141,10 @@ class Remotes:
         wanted, asked = dict[str, str](), []
         for task in tasks:
             record, scope = board.record(task), board.scope(task)
-            targets.add(record.place.target if record.place else None)
+            target = places.target_for(store, scope, record) if record.branch else None
+            targets.add(target)
             if (pull := record.own_pull) and _is_followed(s, task):
-                space = workspace_for(store, scope, task, record)
+                space = replace(workspace_for(store, scope, task, record), target=target)
                 asked.append(_Asked(task.key, pull, space, Origin.of(top, scope, space)))
                 wanted |= space.pull_refs
         wanted |= {f"refs/heads/{one}": tracking_ref(remote, one) for one in targets if one}

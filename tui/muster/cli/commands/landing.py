@@ -14,6 +14,12 @@ def gate(session: Session, task_id: str) -> None:
     The worker runs it, on the work merged with the target as that is now. No agent starts, and
     approvals stand unless it fails. It also takes work that its gate sent back.
     """
+    session.operator_only("gate")
+    board = session.store.load()
+    if (run := board.record(board.get(task_id)).run) and run.stop_at is not None:
+        from muster.delivery.stopping import await_end
+
+        await_end(session.store, task_id)
     session.change(regating.gate_again, task_id)
 
 
