@@ -97,3 +97,10 @@ def test_the_token_follows_no_redirect_and_is_in_no_message(server):
     ):
         with pytest.raises(kind, match=words):
             api.get("", object)
+
+
+def test_a_round_ends_with_the_longest_pause_that_was_asked_for(server):
+    server.replies += [(200, {}, {"X-Poll-Interval": 90}), (200, {}, {})]
+    api = server.new_api()
+    api.get("/a", object), api.get("/b", object)
+    assert (api.end_round(), api.end_round()) == (90, 0)

@@ -53,12 +53,13 @@ class Api:
         self.host, self._send, self._pause_file, self._token = host, send, pause_file, token
         self._cached: dict[str, Reply] = {}
         self._used: set[str] = set()
-        self.poll_interval = 0.0  # the least that the forge has asked for
+        self._poll_interval = 0.0
 
-    def forget_unused(self) -> None:
-        """Call between rounds, so that replies about finished work do not pile up."""
+    def end_round(self) -> float:
+        """Drops the replies about finished work. Returns the pause that the forge has asked for."""
         self._cached = {path: one for path, one in self._cached.items() if path in self._used}
-        self._used = set()
+        self._used, asked, self._poll_interval = set(), self._poll_interval, 0
+        return min(asked, _LONGEST_PAUSE)
 
     def get(self, path: str, kind: type[T]) -> T:
         return self.decode(self._get(path).body, kind)
@@ -118,7 +119,7 @@ class Api:
         if 0 < pause.until - time.time() <= _LONGEST_PAUSE:  # or the clock has been set back
             raise self._limited(pause)
         reply = self._send(method, path, headers, body)
-        self.poll_interval = min(_number(reply, "x-poll-interval"), _LONGEST_PAUSE)
+        self._poll_interval = max(self._poll_interval, _number(reply, "x-poll-interval"))
         spent = reply.headers.get("x-ratelimit-remaining") == "0"
         said = self._message(reply) if reply.status >= 400 else ""
         told = spent or "retry-after" in reply.headers or "rate limit" in said.lower()

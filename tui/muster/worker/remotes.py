@@ -67,9 +67,7 @@ class _Visitor:
                 continue
             except (MusterError, OSError) as error:
                 found.append((one, Reading(replace(one.known, trouble=describe(error)))))
-        for forge in self._forges.values():
-            forge.api.forget_unused()
-        self.least_pause = max((f.api.poll_interval for f in self._forges.values()), default=0)
+        self.least_pause = max((one.api.end_round() for one in self._forges.values()), default=0)
         return found
 
     def _forge(self, origin: Origin) -> "Forge":
