@@ -9,13 +9,13 @@ BACKLOG := backlog.md@1.50.1
 CONDA.gitea := gitea=1.25.5
 CONDA.gh := gh=2.102.0
 
-.PHONY: demo test lint e2e bench soak docs screenshots snapshots check-install clean
+.PHONY: compiled demo test lint e2e bench soak docs screenshots snapshots check-install clean
 
 demo: .venv/base
 	$(BIN)/muster demo $(ARGS)
 
 # One more process than there are cores, as tests spend a quarter of their time waiting.
-test: .venv/dev
+test: compiled
 	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(ARGS)
 
 lint: .venv/dev
@@ -25,7 +25,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 # Needs npm, micromamba, sshd, and `unshare` and `ip` for a network with no route out.
-e2e: .venv/dev $(foreach tool,claude codex gemini opencode backlog gitea gh,.tools/$(tool)/installed)
+e2e: compiled $(foreach tool,claude codex gemini opencode backlog gitea gh,.tools/$(tool)/installed)
 	$(BIN)/pytest -q -m e2e tests/e2e --ignore tests/e2e/agents --ignore tests/e2e/forges $(ARGS)
 	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents tests/e2e/forges $(ARGS)
 
@@ -48,6 +48,10 @@ snapshots: .venv/dev
 
 check-install: .venv/dev
 	$(BIN)/python tools/scripts/check_install.py
+
+# Where PYTHONDONTWRITEBYTECODE is set, every process that a test starts would compile Muster anew.
+compiled: .venv/dev
+	@$(BIN)/python -m compileall -q tui
 
 clean:
 	rm -rf .venv .tools dist
