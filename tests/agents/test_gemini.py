@@ -92,6 +92,14 @@ def test_the_status_is_read_from_a_dump_that_is_not_logged(status, fault):
     assert [text for _, text in run.shown if text] == ["no"]
 
 
+@pytest.mark.parametrize("read_first", [0, 1, 2])
+def test_the_status_counts_though_the_result_overtakes_it(read_first):
+    dump = ["Error when talking to Gemini API Full report", STACK, "  status: 403", "}"]
+    lines = [Stderr(line) for line in dump]
+    lines.insert(read_first, failure("[API Error: no]"))
+    assert Replay("gemini", [INIT, *lines], 1).verdict == (False, "login")
+
+
 @pytest.mark.parametrize(
     ("line", "fault"),
     [

@@ -96,10 +96,11 @@ class GeminiRun(JsonLines):
         self._fragments = Fragments()
         self._calls: dict[str, tuple[str, str]] = {}  # the tool and subject of those under way
         self._status: int | None = None  # of the last request that failed
+        self._failure: tuple[str, str] | None = None  # the result's message and type
         self._in_dump = self._broke_off = False
 
     def read(self, event: Node) -> list[Event]:
-        self._in_dump = False
+        self._in_dump &= event["type"].text == "result"
         if event["type"].text == "message":
             is_reply = event["role"].text == "assistant"
             return self._fragment(event["content"].text) if is_reply else []
@@ -163,6 +164,7 @@ class GeminiRun(JsonLines):
         if not (self.succeeded or was_stopped) and (error.children or not self.trouble):
             text = re.sub(r"^\[API Error: (.*)\]", r"\1", error["message"].text, flags=re.S)
             events = self.report(Trouble(text, self._status, error["type"].text))
+            self._failure = text, error["type"].text
         return events + usage_report(self.usage)
 
     def _count(self) -> None:
@@ -192,6 +194,8 @@ class GeminiRun(JsonLines):
 
     def finish(self, exit_code: int) -> Outcome:
         self._count()
+        if self._failure:  # its status comes on stderr, which may be read after the result
+            self.trouble = Trouble(self._failure[0], self._status, self._failure[1])
         outcome = super().finish(exit_code)
         if exit_code == _EXIT_NO_LOGIN:
             outcome.fault, outcome.resets_at = "login", None
