@@ -1,0 +1,22 @@
+from contextlib import ExitStack
+
+import pytest
+
+from fleet import Fleet, Unavailable
+
+
+@pytest.fixture(scope="session")
+def running_fleet(tmp_path_factory):
+    with ExitStack() as stack:
+        try:
+            made = stack.enter_context(Fleet(tmp_path_factory.mktemp("fleet")))
+        except Unavailable as reason:
+            pytest.skip(str(reason))
+        yield made
+
+
+@pytest.fixture
+def fleet(running_fleet):
+    """Two nodes that are on and in reach, and no jobs. Their files last from test to test."""
+    yield running_fleet
+    running_fleet.restore()
