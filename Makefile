@@ -8,6 +8,7 @@ PACKAGE.opencode := opencode-ai@1.19.5
 BACKLOG := backlog.md@1.50.1
 CONDA.gitea := gitea=1.25.5
 CONDA.gh := gh=2.102.0
+CONDA.nomad := nomad=1.11.3
 
 .PHONY: compiled demo test lint e2e bench soak docs screenshots snapshots check-install clean
 
@@ -25,7 +26,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 # Needs npm, micromamba, sshd, and `unshare` and `ip` for a network with no route out.
-e2e: compiled $(foreach tool,claude codex gemini opencode backlog gitea gh,.tools/$(tool)/installed)
+e2e: compiled $(foreach tool,claude codex gemini opencode backlog gitea gh nomad,.tools/$(tool)/installed)
 	$(BIN)/pytest -q -m e2e tests/e2e --ignore tests/e2e/agents --ignore tests/e2e/forges $(ARGS)
 	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents tests/e2e/forges $(ARGS)
 
@@ -63,14 +64,14 @@ clean:
 	@touch $@
 
 .venv/dev: .venv/base
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,notify,mcp]'
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,notify,mcp,nomad]'
 	@touch $@
 
 .tools/%/installed:
 	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts $(PACKAGE.$*)
 	@touch $@
 
-.tools/gitea/installed .tools/gh/installed: .tools/%/installed:
+.tools/gitea/installed .tools/gh/installed .tools/nomad/installed: .tools/%/installed:
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) -c conda-forge $(CONDA.$*)
 	@touch $@

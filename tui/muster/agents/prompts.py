@@ -80,7 +80,8 @@ def _early_end(record: Record) -> str:
         return ""
     if record.branch and record.place and record.place.began > last.started:
         return ""  # it was in another worktree
-    worked = last.outcome in (RunOutcome.FAILED, RunOutcome.STOPPED) or last.usage.output
+    cut_short = (RunOutcome.FAILED, RunOutcome.STOPPED, RunOutcome.LOST)
+    worked = last.outcome in cut_short or last.usage.output
     return last.cause if worked else ""
 
 

@@ -17,6 +17,13 @@ def only_verbs(caller: str) -> str:
     return f"{caller} may only run `muster VERB`, with one of {', '.join(AGENT_VERBS)}"
 
 
+class Needs(Exception):
+    """The caller is to ask again with this. A verb gathers what it needs before any change."""
+
+    def __init__(self, **reply: object) -> None:
+        self.reply = reply
+
+
 class Confined(Session):
     """Judges what click has parsed, so no spelling of an option can read differently here."""
 

@@ -39,7 +39,12 @@ SECTIONS = {
         **{name: name for name in ("comment", "shell")},
         **dict.fromkeys(("gate", "revert"), "landing"),
     },
-    "Agents elsewhere": {"mcp": "mcp", "ssh-gate": "ssh_gate"},
+    "Agents elsewhere": {
+        "machines": "machines",
+        "node": "node",
+        "mcp": "mcp",
+        "ssh-gate": "ssh_gate",
+    },
     "Set up": {"worker": "worker", "skill": "setup", "completion": "setup"},
 }
 _MODULES = {verb: module for section in SECTIONS.values() for verb, module in section.items()}

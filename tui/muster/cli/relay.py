@@ -1,4 +1,4 @@
-"""`muster` inside a sandbox that cannot write to the board: the run's runner carries it out."""
+"""`muster` in a sandbox or on a node, out of the board's reach: the run's runner carries it out."""
 
 import os
 import sys
@@ -8,13 +8,14 @@ from typing import Any
 
 from muster.store import inbox
 from muster.store import run_layout as layout
-from muster.store.files import is_locked
+from muster.store.files import is_locked, read_bytes
 
 _MOST_INPUT = 2**20
 
 
 def through_runner(relay: str, words: list[str]) -> int:
-    if _verb(words) == "mcp":  # a CLI starts its MCP servers outside the sandbox
+    on_a_node = "MUSTER_MACHINE" in os.environ  # which has no board to serve
+    if _verb(words) == "mcp" and not on_a_node:  # a CLI starts its MCP servers outside the sandbox
         from muster.cli.main import run
         from muster.cli.session import Session
 
@@ -23,6 +24,13 @@ def through_runner(relay: str, words: list[str]) -> int:
         reply = _ask(relay, words, None)
         if reply and reply.get("needs_stdin"):  # only then, as an idle one would never end
             reply = _ask(relay, words, sys.stdin.buffer.read(_MOST_INPUT))
+        elif reply and (name := reply.get("needs_file")):
+            try:
+                data = read_bytes(os.path.expanduser(name), _MOST_INPUT)
+            except OSError as error:
+                print(f"muster: {name}: {error.strerror}", file=sys.stderr)
+                return 1
+            reply = _ask(relay, words, data)
     except OSError as error:
         print(f"muster: cannot reach this run's runner: {error.strerror}", file=sys.stderr)
         return 1

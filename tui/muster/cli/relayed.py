@@ -7,7 +7,7 @@ import sys
 import traceback
 from contextlib import redirect_stderr, redirect_stdout, suppress
 
-from muster.cli.confined import Confined
+from muster.cli.confined import Confined, Needs
 from muster.cli.main import run
 from muster.cli.session import Session
 from muster.model.errors import MusterError
@@ -20,34 +20,35 @@ _CLOSED_OPTIONS = {
 }
 
 
-class _NeedsStdin(Exception):
-    """Verbs read their text before they change anything, so the caller can ask again with it."""
-
-
 class _Unsent(io.BytesIO):
     def read(self, size: int | None = -1) -> bytes:
-        raise _NeedsStdin
+        raise Needs(needs_stdin=True)
 
 
-def _carry_out(path: str) -> int:
+def _carry_out(path: str, *, from_node: bool) -> int:
     asked = json.loads(read_bytes(path))
     os.unlink(path)
     words = [os.fsdecode(bytes.fromhex(word)) for word in asked["words"]]
-    session = Confined(Session(), words, "this run", _CLOSED_OPTIONS)
-    with suppress(OSError):  # a sandbox may have folders of its own
-        os.chdir(bytes.fromhex(asked["cwd"]))
+    if from_node:
+        from muster.cli.from_node import FromNode
+
+        session: Session = FromNode(words, asked)
+    else:
+        session = Confined(Session(), words, "this run", _CLOSED_OPTIONS)
+        with suppress(OSError):  # a sandbox may have folders of its own
+            os.chdir(bytes.fromhex(asked["cwd"]))
     given = asked["stdin"]
     sys.stdin = io.TextIOWrapper(_Unsent() if given is None else io.BytesIO(bytes.fromhex(given)))
     return run(words, session)
 
 
-def main(path: str) -> None:
+def main(path: str, *, from_node: bool = False) -> None:
     reply: dict[str, object] = {"status": 1}
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         try:
-            reply["status"] = _carry_out(path)
-        except _NeedsStdin:
-            reply["needs_stdin"] = True
+            reply["status"] = _carry_out(path, from_node=from_node)
+        except Needs as needs:
+            reply |= needs.reply
         except MusterError as error:
             print(f"muster: {error.message}", file=sys.stderr)
         except Exception:  # its caller would otherwise wait for ever
@@ -57,4 +58,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], from_node=sys.argv[2:] == ["from-node"])

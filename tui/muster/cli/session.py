@@ -19,6 +19,7 @@ from muster.rules import permissions
 from muster.rules.board_state import BoardState
 from muster.rules.projects import tasks_of
 from muster.store.discovery import find_board
+from muster.store.files import read_bytes
 from muster.store.store import Store
 
 if TYPE_CHECKING:
@@ -53,6 +54,13 @@ class Session:
 
     def admit(self, command: str, options: Mapping[str, Any]) -> None:
         """Asked when a command is named, and again with its options. It may refuse."""
+
+    def work_in(self, task_id: str, artifacts: Sequence[str] | None = None) -> Sequence[str]:
+        """Told before a verb reads a task's work or, with `artifacts`, hands it in."""
+        return artifacts or ()
+
+    def read_file(self, typed: str, limit: int) -> bytes:
+        return read_bytes(os.path.expanduser(typed), limit)
 
     @cached_property
     def actor(self) -> str:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from muster.delivery.handlers import Ended
-from muster.delivery.plan import SETUP, Plan
+from muster.delivery.plan import Plan
 from muster.delivery.worktrees import drop_scratch, tidy_up
 from muster.model.gates import Doubt
 from muster.model.record import GateResult, Record, RunKind
@@ -11,7 +11,7 @@ from muster.model.settings import Agent
 from muster.model.text import printable
 from muster.operations import gating, lifecycle, seals
 from muster.rules import gates, review, stages
-from muster.runs.spec import Step
+from muster.runs.spec import SETUP, Step
 from muster.store.runs import Result
 from muster.store.transaction import Transaction
 
@@ -20,7 +20,11 @@ def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     if plan.space and plan.hand_in and plan.hand_in.gate_on_target:
         return plan.gate_in_scratch("try_on_target")
     sealing = [*plan.opening("open"), plan.git("seal")] if plan.space else []
-    return [*sealing, *plan.gate(plan.workdir)]
+    gate = plan.gate(plan.workdir)
+    if gate and plan.space and plan.trips:
+        steps = [*plan.setup_command(plan.workdir), *gate]
+        return [*sealing, plan.trips.check(steps, plan.space, as_left=True)]
+    return [*sealing, *gate]
 
 
 def wind_up(tx: Transaction, ended: Ended) -> Record:

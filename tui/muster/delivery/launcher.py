@@ -1,9 +1,7 @@
 """Starting the runner for a run whose claim is already on disk."""
 
-import fcntl
 import os
 import subprocess
-import sys
 import time
 
 from muster.agents.prompts import Mentions, resume_prompt, review_prompt, work_prompt
@@ -17,7 +15,7 @@ from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn, RunKind
 from muster.model.settings import withheld_variables
 from muster.model.task import Task
-from muster.operations.environment import environment
+from muster.operations.environment import runner_environment, task_variables
 from muster.rules import remotes
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
@@ -25,6 +23,7 @@ from muster.rules.review import finish_of
 from muster.rules.stages import stage_of
 from muster.rules.threads import thread_for
 from muster.runs.spec import Spec
+from muster.runs.starting import start_runner
 from muster.store import run_layout as layout
 from muster.store.artifacts import Copies
 from muster.store.files import write_atomic
@@ -37,32 +36,16 @@ def launch(
     store: Store, s: BoardState, start: Start, run_id: str, mentions: Mentions
 ) -> subprocess.Popen[bytes] | Result:
     """The runner, or the result of a run that could not be started."""
-    folder, withheld = run_path(store, run_id), withheld_variables(s.board.settings)
+    folder = run_path(store, run_id)
     try:
-        _write_spec(store, s, start, folder, mentions)
-        # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
-        # also the runner's stderr, which keeps the last words of a runner that crashes.
-        with open(os.path.join(folder, layout.LOCK), "ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", "muster.runs.runner", folder],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=lock,
-                cwd="/",
-                env=environment(store, start.task)
-                | {name: os.environ[name] for name in withheld if name in os.environ}
-                | _project_variable(s, start)
-                | _seal_variables(store, s, start)
-                | {layout.RUN_VARIABLE: run_id},
-                start_new_session=True,
-            )
+        spec = _write_spec(store, s, start, folder, mentions)
+        return start_runner(folder, runner_environment(store, spec["withheld"], spec["variables"]))
     except (OSError, MusterError) as error:
         cause = describe(error)
         return Result(ended=time.time(), clean=True, cause=f"cannot start: {cause}")
 
 
-def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions: Mentions) -> None:
+def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions: Mentions) -> Spec:
     settings, record = s.board.scope(start.task), s.board.record(start.task)
     space = None
     if record.branch:
@@ -71,23 +54,33 @@ def _write_spec(store: Store, s: BoardState, start: Start, folder: str, mentions
     thread = thread_for(s.board, record, author) if author else None
     pull = record.own_pull if remotes.by_pull_request(s.board, start.task, record) else None
     plan = Plan(store, folder, settings, space, thread, record.requests, record.hand_in, pull)
+    variables = task_variables(store, start.task) | _project_variable(s, start)
+    away = bool(record.run and record.run.machine)  # then it may be taken up again after a reboot
+    if away:
+        from muster.delivery.trips import Trips
+
+        plan.trips = Trips(store, s, start, folder, variables)
     if space:
-        save_json(os.path.join(folder, layout.JOB), _job(s, start, plan, space), durable=False)
+        save_json(os.path.join(folder, layout.JOB), _job(s, start, plan, space), durable=away)
     if start.agent:
         compose = work_prompt if start.kind == RunKind.WORK else review_prompt
         prompt = compose(store, s, start.task, start.agent, mentions)
-        write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=False)
+        write_atomic(os.path.join(folder, layout.PROMPT), prompt.encode(), durable=away)
     if author and thread:
         prompt = resume_prompt(store, s, start.task, author, mentions)
-        write_atomic(os.path.join(folder, layout.RESUME_PROMPT), prompt.encode(), durable=False)
+        write_atomic(os.path.join(folder, layout.RESUME_PROMPT), prompt.encode(), durable=away)
     spec: Spec = {
         "steps": handler_of(start.kind).steps(plan, start.agent),
         "run_time": settings.limits.run_time,
         "log_size": settings.limits.log_size,
         "ignored": plan.board_paths,
         "withheld": list(withheld_variables(s.board.settings)),
+        "variables": variables
+        | _seal_variables(store, s, start)
+        | {layout.RUN_VARIABLE: os.path.basename(folder)},
     }
-    save_json(os.path.join(folder, layout.SPEC), spec, durable=False)
+    save_json(os.path.join(folder, layout.SPEC), spec, durable=away)
+    return spec
 
 
 def _job(s: BoardState, start: Start, plan: Plan, space: Workspace) -> Job:

@@ -15,6 +15,7 @@ from muster.model.task import Task
 from muster.operations import lifecycle, obstacles, places, seals
 from muster.operations.claims import claim
 from muster.rules.dispatch import Start
+from muster.rules.machines import machine_for
 from muster.rules.review import hand_in_of
 from muster.rules.stages import stage_of
 from muster.store.files import safe_name
@@ -39,8 +40,10 @@ def open_run(tx: Transaction, start: Start, run_id: str) -> Task | None:
         # Made first, so that a folder that is missing was deleted. Its steps will name the agent's
         # `env`, and so its keys.
         os.makedirs(run_path(tx.store, run_id), mode=0o700)
+        if machine := machine_for(tx.board, task, stage_of(run), agent):
+            run = replace(run, machine=machine, lease=tx.board.settings.machines[machine].lease)
         if stage_of(run).judges:
-            _order_copy(tx, task, record, run_id)
+            _order_copy(tx, task, record, run)
         launches = record.launches + bool(agent)
         record = replace(record, run=run, launches=launches, retry_at=None, added=0)
         if agent and start.kind == RunKind.WORK:
@@ -54,9 +57,10 @@ def open_run(tx: Transaction, start: Start, run_id: str) -> Task | None:
     return tx.update(task, "review" if agent else "", task.title, record=record, actor=run.agent)
 
 
-def _order_copy(tx: Transaction, task: Task, record: Record, run_id: str) -> None:
-    if copy := copy_for(tx.store, tx.board.scope(task), hand_in_of(task, record), run_id):
-        review_steps.order(run_path(tx.store, run_id), copy)
+def _order_copy(tx: Transaction, task: Task, record: Record, run: Run) -> None:
+    if copy := copy_for(tx.store, tx.board.scope(task), hand_in_of(task, record), run.id):
+        copy = replace(copy, setup=copy.setup and not run.machine)  # which has its own turn
+        review_steps.order(run_path(tx.store, run.id), copy)
 
 
 def _ready(tx: Transaction, task: Task, run: Run) -> Record | None:

@@ -3,9 +3,11 @@
 import os
 import shlex
 import sys
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from muster.agents.presets import preset_named
 from muster.git.workspace import Workspace
@@ -14,11 +16,12 @@ from muster.model.pull import PullRequest
 from muster.model.record import HandIn, RunKind, Thread
 from muster.model.settings import Agent, Command, Settings, allowed_commands, as_shell
 from muster.operations.environment import argv_of
-from muster.runs.spec import Step, Terms
+from muster.runs.spec import SETUP, Step, Terms
 from muster.store import state_dir
 from muster.store.store import Store
 
-SETUP = "setup"  # that step's name
+if TYPE_CHECKING:
+    from muster.delivery.trips import Trips
 
 
 class Plan:
@@ -43,7 +46,13 @@ class Plan:
         self.hand_in = hand_in
         self.pull = pull  # that the work lands by
         self.in_copy = False
-        self.needs_setup = bool(space and settings.setup and Worktree(space).needs_setup)
+        self.trips: Trips | None = None  # if the run is for another machine
+
+    @cached_property
+    def needs_setup(self) -> bool:
+        """At home. A node's clone is set up there."""
+        wanted = self.settings.setup and not self.trips
+        return bool(self.space and wanted and Worktree(self.space).needs_setup)
 
     @property
     def board_paths(self) -> list[str]:
@@ -66,7 +75,10 @@ class Plan:
     def scratch_checks(self) -> list[Step]:
         assert self.space
         scratch = os.path.normpath(os.path.join(self.space.scratch, self.space.subfolder))
-        return [*self.setup_command(scratch), *self.gate(scratch)] if self.settings.gate else []
+        steps = [*self.setup_command(scratch), *self.gate(scratch)] if self.settings.gate else []
+        if steps and self.trips:
+            return [self.trips.check(steps, replace(self.space, worktree=self.space.scratch))]
+        return steps
 
     def gate_in_scratch(self, making_it: str) -> list[Step]:
         step = partial(self.git, module="merge_steps")

@@ -8,7 +8,7 @@ from muster.git.unfit import NeedsPerson
 from muster.model.record import Lease, Record, Run, RunKind, RunOutcome
 from muster.model.task import Task
 from muster.model.text import one_line, printable
-from muster.operations import gating, lifecycle, mentions
+from muster.operations import gating, lifecycle, machine_news, mentions
 from muster.rules.spend import priced
 from muster.rules.stages import stage_of
 from muster.rules.threads import thread_after
@@ -39,7 +39,10 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         intent=None,
         stop_at=None,
         flakes=len(result.flaked),
+        node=result.node,
     )
+    if run.machine and result.unreachable:
+        machine_news.note_reach(tx, run.machine, ended.cause)
     if result.flaked:
         what = gating.what_failed(printable(result.flaked[0]), "the gate")
         tx.log("flake", task, f"{what} failed, and passed on try {len(result.flaked) + 1}")
@@ -63,7 +66,7 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
     fields = lifecycle.requeue_fields(task) if run.kind == RunKind.WORK else {}
     if not (wanted or (started and stage_of(run).irrevocable)):
         tx.update(task, "", record=record)
-    elif outcome in setbacks.NOT_THE_TASKS_FAULT and not run.intent:
+    elif outcome in setbacks.NOT_THE_TASKS_FAULT and (result.unfit or not run.intent):
         record = setbacks.refunded(tx, record)
         tx.update(task, "release", ended.cause or "never started", fields=fields, record=record)
     elif (result.ok or run.intent) and (untold := inbox.messages(run_path(tx.store, run.id))):
@@ -102,5 +105,6 @@ def _with_thread(tx: Transaction, record: Record, result: Result) -> Record:
         result.conversation,
         result.usage,
         failed=run.outcome == RunOutcome.FAILED and by_itself,
+        node=run.node,
     )
     return replace(record, thread=thread)

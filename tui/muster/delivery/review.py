@@ -29,12 +29,15 @@ def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     assert agent
     copy = review_steps.ordered(plan.folder)
     if copy is None:
-        return [plan.agent(agent, reviewing=True)]
+        judge = plan.agent(agent, reviewing=True)
+        return [plan.trips.review([judge], None) if plan.trips else judge]
     plan.workdir, plan.in_copy = copy.workdir, True
     step = partial(plan.git, module="review_steps")
-    setup = [*plan.setup_command(copy.workdir), step("after_setup")] if copy.setup else []
-    judge = plan.agent(agent, reviewing=True)
-    return [step("check_out"), *setup, judge, step("clean_up", always=True)]
+    steps = [*plan.setup_command(copy.workdir), step("after_setup")] if copy.setup else []
+    steps.append(plan.agent(agent, reviewing=True))
+    if plan.trips:
+        steps = [plan.trips.review([*plan.setup_command(copy.workdir), *steps], copy)]
+    return [step("check_out"), *steps, step("clean_up", always=True)]
 
 
 def wind_up(tx: Transaction, ended: Ended) -> Record:

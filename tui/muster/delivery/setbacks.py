@@ -12,7 +12,7 @@ from muster.store.runs import Result
 from muster.store.transaction import Transaction
 
 _ACCOUNTS_FAULT = (RunOutcome.LIMIT, RunOutcome.OUTAGE, RunOutcome.LOGIN)
-NOT_THE_TASKS_FAULT = (*_ACCOUNTS_FAULT, RunOutcome.BUDGET, RunOutcome.UNSTARTED)
+NOT_THE_TASKS_FAULT = (*_ACCOUNTS_FAULT, RunOutcome.BUDGET, RunOutcome.UNSTARTED, RunOutcome.LOST)
 _LONGEST_PAUSE = 3600
 _AFTER_MANY_REFUNDS = 30
 
@@ -44,13 +44,15 @@ def update_account(tx: Transaction, run: Run, result: Result) -> None:
 def refunded(tx: Transaction, record: Record) -> Record:
     """Past limits.launches of them in a row the task waits longer, whatever the account does."""
     last = record.runs[-1]
-    if not last.agent:
+    if not (last.agent or last.machine):
         return record
     passing = set(NOT_THE_TASKS_FAULT) - {RunOutcome.LOGIN}  # which waits for a person anyway
     recent = reversed(record.runs[record.counted_from :])
     streak = list(takewhile(lambda run: run.outcome in passing, recent))
     if (over := len(streak) - tx.board.settings.limits.launches) > 0:
         record = replace(record, retry_at=tx.now + _doubled(_AFTER_MANY_REFUNDS, over))
+    if last.outcome == RunOutcome.LOST or not last.agent:
+        return record  # it may be this task that brings its node down
     if len(streak) > 1 and last.outcome == RunOutcome.OUTAGE and _served_others(tx, streak[1]):
         return record
     return replace(record, launches=max(0, record.launches - 1))

@@ -28,7 +28,7 @@ def await_end(store: Store, task_id: str) -> None:
     while board.worker and _is_open(board, task_id, run) and not _has_runner(store, run):
         time.sleep(0.05)  # it is claimed, and about to be launched
         board = store.load()
-    supervisor.watch(run.id)
+    supervisor.watch(run)
     while not ended.is_set():
         supervisor.stop(run)
         ended.wait(0.2)

@@ -88,6 +88,8 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     preset, terms = agent.settings.preset, step["terms"]
     interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
     shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
+    if agent.machine:
+        return shell._replace(remark=f"{name} works on {agent.machine}, so this is your shell")
     if not interactive:
         return shell
     call = Call(

@@ -22,7 +22,10 @@ wind_up = tidy_up
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     assert agent
-    return [*plan.opening("prepare"), plan.agent(agent, reviewing=False)]
+    work = plan.agent(agent, reviewing=False)
+    if plan.space and plan.trips:
+        return [plan.trips.work([*plan.setup_command(plan.workdir), work], plan.space)]
+    return [*plan.opening("prepare"), work]
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
@@ -36,7 +39,9 @@ def settle(tx: Transaction, ended: Ended) -> None:
     if _was_thwarted(tx, ended):
         holds.ask(tx, task, record, run.agent or "", _question(refused, said))
         return
-    if not (result.ok or run.intent):
+    if result.unfit:
+        record = replace(record, feedback=f"It could not be handed in: {printable(result.unfit)}")
+    if result.unfit or not (result.ok or run.intent):
         lifecycle.spend_attempt(tx, task, record, "fail", result.cause, fields=fields)
         return
     intent = run.intent or Intent(IntentVerb.SUBMIT)

@@ -65,7 +65,7 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     fitness.check_stale_submodules(tree, changes, base)
 
     outputs = tree.untouched_outputs()
-    shared = _stage_work(tree, changes, base)
+    shared = stage_work(tree, changes, base)
     content = git(path, "write-tree")
     changed = changed_between(path, base, content)
     fitness.check_submodules(path, changed)
@@ -92,7 +92,7 @@ def preview(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
         changes.work[:] = [one for one in changes.work if one.path in tree.notes.before]
     refuse_if_too_many(changes.work)
     with copy_of_index(path) as index:
-        _stage_work(tree, changes, base, index)
+        stage_work(tree, changes, base, index)
         content = git(path, "write-tree", index=index)
     return Collected(content, base, [], _ignored(tree, artifacts) | changes.left_out)
 
@@ -102,7 +102,7 @@ def _ignored(tree: Worktree, artifacts: Collection[str]) -> dict[str, Omission]:
     return dict.fromkeys(tree.authors_ignored(but=named), Omission.IGNORED)
 
 
-def _stage_work(tree: Worktree, changes: Sorted, base: str, index: str | None = None) -> list[str]:
+def stage_work(tree: Worktree, changes: Sorted, base: str, index: str | None = None) -> list[str]:
     """Returns the files that also hold an edit of setup's, which stays out."""
     path, outputs = tree.path, tree.untouched_outputs()
     stage(path, (change.path for change in changes.work if change.state[1] != " "), index)

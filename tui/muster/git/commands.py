@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
+from typing import BinaryIO
 
 from muster.model.errors import MusterError
 from muster.model.text import one_line, shown_path
@@ -138,6 +139,16 @@ def answer(folder: str, *args: str) -> str | None:
 def names(folder: str, verb: str, *args: str) -> list[str]:
     """The paths that a git command prints, whatever characters they hold."""
     return [name for name in git(folder, verb, "-z", *args).split("\0") if name]
+
+
+def piped(folder: str, source: BinaryIO, sink: BinaryIO | None, *args: str) -> None:
+    """For a pack, which may not fit in memory."""
+    argv, env = _invocation(folder, args, None)
+    done = subprocess.run(
+        argv, stdin=source, stdout=sink or subprocess.DEVNULL, stderr=subprocess.PIPE, env=env
+    )
+    if done.returncode:
+        raise failure(folder, done.stderr.decode(errors="replace"))
 
 
 def start_of(folder: str, limit: int, *args: str) -> bytes:

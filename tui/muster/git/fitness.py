@@ -53,7 +53,7 @@ def _predates(tree: Worktree, stash: str) -> bool:
     )
 
 
-def check_conflicts(tree: Worktree, changes: Sorted) -> None:
+def unresolved(tree: Worktree, changes: Sorted) -> list[str]:
     """A conflict with no markers, as in a binary file, is resolved once its file is written."""
     path, notes, own = tree.path, tree.notes, git_folder(tree.path)
     ours = notes.brought_in and any(contains(path, one, notes.brought_in) for one in heads(path))
@@ -64,8 +64,12 @@ def check_conflicts(tree: Worktree, changes: Sorted) -> None:
         stamp = stamp_at(f"{path}/{change.path}")
         if change.is_unmerged and change.path not in listed and stamp and merged_at:
             untouched += [change.path] if stamp[3] <= merged_at[2] else []
-    untouched = [name for name in untouched if os.path.lexists(f"{path}/{name}")]
-    if marked := [name for name in untouched if _markers(path, None, name)]:
+    return [name for name in untouched if os.path.lexists(f"{path}/{name}")]
+
+
+def check_conflicts(tree: Worktree, changes: Sorted) -> None:
+    untouched = unresolved(tree, changes)
+    if marked := [name for name in untouched if _markers(tree.path, None, name)]:
         raise _marked(marked)
     if untouched:
         advice = (

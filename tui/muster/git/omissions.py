@@ -64,7 +64,7 @@ def sort_changes(
                 path, why = bulk, as_folder(bulk)
             elif change.path.endswith("/"):
                 why = Omission.REPOSITORY
-            elif (why := _as_file(top, path, size_limit)) and (
+            elif (why := as_file(top, path, size_limit)) and (
                 holds(top, base, path) or was_only_moved(path)
             ):
                 why = None
@@ -96,7 +96,7 @@ def _is_bulk_name(folder: str, path: str) -> bool:
     return folder != path or os.path.basename(path) in _BULK
 
 
-def _as_file(top: str, path: str, size_limit: int | None) -> Omission | None:
+def as_file(top: str, path: str, size_limit: int | None) -> Omission | None:
     if _SECRET_NAME.search(path) and not _TEMPLATE.search(os.path.basename(path)):
         return Omission.SECRET
     with suppress(OSError):

@@ -12,15 +12,13 @@ def return_to_branch(tree: Worktree) -> Unfit | None:
     on, head = current_branch(path), resolve(path, "HEAD")
     if on == space.branch and head:
         return None
-    own = tip_of(path, space.branch)
     if unfinished(path) not in (None, "merge"):
         return None
     if head is None and on == space.branch:  # the branch was deleted from under it
         start = space.last_seal or resolve(path, space.base_ref) or tree.target_tip()
         git(path, "update-ref", f"refs/heads/{space.branch}", start, "")
         return None
-    base = resolve(path, space.base_ref)
-    if head and (own in (None, base) or contains(path, head, own or "")):
+    if head and has_the_branch(tree, head):
         git(path, "update-ref", f"refs/heads/{space.branch}", head)
         git(
             path,
@@ -35,6 +33,13 @@ def return_to_branch(tree: Worktree) -> Unfit | None:
         detach(path, head)
     cause = f"the worktree is on {on or 'no branch'}, which lacks the work on {space.branch}"
     return Unfit(cause, f"Run `git checkout {space.branch}`, and bring your changes over to it.")
+
+
+def has_the_branch(tree: Worktree, head: str) -> bool:
+    """Whether no commit of the task's would be left behind, if the branch were moved there."""
+    own = tip_of(tree.path, tree.space.branch)
+    started_on = resolve(tree.path, tree.space.base_ref)
+    return own is None or own == started_on or contains(tree.path, head, own)
 
 
 def detach(path: str, commit: str) -> None:

@@ -64,7 +64,7 @@ class AccountPause(Struct, frozen=True):
 
 
 class Outage(Struct, frozen=True):
-    """A remote could not be fetched from."""
+    """A remote could not be fetched from, or a machine could not take a run."""
 
     cause: str
     since: float
@@ -87,6 +87,7 @@ class Control(Struct, frozen=True, omit_defaults=True):
     parts: dict[str, Part] = {}  # by the key of an open child; see `rules/parts.py`
     gates: dict[str, GateNotes] = {}  # by `rules.gates.key_of`
     outages: dict[str, Outage] = {}  # by `rules.remotes.key_of`
+    machines: dict[str, Outage] = {}  # by name
 
 
 class WorkerState(Struct, frozen=True, omit_defaults=True):

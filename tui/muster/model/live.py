@@ -31,6 +31,10 @@ class Live(Struct, frozen=True, gc=False):
     requests: tuple[Request, ...] = ()
     requests_made: int = 0
     listens: bool = False  # it can be told something without being started again
+    # On another machine:
+    node: str | None = None
+    unplaced: str = ""  # why its engine has no node for it yet
+    cut_off: str = ""  # why home has no link to it
 
 
 NOTHING_YET = Live()

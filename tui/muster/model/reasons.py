@@ -44,6 +44,10 @@ class Reason(StrEnum):
     DISK_FULL = auto()
     DAILY_COST = auto()
     DAILY_TOKENS = auto()
+    # On another machine
+    MACHINE = auto()
+    UNPLACED = auto()
+    CUT_OFF = auto()
     # Between a hand-in and done
     STAGE = auto()
     NEEDS_REVIEW = auto()
@@ -92,6 +96,7 @@ class NeedKind(StrEnum):
     NO_TARGET = auto()
     RED_TARGET = auto()
     REMOTE = auto()
+    MACHINE = auto()
     PULL_REQUEST = auto()
     REWOUND = auto()
     BROKEN = auto()

@@ -39,6 +39,7 @@ class RunOutcome(StrEnum):
     LOGIN = "login"
     BUDGET = "budget"  # stopped at one of the operator's limits on spending
     UNSTARTED = "unstarted"
+    LOST = "lost"  # with the machine that it was on, or with the link to it
 
 
 class HoldKind(StrEnum):
@@ -94,6 +95,9 @@ class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     carried: Usage = Usage()  # how much it had used by the midnight in `carried_at`
     carried_at: float | None = None
     flakes: int = 0  # how often its gate failed before it passed
+    machine: str | None = None  # None at home
+    node: str | None = None  # where that machine put it; `Live` has it while the run is open
+    lease: float | None = None  # how long it goes on there without word from home
 
 
 class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -103,6 +107,7 @@ class Thread(Struct, frozen=True, omit_defaults=True, gc=False):
     preset: str
     agent: str
     used: Usage = Usage()  # so far, for a tool that reports a conversation's total
+    node: str | None = None  # that has it; None at home
 
 
 class Lease(Struct, frozen=True, omit_defaults=True, gc=False):

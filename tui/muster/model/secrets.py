@@ -2,6 +2,7 @@
 
 GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN")
+NOMAD_SECRETS = ("NOMAD_TOKEN", "NOMAD_HTTP_AUTH")
 
 # The first group of each pattern is kept and the rest of the match is hidden.
 _SECRETS = (

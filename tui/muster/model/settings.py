@@ -8,11 +8,12 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from muster.model.reasons import NeedKind
-from muster.model.secrets import GITEA_TOKENS, GITHUB_TOKENS
+from muster.model.secrets import GITEA_TOKENS, GITHUB_TOKENS, NOMAD_SECRETS
 
 HUMAN = "human"  # the operator's seat in a `review` list
 OPERATOR = "operator"
 WORKER = "worker"
+HOME = "home"  # the machine that the board is on
 RESERVED_NAMES = (HUMAN, OPERATOR, WORKER, "none")
 NAME_PATTERN = r"\w[\w.-]{0,47}"
 PROJECT_LIMIT = 60  # characters in a name
@@ -52,6 +53,38 @@ class AgentSettings(Struct, frozen=True):
     prices: Prices | None = None
     memory: Annotated[int, Meta(ge=0)] | None = None  # at its peak; a preset knows its own
     env: dict[str, str] = {}
+    machine: str = HOME
+
+
+class NomadSettings(Struct, frozen=True):
+    """What each run's job asks for."""
+
+    memory: Annotated[int, Meta(ge=0)] = 2**30
+    cpu: Count = 100  # MHz
+    meta: dict[str, str] = {}
+    node_pool: str | None = None
+    datacenters: tuple[str, ...] = ("*",)
+    user: str | None = None
+
+
+class Machine(Struct, frozen=True):
+    """It has one of the first three."""
+
+    ssh: str | None = None
+    nomad: NomadSettings | None = None
+    command: Command | None = None
+    running: Count | UnsetType | None = UNSET
+    lease: Annotated[float, Meta(ge=2)] = 300
+    muster: str = "muster"
+
+    @property
+    def slots(self) -> int | None:
+        """Nomad keeps its own queue."""
+        return (None if self.nomad else 4) if self.running is UNSET else self.running
+
+    @property
+    def engine(self) -> str:
+        return "nomad" if self.nomad else "ssh" if self.ssh else "command"
 
 
 class ForgeSettings(Struct, frozen=True):
@@ -92,6 +125,7 @@ class ProjectSettings(Struct, frozen=True):
     workspace: Literal["shared", "worktree"] | UnsetType = UNSET
     gate: Command | UnsetType | None = UNSET
     gate_retries: Retries | UnsetType = UNSET
+    gate_machine: str | UnsetType | None = UNSET
     setup: Command | UnsetType | None = UNSET
     review: tuple[str, ...] | UnsetType = UNSET
     target_branch: str | UnsetType | None = UNSET
@@ -110,6 +144,7 @@ class Settings(Struct, frozen=True):
     review: tuple[str, ...] = (HUMAN,)  # empty for `none`
     gate: Command | None = None
     gate_retries: Retries = 0
+    gate_machine: str | None = None  # None is the author's
     allow: tuple[str, ...] = ()
     workspace: Literal["shared", "worktree"] = "shared"
     setup: Command | None = None
@@ -128,6 +163,7 @@ class Settings(Struct, frozen=True):
     git_history: bool = False
     statuses: dict[str, str] = {}
     projects: dict[str, ProjectSettings] = {}
+    machines: dict[str, Machine] = {}  # by lower-case name
 
 
 class Scope(Settings, frozen=True):
@@ -171,8 +207,15 @@ class Agent(Struct, frozen=True):
 
     @property
     def account(self) -> str:
-        """Agents of one account share its usage limit and its login."""
-        return self.settings.account or self.settings.preset or self.pool
+        """Agents of one account share its usage limit and its login. Each machine has its own."""
+        own = self.settings
+        where = f"@{self.machine}" if self.machine and own.preset else ""
+        return own.account or f"{own.preset or self.pool}{where}"
+
+    @property
+    def machine(self) -> str | None:
+        """None at home."""
+        return None if self.settings.machine == HOME else self.settings.machine
 
     def answers_to(self, name: str) -> bool:
         return name.lower() in (self.name.lower(), self.pool.lower())
@@ -189,9 +232,10 @@ def allowed_commands(settings: Settings) -> list[str]:
 
 
 def withheld_variables(settings: Settings) -> tuple[str, ...]:
-    """Once a board pushes, the tokens that it may push with are for Muster's own steps alone."""
+    """The tokens that a board pushes with, or starts jobs with, are for Muster's own steps."""
     pushes = settings.remote or any(one.remote for one in settings.projects.values())
-    return (*GITHUB_TOKENS, *GITEA_TOKENS) if pushes else ()
+    of_nomad = NOMAD_SECRETS if any(one.nomad for one in settings.machines.values()) else ()
+    return (*GITHUB_TOKENS, *GITEA_TOKENS, *of_nomad) if pushes else of_nomad
 
 
 def team(settings: Settings) -> list[Agent]:

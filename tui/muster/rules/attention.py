@@ -12,7 +12,17 @@ from muster.model.record import HoldKind, Record, RunKind
 from muster.model.settings import project_key
 from muster.model.spelling import local_due, local_minute
 from muster.model.task import CLOSED, Task
-from muster.rules import absence, asking, gates, readiness, remotes, review, scopes, stages
+from muster.rules import (
+    absence,
+    asking,
+    gates,
+    machines,
+    readiness,
+    remotes,
+    review,
+    scopes,
+    stages,
+)
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import reverted_dependency
 from muster.rules.goals import why_stranded
@@ -82,6 +92,10 @@ def needs(s: BoardState) -> list[Need]:
         if why and not task.hold and why.code != Reason.RED_TARGET:
             found.append(Need(f"{why.code}:{task.key}", NeedKind(why.code), str(why), task))
     found += _of_landing(s)
+    for name in machines.in_use(board.settings):
+        if down := machines.why_down(board, name):
+            key = f"machine:{name}:{board.control.machines[name].since}"
+            found.append(Need(key, NeedKind.MACHINE, str(down)))
     for task in s.rewound:
         why = readiness.why_rewound(board, task)
         found.append(Need(f"rewound:{task.key}", NeedKind.REWOUND, str(why), task))
@@ -195,7 +209,8 @@ def limits_in_the_way(s: BoardState, project: str | None = None) -> list[Why]:
     paused = [key for key in s.board.control.paused_projects if project in (None, key)]
     found += [scopes.why_folder_busy(s, scope) for scope in among]
     found += [remotes.why_out_of_reach(s.board, scope) for scope in among]
-    found += [readiness.why_no_run(s), readiness.why_no_spending(s)]
+    found += [readiness.why_no_run(s, one) for one in (None, *machines.in_use(s.board.settings))]
+    found.append(readiness.why_no_spending(s))
     found += [scopes.why_project_paused(s, name) for name in paused]
     found += [scopes.why_project_spent(s, scope.project) for scope in among]
     found += [readiness.why_agent_paused(s, agent) for agent in s.board.agents.values()]

@@ -132,6 +132,11 @@ class BoardState:
         return {key: record.run for key, record in self.board.records.items() if record.run}
 
     @cached_property
+    def runs_on(self) -> Counter[str | None]:
+        """How many are open on each machine. None is home."""
+        return Counter(run.machine for run in self.runs.values())
+
+    @cached_property
     def busy(self) -> dict[str, str]:
         """The key of the task that each launched agent is on, by lower-case name."""
         return {run.agent.lower(): key for key, run in self.runs.items() if run.agent}

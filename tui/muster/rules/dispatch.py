@@ -7,7 +7,7 @@ from muster.model.reasons import Reason, Why
 from muster.model.record import RunKind
 from muster.model.settings import Agent
 from muster.model.task import Task
-from muster.rules import readiness, remotes, review
+from muster.rules import machines, readiness, remotes, review
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import reverted_dependency
 from muster.rules.goals import why_goal_stops
@@ -26,7 +26,7 @@ class Start(NamedTuple):
 
 def next_start(s: BoardState) -> Start | None:
     """Handed-in work gets a free slot first, so new work can never starve it."""
-    if readiness.why_no_run(s):
+    if all(readiness.why_no_run(s, one) for one in (None, *s.board.settings.machines)):
         return None
     return next(_due_stages(s), None) or _best_work(s)
 
@@ -81,7 +81,7 @@ def why_stage_waits(s: BoardState, task: Task, due: Due) -> Why | None:
         and any(one.needs_quiet_folder for one in under_way)
     ):
         return Why(Reason.WORKSPACE, "workdir in use")
-    return readiness.why_no_run(s)
+    return readiness.why_no_run(s, machines.machine_for(board, task, stage, None))
 
 
 def _why_not_land(s: BoardState, task: Task, due: Due) -> Why | None:

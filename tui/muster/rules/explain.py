@@ -4,7 +4,7 @@ from muster.model.reasons import Reason, Why
 from muster.model.spelling import local_minute
 from muster.model.task import ARCHIVED, CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.model.text import one_line
-from muster.rules import asking, review, stages
+from muster.rules import asking, machines, review, stages
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done, unmet
 from muster.rules.dispatch import why_stage_waits
@@ -41,6 +41,8 @@ def explain(s: BoardState, task: Task) -> Why:
     if record.run and (asked := asking.requests(s.board, record.run)):
         text = one_line(asking.wording(record.run, asked[0]), 400)
         return Why(Reason.ASKING, text, asking.advice(task, asked[0]))
+    if record.run and (away := machines.why_stalled(s.board, record.run)):
+        return away
     why = _in_review(s, task) if status == REVIEW else _in_progress(s, task)
     if task.status != status or (record.in_review and review.hand_in_of(task, record).wrote_done):
         force = f"`done` in its file was only a hand-in (`muster move {task.id} done --force`)"
@@ -62,7 +64,8 @@ def _in_progress(s: BoardState, task: Task) -> Why:
         return Why(
             Reason.UNCLAIMED, "in progress, unclaimed", f"`muster move {task.id} todo` queues it"
         )
-    return Why(Reason.WORKING, f"{claimant} is working on it")
+    run = s.board.record(task).run
+    return Why(Reason.WORKING, f"{claimant} is working on it{machines.on(s.board, run, ', on')}")
 
 
 def _in_review(s: BoardState, task: Task) -> Why:
@@ -78,6 +81,7 @@ def _in_review(s: BoardState, task: Task) -> Why:
     step = stages.label(due.stage.kind, s.board.scope(task))
     if record.run and record.run.kind == due.stage.kind:
         running = f"{record.run.agent} is reviewing" if due.seat else f"{step} running"
+        running += machines.on(s.board, record.run)
         return Why(Reason.REVIEWING, running, "" if s.board.worker else _NO_WORKER)
     text = f"waits for {due.seat}'s review" if due.seat else f"waits for {step}"
     obstacle = why_stage_waits(s, task, due)

@@ -7,7 +7,7 @@ from muster.model.settings import Agent
 from muster.model.spelling import local_minute
 from muster.model.task import BLOCKED, CLOSED, DONE, IN_PROGRESS, Kind, Task
 from muster.model.text import count, some, span
-from muster.rules import remotes, scopes, spend
+from muster.rules import machines, remotes, scopes, spend
 from muster.rules.asking import is_handed_off
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import unmet, unstated
@@ -201,8 +201,8 @@ PAUSED = Why(Reason.PAUSED, "dispatch paused", "`muster worker resume` goes on")
 DISK_FULL = Why(Reason.DISK_FULL, "the disk is full", "nothing new starts until there is room")
 
 
-def why_no_run(s: BoardState) -> Why | None:
-    """Limits on starting any process."""
+def why_no_run(s: BoardState, machine: str | None = None) -> Why | None:
+    """Limits on starting any process at home, or on that machine."""
     limits = s.board.settings.limits
     if s.board.control.paused:
         return PAUSED
@@ -210,7 +210,9 @@ def why_no_run(s: BoardState) -> Why | None:
         return Why(Reason.FREE_MEMORY, "low memory", "less is free than limits.free_memory")
     if s.board.worker and s.board.worker.disk_full:
         return DISK_FULL
-    if len(s.runs) >= limits.running:
+    if machine:
+        return machines.why_no_room(s, machine)
+    if s.runs_on[None] >= limits.running:
         return Why(Reason.RUNNING, "all slots busy", f"limits.running is {limits.running}")
     return None
 
@@ -251,7 +253,7 @@ def why_agent_waits(s: BoardState, agent: Agent) -> Why | None:
         return paused or why_no_spending(s)
     if agent.name.lower() in s.busy:
         return why_no_spending(s) or Why(Reason.AGENT_BUSY, f"queued for {agent.pool}")
-    return why_no_spending(s) or why_no_run(s) or why_too_large(s, agent)
+    return why_no_spending(s) or why_no_run(s, agent.machine) or why_too_large(s, agent)
 
 
 def why_too_large(s: BoardState, agent: Agent) -> Why | None:
@@ -268,7 +270,8 @@ def why_not_launch(s: BoardState, task: Task, agent: Agent) -> Why | None:
     """What keeps this agent from working on the task, or reviewing it."""
     capped = None if agent.pulls else why_launches_spent(s, task) or why_launches_wait(s, task)
     spent = scopes.why_project_spent(s, task.project)
-    return why_cost_spent(s, task) or capped or spent or why_agent_waits(s, agent)
+    barred = machines.why_barred(s.board, task, agent)
+    return why_cost_spent(s, task) or capped or spent or barred or why_agent_waits(s, agent)
 
 
 def why_cost_spent(s: BoardState, task: Task) -> Why | None:

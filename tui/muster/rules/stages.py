@@ -17,6 +17,7 @@ class Stage(NamedTuple):
     judges: bool = False  # done by whoever fills the next seat, not by a command
     before_verdicts: bool = False  # nobody can approve until it has passed
     after_verdicts: bool = False  # nobody can reject while it runs
+    gates: bool = False  # it runs the gate, if there is one
     moves_target: bool = False
     one_at_a_time: bool = False  # in a repository
     needs_remote: bool = False  # if there is one
@@ -35,15 +36,17 @@ STAGES = (
         RunKind.BASELINE,
         lambda board, task, record, hand_in: record.branch and hand_in.doubt,
         before_verdicts=True,
+        gates=True,
         one_at_a_time=True,
     ),
-    Stage(RunKind.GATE, _gate_is_due, before_verdicts=True, needs_quiet_folder=True),
+    Stage(RunKind.GATE, _gate_is_due, before_verdicts=True, gates=True, needs_quiet_folder=True),
     Stage(RunKind.REVIEW, review.open_seats, judges=True),
     Stage(RunKind.PUBLISH, remotes.must_publish, after_verdicts=True, needs_remote=True),
     Stage(
         RunKind.MERGE,
         lambda board, task, record, hand_in: record.branch,
         after_verdicts=True,
+        gates=True,
         moves_target=True,
         one_at_a_time=True,
         needs_remote=True,

@@ -53,7 +53,7 @@ class Child:
         # free, the worker can find it.
         os.setpgid(0, 0)
         if self._is_agent:  # with its runner gone, nothing would count or limit what it spends
-            _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+            end_with_parent(signal.SIGTERM)
         if (boot := birth.boot()) and (ticks := birth.ticks(os.getpid())):
             with open(os.path.join(self.folder, birth.FILE), "w") as file:
                 file.write(f"{boot} {ticks}")
@@ -136,6 +136,10 @@ class _Stream:
 def adopt_orphans() -> bool:
     """On Linux, even a process that detaches itself stays this one's descendant."""
     return _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def end_with_parent(number: int) -> None:
+    _prctl(_PR_SET_PDEATHSIG, number)
 
 
 def _prctl(option: int, value: int) -> bool:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from muster.runs.spec import Step
 
-_ID = r"\w[\w.:-]{0,199}"  # it goes on a command line
+CONVERSATION_ID = r"\w[\w.:-]{0,199}"  # it goes on a command line
 _LAST_PROMPT = "sent.md"
 
 
@@ -46,7 +46,7 @@ class Liaison:
         self._unheard = 0  # how many of them the conversation is not known to have had
         self._published: object = None
         self._relayed = False
-        self.bells = _open_bell(folder)
+        self.bells = open_bell(folder)
 
     # Starting
 
@@ -58,8 +58,8 @@ class Liaison:
         launch = self._launch()
         if not launch.resumes:
             self._conversation, self._used = None, Usage()
-        self._relayed = launch.relayed
-        if launch.relayed:
+        self._relayed = launch.relayed and layout.RELAY_VARIABLE not in os.environ  # as on a node
+        if self._relayed:
             os.makedirs(os.path.join(self.folder, layout.RELAY), exist_ok=True)
             launch.merged[layout.RELAY_VARIABLE] = os.path.join(self.folder, layout.RELAY)
         prompt = self._prompt(resumed=launch.resumes)
@@ -83,7 +83,7 @@ class Liaison:
         elif last.misfire:
             self._conversation = None
             self.log.add("notice", "its conversation cannot be resumed, so it starts a new one")
-        elif last.id and re.fullmatch(_ID, last.id):
+        elif last.id and re.fullmatch(CONVERSATION_ID, last.id):
             self._conversation, self._prompted, self._unheard = last.id, True, 0
 
     @property
@@ -164,7 +164,7 @@ class Liaison:
 
     def facts(self) -> dict[str, Any]:
         """Both the run's result and its live file have these."""
-        own = self.talk.id if self.talk.id and re.fullmatch(_ID, self.talk.id) else None
+        own = self.talk.id if self.talk.id and re.fullmatch(CONVERSATION_ID, self.talk.id) else None
         return {
             "usage": self.usage.known(),
             "conversation": own or self._conversation,
@@ -191,7 +191,7 @@ def _from_operator(text: str) -> str:
     return f"The operator says: {text}"
 
 
-def _open_bell(folder: str) -> list[int]:
+def open_bell(folder: str) -> list[int]:
     try:
         os.mkfifo(os.path.join(folder, layout.BELL))
         return [os.open(os.path.join(folder, layout.BELL), os.O_RDWR | os.O_NONBLOCK)]

@@ -60,16 +60,16 @@ class Requests:
             if allowed.is_misquoted_verb(request.text):
                 return False, allowed.QUOTING_ADVICE
         always = inbox.read(self.terms.get("always_allowed", ""))
-        if not (isinstance(always, list) and _rule(request) in always):
+        if not (isinstance(always, list) and rule_of(request) in always):
             return None
-        self.log.add("told", f"always allowed: {redact(_rule(request)[:2000])}")
+        self.log.add("told", f"always allowed: {redact(rule_of(request)[:2000])}")
         return True, ""
 
     def _by_operator(self, key: str, request: Request, now: float) -> tuple[bool, str] | None:
         if key not in self.waiting:
             self.made += 1
             self.waiting[key] = _Waiting(self.made, request, now)
-            self.log.add("asks", redact(_rule(request)[:20_000]))
+            self.log.add("asks", redact(rule_of(request)[:20_000]))
         one, nobody = self.waiting[key], False
         if self.wait is not None and now - one.since >= self.wait:
             try:
@@ -99,7 +99,7 @@ class Requests:
                 "number": one.number,
                 "kind": one.request.kind,
                 "text": one.request.text,
-                "rule": _rule(one.request),
+                "rule": rule_of(one.request),
                 "warning": one.request.warning,
                 "reason": one.request.reason[:1000],
                 "choices": list(one.request.choices),
@@ -110,6 +110,6 @@ class Requests:
         ]
 
 
-def _rule(request: Request) -> str:
+def rule_of(request: Request) -> str:
     """Its entry among those always allowed. Leave for a command is none to leave the sandbox."""
     return f"[{request.warning}] {request.text}" if request.warning else request.text

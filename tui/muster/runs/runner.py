@@ -53,6 +53,10 @@ class Runner:
         self.withheld = {name: os.environ.pop(name) for name in names}
         self.flaked: list[str] = []
         self.log = RunLog(folder, self.spec["log_size"])
+        if self.spec.get("spooled"):
+            from muster.runs.node.spool import Spool
+
+            self.log = Spool(folder, self.spec["log_size"])
         self.adopts_orphans = adopt_orphans()
         self.clock = AwakeClock(_tick(self.spec))
         self.deadline = self.clock.now() + self.spec["run_time"]
@@ -67,14 +71,18 @@ class Runner:
     def run(self) -> None:
         """Steps stop at the first failure, except those marked `always`, which only tidy up."""
         result: StepResult = {"ok": True}
-        for step in self.spec["steps"]:
+        steps = self.spec["steps"]
+        if os.path.exists(self.path(layout.TRIP)):  # an earlier runner got that far
+            steps = steps[["trip" in step for step in steps].index(True) :]
+            self.stopped |= os.path.exists(self.path(layout.STOP))
+        for step in steps:
             if step.get("always"):
                 self.stopped, self.deadline = False, self.clock.now() + 120
                 self.run_step(step)
             elif result["ok"] and not self.finished:
                 result = self.run_step(step)
-        ended = {**result, **self.of_agent, "ended": time.time(), "clean": self.adopts_orphans}
-        ended["flaked"] = self.flaked
+        ended = {"flaked": self.flaked, **result, **self.of_agent}
+        ended |= {"ended": time.time(), "clean": self.adopts_orphans}
         while True:
             try:
                 inbox.put(self.path(layout.RESULT), ended)
@@ -86,6 +94,12 @@ class Runner:
 
     def run_step(self, step: Step) -> StepResult:
         self.log.tail.clear()
+        if "trip" in step:
+            from muster.runs.machines.envoy import Envoy
+
+            result, self.of_agent = Envoy(self, step).see_through()
+            self.deadline = self.clock.now() + self.spec["run_time"]
+            return result
         if not step.get("prompted"):
             return self.run_command(step)
         liaison = Liaison(self.folder, self.log, step)

@@ -2,6 +2,8 @@
 
 from typing import Any, NotRequired, TypedDict
 
+SETUP = "setup"  # that step's name
+
 
 class Terms(TypedDict, total=False):
     """What an agent's step runs under. A worker of the first release gives none of it."""
@@ -14,6 +16,26 @@ class Terms(TypedDict, total=False):
     requests_made: int  # by the task's earlier runs
     patience: float
     always_allowed: str  # the file of what the operator has allowed for good
+
+
+class Trip(TypedDict):
+    """Steps that another machine carries out. Their paths are filled in there."""
+
+    machine: str
+    settings: dict[str, Any]  # as `settings.Machine`
+    memory: int  # for its engine to set aside
+    prefers: str | None  # a node
+    thread_on: str | None  # the node on which an agent's conversation can be resumed
+    board: str  # its id
+    run: str
+    repository: str  # a name for it, under which the node keeps its objects
+    slot: str  # a name for the clone's folder, which an agent's conversation may be tied to
+    returns: bool  # what is changed in the clone comes home
+    workdir: str  # at home
+    files: dict[str, str]  # to send along: from the path at home, to one in the node's MUSTER_BOARD
+    task_file: str  # of those, the one that is sent again whenever it changes
+    variables: dict[str, str]
+    steps: list["Step"]
 
 
 class Step(TypedDict):
@@ -33,6 +55,7 @@ class Step(TypedDict):
     judges: NotRequired[bool]  # its whole answer is wanted, not just the last words
     retries: NotRequired[int]  # how often it is run again if it fails
     always: NotRequired[bool]  # runs even after a failure, and cannot fail the run
+    trip: NotRequired[Trip]  # `argv` then packs and unpacks, given one more word
 
 
 class Spec(TypedDict):
@@ -41,6 +64,8 @@ class Spec(TypedDict):
     log_size: int
     ignored: list[str]  # changes to these paths are no sign of life
     withheld: NotRequired[list[str]]  # variables that only Muster's own steps are given
+    variables: NotRequired[dict[str, str]]  # its own, should the runner have to be started again
+    spooled: NotRequired[bool]  # this is a node, and the output is for home to fetch
 
 
 class StepResult(TypedDict):
@@ -53,5 +78,8 @@ class StepResult(TypedDict):
     message: NotRequired[str]
     cause: NotRequired[str]
     tail: NotRequired[str]
+    node: NotRequired[str | None]
+    unreachable: NotRequired[bool]
+    unfit: NotRequired[str | None]
     fault: NotRequired[str | None]
     resets_at: NotRequired[float | None]

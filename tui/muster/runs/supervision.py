@@ -37,15 +37,15 @@ class Supervisor:
         self._asked_to_stop: dict[str, float] = {}
         self._looked_for_strays = False
 
-    def watch(self, run_id: str, runner: subprocess.Popen[bytes] | Result | None = None) -> None:
-        if run_id in self._watched:
+    def watch(self, run: Run, runner: subprocess.Popen[bytes] | Result | None = None) -> None:
+        if run.id in self._watched:
             return
-        self._watched.add(run_id)
+        self._watched.add(run.id)
         if isinstance(runner, Result):
-            self.ended[run_id] = runner
+            self.ended[run.id] = runner
             self.wake()
         else:
-            threading.Thread(target=self._await, args=(run_id, runner), daemon=True).start()
+            threading.Thread(target=self._await, args=(run, runner), daemon=True).start()
 
     @property
     def busy(self) -> bool:
@@ -59,13 +59,27 @@ class Supervisor:
     def end_strays(self, open_runs: Collection[str]) -> None:
         """A run whose record is gone must not go on beside the task's next run."""
         lost = self._watched.difference(open_runs)
+        for run_id in lost:
+            self._call_off(run_id)
         if lost or not self._looked_for_strays:
             self._looked_for_strays = True
             processes.end_all(lambda: processes.strays(self.store.root, open_runs))
         for run_id in lost & self.ended.keys():
             self.forget(run_id)
 
-    def _await(self, run_id: str, runner: subprocess.Popen[bytes] | None) -> None:
+    def _await(self, run: Run, runner: subprocess.Popen[bytes] | None) -> None:
+        result = self._result_of_runner(run.id, started=bool(runner))
+        if run.machine:
+            from muster.runs.machines.resuming import see_to_its_end
+
+            result = see_to_its_end(self.store, run, result, self._result_of_runner)
+        self.ended[run.id] = result
+        self.wake()
+        if runner:
+            runner.wait()
+
+    def _result_of_runner(self, run_id: str, started: bool = True) -> Result | None:
+        """Once it has ended, and nothing that it started here is left."""
         folder = run_path(self.store, run_id)
         is_locked(os.path.join(folder, layout.LOCK), wait=True)
         deadline = time.monotonic() + _SHIELD_PATIENCE
@@ -77,7 +91,7 @@ class Supervisor:
         inbox.remove_bell(folder)
         if result is None and not os.path.isdir(folder):
             result = Result(ended=time.time(), cause="its folder was deleted, as by `git clean -x`")
-        elif result is None and (runner or os.path.exists(os.path.join(folder, layout.CHILD))):
+        elif result is None and (started or os.path.exists(os.path.join(folder, layout.CHILD))):
             last = next(filter(None, lines_from_the_end(os.path.join(folder, layout.LOCK))), b"")
             words = last.decode(errors="replace")
             cause = f"its runner failed: {words}" if words else "its runner was killed"
@@ -89,10 +103,7 @@ class Supervisor:
                 conversation=live.conversation,
                 requests_made=live.requests_made,
             )
-        self.ended[run_id] = result
-        self.wake()
-        if runner:
-            runner.wait()
+        return result
 
     def _end_what_is_left(self, run_id: str) -> None:
         """A copy of a board has the original's open runs too, and must leave them to it."""
@@ -123,6 +134,8 @@ class Supervisor:
 
     def stop(self, run: Run) -> None:
         """The runner ends its own processes. Its pid is ours to signal while it holds the lock."""
+        if run.machine:
+            self._call_off(run.id)
         pid = read_if_there(run_path(self.store, run.id, layout.RUNNER))
         if not (pid and pid.isdigit() and is_alive(self.store, run.id)):
             return
@@ -131,10 +144,20 @@ class Supervisor:
         with suppress(ProcessLookupError):
             if asked is None:
                 os.kill(int(pid), signal.SIGTERM)
+            elif self._is_away(run):
+                return  # only its runner can tell when that machine has let go of it
             elif time.monotonic() - asked > (
                 _SHIELD_PATIENCE if self._is_shielded(run.id) else _STOP_PATIENCE
             ):
                 os.kill(int(pid), signal.SIGKILL)
+
+    def _call_off(self, run_id: str) -> None:
+        with suppress(OSError), open(run_path(self.store, run_id, layout.STOP), "a"):
+            pass
+
+    def _is_away(self, run: Run) -> bool:
+        trip = run.machine and inbox.read(run_path(self.store, run.id, layout.TRIP))
+        return bool(trip and not trip["ending"])
 
 
 def prune_runs(store: Store, keep: int, open_runs: Collection[str]) -> None:

@@ -25,19 +25,32 @@ def read(path: str) -> Any:
         return None
 
 
-def put(path: str, value: object, *, unless_there: bool = False) -> bool:
+def put(path: str, value: object, *, unless_there: bool = False, durable: bool = False) -> bool:
     """Whole or not at all. False if somebody else came first."""
     temporary = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(temporary, "xb") as file:
             file.write(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         (os.link if unless_there else os.replace)(temporary, path)
+        if durable:
+            sync(os.path.dirname(path))
     except FileExistsError:
         return False
     finally:
         if os.path.lexists(temporary):
             os.unlink(temporary)
     return True
+
+
+def sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def ring(folder: str) -> None:

@@ -16,6 +16,11 @@ RESULT = "result.json"
 SHIELD = "shield"  # locked by a step that must not be cut short
 JOB = "git-job.json"  # what the git steps work on
 FACTS = "git-facts.json"  # what the git steps found
+# With steps on another machine:
+TRIP = "trip.json"  # how far they are, for a runner that has to take them up again
+FREIGHT = "freight"  # parcels on their way, and their objects
+REPLY = "reply"  # to a verb, as the node gets it
+STOP = "stop"  # tells a stop from a signal that only ends the runner, as a reboot sends
 
 NOTHING_LEFT = 10  # the exit status with which a step of Muster's ends its run early, and well
 TEXT_COLUMN = 16
@@ -25,6 +30,11 @@ RELAY_VARIABLE = "MUSTER_RELAY"
 # In `.muster/`, beside `runs/`
 LIVE = "live"  # a file for each open run, apart from its log so that one watch sees them all
 BUDGET = "budget.json"  # what the open runs may still spend
+
+
+def away(run_id: str) -> str:
+    """A run's name on its node. Home ends all that has its own, and the two may share a kernel."""
+    return f"{run_id}-away"
 
 
 def beside_runs(folder: str, *names: str) -> str:

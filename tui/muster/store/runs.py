@@ -35,6 +35,10 @@ class Result(Struct, frozen=True):
     requests_made: int = 0  # with those of the task's earlier runs
     refused: tuple[str, ...] = ()  # what the agent was not let do
     flaked: tuple[str, ...] = ()  # the end of the gate's output, each time before it passed
+    # From another machine:
+    node: str | None = None
+    unreachable: bool = False  # it could not take the run, for `cause`
+    unfit: str | None = None  # the work could not come home whole; this is for its author
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):

@@ -9,6 +9,7 @@ from msgspec import inspect
 from muster.model.errors import MusterError, suggest
 from muster.model.settings import (
     COMMAND_KEYS,
+    HOME,
     HUMAN,
     NAME_PATTERN,
     PRESETS,
@@ -57,6 +58,7 @@ class _Reader:
         settings: Settings = self.convert(root, inspect.type_info(Settings), ())
         self.check_names(settings)
         self.check_landing(settings)
+        self.check_machines(settings)
         return settings
 
     def compose(self, source: bytes) -> yaml.Node | None:
@@ -105,8 +107,9 @@ class _Reader:
         if isinstance(kind, inspect.StructType):
             return self.struct(node, kind, path)
         if isinstance(kind, inspect.DictType):
+            spelled = str.lower if path == ("machines",) else str
             return {
-                key: self.convert(value, kind.value_type, (*path, key))
+                spelled(key): self.convert(value, kind.value_type, (*path, key))
                 for key, value in self.pairs(node, path)
             }
         if isinstance(kind, inspect.VarTupleType):
@@ -136,7 +139,7 @@ class _Reader:
                 continue
             if key.value.lower() in found:
                 self.fail((*path, key.value), "appears twice; keep one", line)
-            self.lines[*path, key.value] = line
+            self.lines[*path, key.value] = self.lines[*path, key.value.lower()] = line
             found[key.value.lower()] = (key.value, value)
         return [pair for pair in inherited if pair[0].lower() not in found] + [*found.values()]
 
@@ -199,7 +202,8 @@ class _Reader:
             self.fail(path, f"got '{text}'; {expected}{advice}")
         if key == "review":
             return HUMAN if word == "operator" else word.lstrip("@")
-        return word if choices or key == "tags" else text
+        is_machine = key in ("machine", "gate_machine") and path[-2:-1] not in (("env",), ("meta",))
+        return word if choices or key == "tags" or is_machine else text
 
     def number(self, text: str, kind: inspect.IntType | inspect.FloatType, path: Path) -> float:
         word, whole = text.strip().lower(), isinstance(kind, inspect.IntType)
@@ -267,6 +271,32 @@ class _Reader:
             if not (scope.forge.token_file or "/").startswith(("/", "~")):
                 cause = "expected a path that starts with / or ~, outside the repository"
                 self.fail((*at, "forge", "token_file"), cause)
+
+    def check_machines(self, settings: Settings) -> None:
+        for name, machine in settings.machines.items():
+            at: Path = ("machines", name)
+            if name in (HOME, *_OFF) or not re.fullmatch(NAME_PATTERN, name):
+                self.fail(at, f"expected a name of letters, digits and hyphens, other than {HOME}")
+            if sum(map(bool, (machine.ssh, machine.nomad, machine.command))) != 1:
+                self.fail(at, "expected one of `ssh: USER@HOST`, `nomad: {}` and `command: [...]`")
+            if machine.ssh and not re.fullmatch(r"[^\s-]\S*", machine.ssh):
+                advice = "put its port and key in ~/.ssh/config, or use `command`"
+                self.fail((*at, "ssh"), f"expected a host or USER@HOST; {advice}")
+            if machine.nomad and machine.nomad.memory < 10 * 2**20:
+                self.fail((*at, "nomad", "memory"), "expected a size of 10MB or more, such as 1GB")
+        chosen: dict[Path, str | None] = {}
+        for scope in scopes_of(settings).values():
+            at = ("projects", scope.project) if scope.project else ()
+            chosen[*at, "gate_machine"] = scope.gate_machine
+        for name, agent in settings.agents.items():
+            chosen["agents", name, "machine"] = agent.machine
+            if agent.machine != HOME and not (agent.preset or agent.command):
+                cause = "needs a `preset` or `command`, as Muster starts no agent that pulls"
+                self.fail(("agents", name, "machine"), cause)
+        for at, named in chosen.items():
+            if named not in (None, HOME, *settings.machines):
+                advice = suggest(named or "", [*settings.machines, HOME])
+                self.fail(at, f"`machines` has no '{named}'; {advice}")
 
 
 def _plain_spaces(found: re.Match[str]) -> str:

@@ -1,8 +1,9 @@
 """What Muster keeps outside the board: what the operator has accepted, and worktrees."""
 
 import os
+from contextlib import suppress
 
-from muster.store.files import read_if_there, write_atomic
+from muster.store.files import read_bytes, read_if_there, staged, write_atomic
 
 _POINTER = "board"  # lets a command that is run in a worktree find the real board
 
@@ -44,6 +45,16 @@ def make_board_home(root: str) -> None:
 def accept_settings(root: str, source: bytes) -> None:
     make_board_home(root)
     write_atomic(accepted_path(root), source)
+
+
+def board_id(root: str) -> str:
+    """What other machines know it by. Its path will not do: two homes may share a fleet."""
+    path = os.path.join(board_home(root), "id")
+    if read_if_there(path) is None:
+        make_board_home(root)
+        with staged(path, os.urandom(6).hex().encode()) as new, suppress(FileExistsError):
+            os.link(new, path)
+    return read_bytes(path).decode()
 
 
 def worktrees_folder(root: str) -> str:

@@ -17,7 +17,7 @@ from muster.delivery.launcher import launch
 from muster.model.board import Board, WorkerState
 from muster.model.errors import MusterError, describe
 from muster.model.identity import as_last_written
-from muster.model.record import RECORD_VERSION
+from muster.model.record import RECORD_VERSION, Run
 from muster.model.settings import WORKER
 from muster.model.task import BLOCKED, Task
 from muster.operations import budget, mentions
@@ -38,6 +38,7 @@ from muster.worker.daemon import READY_VARIABLE
 from muster.worker.hand_edits import HandEdits
 from muster.worker.housekeeping import Housekeeping
 from muster.worker.lookout import Lookout
+from muster.worker.machines import Machines
 from muster.worker.remotes import Remotes
 from muster.worker.skips import Skips
 
@@ -60,6 +61,7 @@ class Worker:
         self.supervisor = Supervisor(store, self.wake)
         self.lookout = Lookout(store, self.wake)
         self.remotes = Remotes(store, self.wake)
+        self.machines = Machines(store, self.wake)
         self.skips = Skips()
         self.hand_edits = HandEdits(store)
         self.watcher = Watcher(store, self._files_changed)
@@ -123,6 +125,8 @@ class Worker:
                 due.append(time.time() + pause)
             if s and (pause := self.remotes.visit_if_due(s)) is not None:
                 due.append(time.time() + pause)
+            if s and (pause := self.machines.try_if_due(s)) is not None:
+                due.append(time.time() + pause)
             # The clock may be set or the machine suspended, so no wait is long.
             self._sleep(min(60, max(0, min(due) - time.time())) if due else None)
 
@@ -139,7 +143,7 @@ class Worker:
     def _is_idle(self, s: BoardState) -> bool:
         if s.runs or self._pass_wanted or awaits_retry(s):
             return False
-        if not self.remotes.has_had_a_last_look(s):
+        if not (self.remotes.has_had_a_last_look(s) and self.machines.have_been_tried(s)):
             return False
         self.lookout.look_now(s)
         return not self._pass_wanted
@@ -175,7 +179,7 @@ class Worker:
         return s, min(filter(None, due), default=None)
 
     def _pass(self) -> tuple[Transaction, list[str]]:
-        claimed: list[tuple[Start, str, Mentions]] = []
+        claimed: list[tuple[Start, Run, Mentions]] = []
         try:
             with transaction(self.store, WORKER) as tx:
                 self._seen = None
@@ -186,16 +190,18 @@ class Worker:
                 problems = reconcile(tx) if self.supervisor.ended else []
                 problems += self._settle(tx)
                 problems += self.remotes.take_news(tx)
+                self.machines.take_news(tx)
                 problems += reconcile(tx)
                 problems += self._look_at_disk(tx) + self._claim(tx, claimed)
                 budget.publish(tx)
                 self._seen = tx.board
         finally:
             # Outside the board's lock, since a review's prompt needs git.
-            for start, run_id, notes in claimed:
-                self.supervisor.watch(run_id, launch(self.store, tx.state, start, run_id, notes))
+            for start, run, notes in claimed:
+                runner = launch(self.store, tx.state, start, run.id, notes)
+                self.supervisor.watch(run, runner)
         for run in tx.state.runs.values():
-            self.supervisor.watch(run.id)
+            self.supervisor.watch(run)
             self.supervisor.end_if_homeless(run)
             if stop_is_due(run, tx.now):
                 self.supervisor.stop(run)
@@ -240,7 +246,7 @@ class Worker:
         tx.board.worker = self.state
         return next_start(tx.state) if self.state.too_large else start
 
-    def _claim(self, tx: Transaction, claimed: list[tuple[Start, str, Mentions]]) -> list[str]:
+    def _claim(self, tx: Transaction, claimed: list[tuple[Start, Run, Mentions]]) -> list[str]:
         problems = []
         while not self._stopping and (start := self._next_start(tx)):
             run_id = opening.new_run_id(start)
@@ -253,7 +259,7 @@ class Worker:
                 continue
             if task:
                 notes = mentions.deliver(tx, task, start.agent) if start.agent else []
-                claimed.append((start._replace(task=task), run_id, notes))
+                claimed.append((start._replace(task=task), tx.state.runs[task.key], notes))
         return problems
 
     def _take_up_settings(self) -> None:

@@ -6,7 +6,7 @@ import psutil
 
 from muster.agents.presets import preset_named
 from muster.model.record import Run
-from muster.model.settings import AgentSettings
+from muster.model.settings import HOME, AgentSettings
 from muster.rules.board_state import BoardState
 from muster.store import run_layout as layout
 from muster.store.files import read_if_there
@@ -23,15 +23,19 @@ def peak_of(agent: AgentSettings) -> int:
     return preset_named(agent.preset).MEMORY * MB if agent.preset else 0
 
 
+def peak_at_home(agent: AgentSettings) -> int:
+    return peak_of(agent) if agent.machine == HOME else 0
+
+
 def too_large(store: Store, s: BoardState, free: int) -> dict[str, int]:
     """Pools that must wait. What runs under way have yet to take is counted as taken."""
     board, least = s.board, s.board.settings.limits.free_memory
-    peaks = {name: peak_of(one) for name, one in board.settings.agents.items()}
+    peaks = {name: peak_at_home(one) for name, one in board.settings.agents.items()}
     if not least or not any(peaks.values()):
         return {}
     needs = {name: max(peak, least) for name, peak in peaks.items()}
     growing = {
-        run: peak_of(board.agent(run.agent).settings) for run in s.runs.values() if run.agent
+        run: peak_at_home(board.agent(run.agent).settings) for run in s.runs.values() if run.agent
     }
     if free - sum(growing.values()) >= max(needs.values()):
         return {}

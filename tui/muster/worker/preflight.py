@@ -17,11 +17,12 @@ from muster.git.commands import run_git
 from muster.git.repository import current_branch, target_tip
 from muster.git.workspace import target_of
 from muster.model.errors import MusterError
-from muster.model.settings import COMMAND_KEYS, Command, Scope, Settings, scopes_of, team
+from muster.model.settings import COMMAND_KEYS, HOME, Command, Scope, Settings, scopes_of, team
 from muster.operations import places
 from muster.operations.doctor import Finding
+from muster.rules.machines import gate_machines
 from muster.store.store import Store
-from muster.worker.memory import MB, peak_of
+from muster.worker.memory import MB, peak_at_home
 
 _FOR_THE_REST = 350 * MB  # the system, the worker and a cockpit
 _SHELL_WORDS = ". case cd command eval exec exit export for if read set source trap until while"
@@ -40,7 +41,10 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
     for name, agent in settings.agents.items():
         preset = preset_named(agent.preset) if agent.preset else None
         command = agent.command or (preset and (preset.PROGRAM,))
-        found += _check_program(f"agents.{name}", command or None, workdir, agent.env.get("PATH"))
+        if agent.machine == HOME:
+            found += _check_program(
+                f"agents.{name}", command or None, workdir, agent.env.get("PATH")
+            )
         if agent.prompt and not os.path.isfile(store.path(agent.prompt)):
             found.append(f"agents.{name}.prompt: there is no file {store.path(agent.prompt)}")
         if preset and not (preset.REPORTS_COST or agent.prices or settings.limits.daily_tokens):
@@ -72,7 +76,9 @@ def _check_scope(store: Store, scope: Scope, found: list[str], warnings: list[st
         (found if scope.workspace == "worktree" else warnings).append(text + advice)
     if scope.prompt and not os.path.isfile(store.path(scope.prompt)):
         found.append(f"{prefix}prompt: there is no file {store.path(scope.prompt)}")
-    for key in COMMAND_KEYS:
+    works_here = any(agent.machine == HOME for agent in scope.agents.values())
+    away = () if HOME in gate_machines(scope) else ("gate",) if works_here else ("gate", "setup")
+    for key in (key for key in COMMAND_KEYS if key not in away):
         if not own or (hasattr(own, key) and is_its_own(key)):
             missing = _check_program(prefix + key, getattr(scope, key), workdir, None)
             setup_may_make_it = key == "gate" and scope.setup
@@ -92,7 +98,7 @@ def _check_memory(settings: Settings) -> list[str]:
     machine = psutil.virtual_memory().total
     room = machine - _FOR_THE_REST
     agents = settings.agents
-    peaks = {name: peak_of(one) for name, one in agents.items()}
+    peaks = {name: peak_at_home(one) for name, one in agents.items()}
     found = [
         f"agents.{name}: its program takes up to {peak // MB} MB, and this machine has about "
         f"{max(0, room) // MB} MB for agents; without swap it may never start"
@@ -117,7 +123,7 @@ def check_protocols(store: Store, settings: Settings) -> list[Finding]:
     for agent in {one.pool: one for one in store.load().agents.values()}.values():
         entry = agent.settings
         preset = preset_named(entry.preset) if entry.preset else None
-        if not (preset and (why_one_way := getattr(preset, "why_one_way", None))):
+        if agent.machine or not (preset and (why_one_way := getattr(preset, "why_one_way", None))):
             continue
         step = Plan(store, store.root, settings, None).agent(agent, reviewing=False)
         # Settings that nobody has accepted must not choose what runs here.
@@ -151,12 +157,17 @@ def _check_repository(store: Store, settings: Scope) -> list[str]:
 
 
 def _check_program(key: str, command: Command | None, workdir: str, path: str | None) -> list[str]:
-    program = _first_program(command) if isinstance(command, str) else command and command[0]
-    if not program or program == "muster":
+    if not (program := program_of(command)):
         return []
     if shutil.which(os.path.join(workdir, program) if "/" in program else program, path=path):
         return []
     return [f"{key}: program '{program}' is not on PATH, or is not executable"]
+
+
+def program_of(command: Command | None) -> str | None:
+    """The one that must be installed for it."""
+    program = _first_program(command) if isinstance(command, str) else command and command[0]
+    return program if program and program != "muster" else None
 
 
 def _first_program(script: str) -> str | None:

@@ -45,6 +45,9 @@ def commands_in(settings: Settings) -> list[tuple[str, str]]:
     found += _commands_and_folder(settings, "")
     for name, project in settings.projects.items():
         found += _commands_and_folder(project, f"{name} ")
+    for name, machine in settings.machines.items():
+        way = f"ssh {machine.ssh}" if machine.ssh else as_shell(machine.command) or "Nomad jobs of"
+        found.append((name, f"{way} {machine.muster}, which is sent the repository"))
     found += [("allow", command) for command in settings.allow]
     found += [
         ("notify", url.partition("://")[0] + "://…") for url in settings.notify if "://" in url

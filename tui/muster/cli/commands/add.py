@@ -1,6 +1,5 @@
 """`muster add`: one task, or a whole plan."""
 
-import os
 import sys
 from typing import Any
 
@@ -15,7 +14,6 @@ from muster.model.spelling import local_minute
 from muster.model.task import STATUSES, Task
 from muster.model.text import count, one_line, shown_path
 from muster.operations import adding
-from muster.store.files import read_bytes
 from muster.store.transaction import Transaction
 
 
@@ -150,5 +148,5 @@ def _read(session: Session, source: str) -> Plan:
     if source == "-" and session.reads_stdin:
         name, data = "the plan", sys.stdin.buffer.read(SIZE_LIMIT + 1)
     else:
-        name, data = shown_path(source), read_bytes(os.path.expanduser(source), SIZE_LIMIT + 1)
+        name, data = shown_path(source), session.read_file(source, SIZE_LIMIT + 1)
     return parse_plan(name, decode(name, data))

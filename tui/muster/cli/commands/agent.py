@@ -120,7 +120,7 @@ def submit(
     If handed-in work has changed since, this makes it the next revision, which is judged afresh.
     That is also how the operator hands in a fix of their own, or finishes what an agent left.
     """
-    named = [_artifact(session, task_id, path) for path in artifacts]
+    named = [_artifact(session, task_id, path) for path in session.work_in(task_id, artifacts)]
     text = text_or_stdin(note)
     if cost and cost < 0:
         raise click.BadParameter("it takes dollars, from 0 up", param_hint="--cost")

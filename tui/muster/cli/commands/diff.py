@@ -34,6 +34,7 @@ def diff(session: Session, task_id: str, stat: bool, since_review: bool) -> None
     It prints what was left out, where each artifact's copy is, the comments, and up to 8 MiB of
     the diff.
     """
+    session.work_in(task_id)
     s, task = session.look_at(task_id)
     record, actor = s.board.record(task), session.actor
     if not has_begun(s.board, task):

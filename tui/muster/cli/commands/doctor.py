@@ -28,6 +28,10 @@ def doctor(session: Session, fix: bool) -> None:
         store.pinned, settings = read_settings(store)
         findings = check_settings(store, settings) + check_protocols(store, settings)
         findings += check_remotes(store, settings)
+        if settings.machines:
+            from muster.worker.machine_checks import check_machines
+
+            findings += check_machines(store, settings)
     except MusterError as error:
         findings = [Finding(error.message)]
         store = session.store = Store(store.root)

@@ -7,14 +7,14 @@ from muster.cli.output.task_views import request_json, spend_json
 from muster.cli.session import Session, project_option, verb
 from muster.model.errors import MusterError
 from muster.model.record import RunKind
-from muster.model.settings import Agent, project_key
+from muster.model.settings import HOME, Agent, project_key
 from muster.model.spelling import rfc3339
 from muster.model.task import ARCHIVED
 from muster.model.text import one_line, span
 from muster.operations import arguments
 from muster.operations.leftovers import leftovers
 from muster.operations.upstream import distances
-from muster.rules import spend
+from muster.rules import machines, spend
 from muster.rules.attention import limits_in_the_way, needs
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
@@ -70,7 +70,8 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
     elif held := [t for t in s.unsettled if (board.record(t).working or "").lower() == name]:
         state, task, since = "working", held[0], held[0].claimed_at
     paused = why_agent_paused(s, agent)
-    waits = paused or (None if task else why_no_spending(s) or why_too_large(s, agent))
+    down = machines.why_down(board, agent.machine) if agent.machine else None
+    waits = paused or (None if task else down or why_no_spending(s) or why_too_large(s, agent))
     return {
         "name": agent.name,
         "state": "paused" if paused and state == "idle" else state,
@@ -79,6 +80,8 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
         "project": task and task.project,
         "seconds": since and round(s.now - since),
         "cost": cost,
+        "machine": agent.machine or HOME,
+        "node": board.live(s.runs[key]).node if key else None,
         "pulls": agent.pulls,
         "seen": (seen := board.seen.get(name)) and rfc3339(seen),
         "why": waits and waits.text,
@@ -110,7 +113,8 @@ def status(session: Session, project: str | None) -> None:
     apart = distances(store, s.board)
     if key is not None:
         apart = [one for one in apart if s.board.folder(one.project) == s.board.folder(key)]
-    slots = s.board.settings.limits.running
+    slots, elsewhere = s.board.settings.limits.running, len(s.runs) - s.runs_on[None]
+    away = f" and {elsewhere} on other machines" if elsewhere else ""
 
     def text() -> str:
         def doing(agent: dict[str, Any]) -> str:
@@ -118,14 +122,15 @@ def status(session: Session, project: str | None) -> None:
                 elapsed = span(agent["seconds"] or 0)
                 cost = "" if agent["cost"] is None else f", ${agent['cost']:.2f}"
                 title = _titled(agent["title"], agent["project"], 50)
-                return f"{agent['task']} {title} ({elapsed}{cost})"
+                where = machines.on(s.board, s.runs.get(s.busy.get(agent["name"].lower(), "")))
+                return f"{agent['task']} {title} ({elapsed}{where}{cost})"
             seen = s.board.seen.get(agent["name"].lower())
             pulls = "pulls its own work" + (f", seen {span(s.now - seen)} ago" if seen else "")
             return agent["why"] or (pulls if agent["pulls"] else "")
 
         parts = [
             f"{s.board.name}{f' ({project})' if project else ''}: {worker_text(store, s)}\n"
-            f"{len(s.runs)}/{slots} busy, cost today {today}\n"
+            f"{s.runs_on[None]}/{slots} busy{away}, cost today {today}\n"
             + ", ".join(f"{number} {key}" for key, number in counts.items())
             + "".join(f"\n{one}" for one in apart),
             warning,
@@ -155,6 +160,7 @@ def status(session: Session, project: str | None) -> None:
         "warning": warning,
         "busy": len(s.runs),
         "slots": slots,
+        "elsewhere": elsewhere,
         "today": spend_json(today),
         "counts": counts,
         "remotes": [one._asdict() for one in apart],

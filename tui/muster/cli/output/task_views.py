@@ -11,11 +11,11 @@ from muster.model.live import Request
 from muster.model.pull import PullRequest
 from muster.model.reasons import Reason
 from muster.model.record import HandIn, Record, Run, Usage, Verdict
-from muster.model.settings import as_shell
+from muster.model.settings import HOME, as_shell
 from muster.model.spelling import local_due, local_minute, rfc3339
 from muster.model.task import CLOSED, Task
 from muster.model.text import count, exact, one_line, span
-from muster.rules import asking, goals, remotes, spend
+from muster.rules import asking, goals, machines, remotes, spend
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import ancestors, is_done, unmet
 from muster.rules.explain import explain
@@ -104,6 +104,8 @@ def run_json(run: Run) -> dict[str, Any]:
         "output_tokens": usage.output,
         "cost": usage.cost,
         "flakes": run.flakes,
+        "machine": run.machine or HOME,
+        "node": run.node,
     }
 
 
@@ -121,7 +123,9 @@ def request_json(request: Request) -> dict[str, Any]:
 
 
 def _runs(s: BoardState, record: Record) -> list[Run]:
-    return [*record.runs, *([spend.so_far(s.board, record.run)] if record.run else [])]
+    if record.run is None:
+        return list(record.runs)
+    return [*record.runs, machines.placed(s.board, spend.so_far(s.board, record.run))]
 
 
 def comment_json(comment: Comment) -> dict[str, Any]:
@@ -233,6 +237,7 @@ def _due_text(due: float, now: float) -> str:
 
 def run_text(run: Run, now: float) -> str:
     who = f"{run.kind} by {run.agent}" if run.agent else run.kind
+    who += f" on {place}" if (place := machines.place_of(run)) else ""
     facts = [run.outcome or "running", span((run.ended or now) - run.started)]
     if run.agent and (run.ended or run.usage != Usage()):
         facts.append(f"cost {spend.total([run])}")

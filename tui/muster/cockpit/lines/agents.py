@@ -12,10 +12,10 @@ from muster.cockpit.live.logs import Log
 from muster.cockpit.live.snapshot import Asked, Member, Snapshot
 from muster.cockpit.live.team import Outlook
 from muster.cockpit.text import BLANK, age, ago, joined, line, padded, prose, rule, spread, wrap
-from muster.model.reasons import WHEN_RUN_ENDS, Reason
+from muster.model.reasons import WHEN_RUN_ENDS, Reason, Why
 from muster.model.record import RunKind
 from muster.model.task import BLOCKED, REVIEW, TODO
-from muster.rules import spend
+from muster.rules import machines, spend
 from muster.rules.readiness import why_agent_paused, why_no_spending
 from muster.store import runs
 
@@ -28,6 +28,11 @@ _OUTPUT = {
     "told": ("you: ", ink.ACCENT),
 }
 _PAUSES = {Reason.AGENT_PAUSED: "paused", Reason.OUTAGE: "outage"}
+_STALLS = {
+    Reason.UNPLACED: ("◌ queued", ink.WARN),
+    Reason.CUT_OFF: ("◌ no link", ink.WARN),
+    Reason.MACHINE: ("✗ no answer", ink.BAD),
+}
 
 
 def output_line(said: runs.Line) -> tuple[str, str]:
@@ -47,11 +52,32 @@ class Portrait(NamedTuple):
     def asked(self) -> Asked | None:
         return self.snapshot.asked(self.member.task) if self.member.open_run else None
 
+    @property
+    def where(self) -> str:
+        """Its machine, with the node of its open run. Empty at home."""
+        run = self.member.open_run
+        placed = run and machines.place_of(machines.placed(self.snapshot.board, run))
+        return placed or self.member.agent.machine or ""
+
+    @property
+    def stalled(self) -> Why | None:
+        """Its run has no node or no link, or its machine cannot take one."""
+        board, run, machine = self.snapshot.board, self.member.open_run, self.member.agent.machine
+        if run:
+            return machines.why_stalled(board, run)
+        return machines.why_down(board, machine) if machine else None
+
+    def name(self, style: str) -> Content:
+        where = f" on {self.where}" if self.where else ""
+        return line((self.member.agent.name, style), (where, ink.MUTED))
+
     def state(self) -> tuple[str, str]:
         member = self.member
         run, paused = member.open_run, why_agent_paused(self.snapshot.s, member.agent)
         if run and run.stop_at is not None:
             return "◌ stopping", ink.WARN
+        if stalled := self.stalled:
+            return _STALLS[stalled.code]
         if self.asked:
             return "! asks you", ink.NEED
         if run or member.task:
@@ -96,7 +122,7 @@ class Portrait(NamedTuple):
         if other := self.member.elsewhere:
             where = plans.project_name(other.project) or "no project"
             return line((f"on #{other.id}, for ", ink.MUTED), where)
-        if paused := why_agent_paused(s, self.member.agent) or why_no_spending(s):
+        if paused := self.stalled or why_agent_paused(s, self.member.agent) or why_no_spending(s):
             return line((paused.text, ink.WARN))
         if self.outlook and self.outlook.queue:
             return line(("next ", ink.MUTED), task_name(self.outlook.queue[0]))
@@ -132,6 +158,9 @@ class Portrait(NamedTuple):
             lines.append(rule(room))
         if self.member.agent.pulls:
             return lines + self.doings(room)
+        if stalled := self.stalled:
+            cause = str(stalled) if self.member.open_run else stalled.advice
+            lines += wrap((cause, ink.WARN), room, most=max(1, min(4, height - len(lines) - 1)))
         if self.member.run is None:
             where = f"in {self.snapshot.project}" if self.snapshot.project else "yet"
             return [*lines, line((f"no runs {where}", ink.MUTED))]
@@ -166,6 +195,7 @@ class Portrait(NamedTuple):
         if room <= 50:
             return spread(joined([line((word[0], colour)), name, what], " "), BLANK, room)
         right = self.progress()
+        right = joined([line((self.where, ink.MUTED)), right])
         if self.member.agent.pulls and not right:
             right = line((self.last_seen().removeprefix("last "), ink.MUTED))
         if asked := self.asked:

@@ -30,7 +30,7 @@ _WHY_INKS = {
     **dict.fromkeys((Reason.CLOSED, Reason.STATUS), ink.MUTED),
     **dict.fromkeys((Reason.PROPOSED, Reason.PULL_REQUEST), ink.ACCENT),
     Reason.RED_TARGET: ink.BAD,
-    Reason.REMOTE: ink.WARN,
+    **dict.fromkeys((Reason.REMOTE, Reason.MACHINE, Reason.UNPLACED, Reason.CUT_OFF), ink.WARN),
 }
 _IN_OWN_WORDS = (NeedKind.QUESTION, NeedKind.GAVE_UP, NeedKind.TAKEN, NeedKind.SILENT)
 _UNSAID = ("done", "ready")
@@ -140,7 +140,7 @@ def _state(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
         text = text.removeprefix("! ")
     counted = code == Reason.GOAL and text == str(goals.progress(snapshot.board, task))
     most = 3 if snapshot.board.proposals(task) else 2  # its words end with how many
-    most += code in (Reason.RED_TARGET, Reason.REMOTE)
+    most += {Reason.RED_TARGET: 1, Reason.REMOTE: 1, Reason.UNPLACED: 3}.get(code, 0)
     why = urgent or ([] if counted or text in _UNSAID else wrap((text, colour), room, most=most))
     if pull := remotes.shown_pull(snapshot.board.record(task)):
         said = urgent or code != Reason.PULL_REQUEST

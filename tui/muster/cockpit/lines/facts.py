@@ -12,7 +12,7 @@ from muster.model.record import Record, Run, RunKind, RunOutcome
 from muster.model.spelling import local_due, local_minute
 from muster.model.task import ARCHIVED, Task, id_order
 from muster.model.text import count, span
-from muster.rules import goals, remotes, spend, stages
+from muster.rules import goals, machines, remotes, spend, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.problems import problems
@@ -31,6 +31,7 @@ _NOT_ITS_FAULT = {
     RunOutcome.OUTAGE: "outage",
     RunOutcome.BUDGET: "over budget",
     RunOutcome.LIMIT: "usage limit",
+    RunOutcome.LOST: "lost",
 }
 
 
@@ -141,6 +142,7 @@ def run_line(snapshot: Snapshot, task: Task | None, run: Run, about: str = "") -
     else:
         times = f"{span(run.ended - run.started)}, {ago(now - run.ended)}"
     who = " ".join(filter(None, [about or run.agent, "" if kind in _UNNAMED else kind]))
+    who += machines.on(snapshot.board, run)
     cost = spending.of_run(snapshot.board, run)
     cause = "" if run.outcome == RunOutcome.OK else run.cause
     parts = ((who, ink.TEXT), (cost, ink.MUTED), (times, ink.MUTED), (cause, ink.SOFT))

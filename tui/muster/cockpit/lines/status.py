@@ -31,6 +31,7 @@ _SHOWN_ELSEWHERE = (
     Reason.PAUSED,
     Reason.RUNNING,
     Reason.WORKSPACE,
+    Reason.MACHINE,
     Reason.AGENT_PAUSED,
     Reason.LOGIN,
     Reason.DAILY_COST,
@@ -41,8 +42,10 @@ _SHOWN_ELSEWHERE = (
 def status(scene: Scene, detail: int) -> Content:
     """`detail` runs from 0, for a phone, to 3."""
     snapshot = scene.snapshot
-    slots = f"{len(snapshot.s.runs)}/{snapshot.board.settings.limits.running}"
-    busy = line(slots, (" busy" if detail else "", ink.MUTED))
+    at_home = snapshot.s.runs_on[None]
+    slots = f"{at_home}/{snapshot.board.settings.limits.running}"
+    away = f" +{len(snapshot.s.runs) - at_home}" if len(snapshot.s.runs) > at_home else ""
+    busy = line(slots, away, (" busy" if detail else "", ink.MUTED))
     limits = snapshot.board.settings.limits
     if snapshot.project:
         own = snapshot.board.scope_named(snapshot.project).daily_cost

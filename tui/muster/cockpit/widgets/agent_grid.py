@@ -51,7 +51,7 @@ class AgentPane(Pane):
 
     def show(self, portrait: Portrait, foot: Content, width: int) -> None:
         self.portrait = portrait
-        name = line((portrait.member.agent.name, ink.HEADING if self.lit else ink.STRONG))
+        name = portrait.name(ink.HEADING if self.lit else ink.STRONG)
         note = joined([line(portrait.state()), portrait.progress()])
         fits = note.cell_length + name.cell_length + 9 <= width
         self.caption(name, note if fits else portrait.state())

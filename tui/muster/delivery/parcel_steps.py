@@ -1,0 +1,162 @@
+"""Home's git work for a run on a node: `python -m muster.delivery.parcel_steps RUN pack|unpack`.
+
+The task's worktree at home stays the truth. A node gets a parcel of it, and each parcel that comes
+back is laid over it, so all that seals, shows or keeps a worktree's work needs no second way.
+Each waits for a word on its input, and can be killed and run again.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from muster.delivery.git_steps import prepare, read_job
+from muster.git import commands, inspection, packs, unpacking
+from muster.git.commands import answer, git, names
+from muster.git.parcel import Extras, Parcel, read_parcel, take
+from muster.git.repository import shared_folder
+from muster.git.unfit import Unfit
+from muster.git.workspace import Workspace
+from muster.git.worktree import Worktree
+from muster.model.errors import MusterError, describe
+from muster.model.text import shown_path, some_paths
+from muster.runs import wire
+from muster.runs.node.plans import Plans
+from muster.store import run_layout as layout
+from muster.store.files import locked, read_if_there, remove_tree
+from muster.store.records import load_json, save_json
+
+_ORDER = "parcel-order.json"  # in the run's folder
+_CARRIED = "carried.json"  # the last parcel that both sides have
+_MOST_TAGS = 50
+_IN_LFS = ":(attr:filter=lfs)"
+
+
+class Order(msgspec.Struct):
+    space: Workspace  # its worktree is what to pack; with none, the target
+    artifacts: tuple[str, ...] = ()
+    ignored: bool = False
+    returns: bool = False
+
+
+def order(folder: str, wanted: Order) -> None:
+    save_json(os.path.join(folder, _ORDER), wanted)
+
+
+def why_not_travel(checkout: str) -> str | None:
+    if names(checkout, "ls-files", "--", _IN_LFS):
+        return "the repository uses Git LFS, whose files Muster does not carry to another machine"
+    return None
+
+
+def pack(folder: str, wanted: Order) -> None:
+    space, freight = wanted.space, os.path.join(folder, layout.FREIGHT)
+    top, tree = space.worktree or space.repository, Worktree(space)
+    if wanted.returns:
+        job = read_job(folder)
+        if trouble := prepare(tree, None if job.out_of_reach else job.origin, setup=False):
+            print(f"starting from {space.target_name} as it was last fetched: {trouble}")
+    if cause := why_not_travel(top):
+        raise MusterError("cannot_travel", cause)
+    shared = shared_folder(space.repository)
+    remove_tree(f"{freight}/out")
+    os.mkdir(f"{freight}/out")
+    with packs.quarantine(f"{freight}/objects", f"{shared}/objects"):
+        parcel = _parcel_of(tree, wanted)
+        plans = _plans(tree, wanted, parcel, shared)
+        if not (listed := sys.stdin.read()):
+            return
+        had, history = packs.among(top, json.loads(listed)), [*parcel.history, *plans.refs.values()]
+        # One at a time, as packing a long history takes much memory.
+        with locked(f"{shared}/objects/pack" if not had else freight):
+            packs.write(top, f"{freight}/out/{wire.HISTORY}", history, had)
+        if parcel.files != parcel.staged:
+            packs.write(
+                top, f"{freight}/out/{wire.FILES}", [parcel.files], packs.among(top, history)
+            )
+    save_json(f"{freight}/out/{wire.CLONE}", plans, durable=False)
+    parcel.save(f"{freight}/out/{wire.CONTENTS}")
+    parcel.save(f"{freight}/{_CARRIED}")
+
+
+def _parcel_of(tree: Worktree, wanted: Order) -> Parcel:
+    if not tree.path:
+        tip = tree.target_tip()
+        files = git(tree.repository, "rev-parse", f"{tip}^{{tree}}")
+        return Parcel(tip, files, files, None, [], [])
+    try:
+        return take(tree, Extras(wanted.artifacts, ignored=wanted.ignored))[0]
+    except Unfit as unfit:
+        where = f"in its worktree at home, which `muster shell {tree.space.task_id}` opens"
+        raise MusterError("cannot_travel", f"{unfit.message} {where}") from None
+
+
+def _plans(tree: Worktree, wanted: Order, parcel: Parcel, shared: str) -> Plans:
+    space, top = tree.space, tree.repository
+    tip = space.tip() or parcel.head
+    base = tree.base() if wanted.returns else tip
+    listing = ("--format=%(refname) %(objectname)", "--sort=-creatordate", f"--merged={tip}")
+    tags = git(top, "for-each-ref", f"--count={_MOST_TAGS}", *listing, "refs/tags").splitlines()
+    refs = dict(one.split() for one in tags if one.isascii())
+    refs |= {f"refs/heads/{space.target or 'main'}": tip, space.base_ref: base}
+    said = answer(top, "config", "-z", "--get-regexp", r"^user\.(name|email)$") or ""
+    config = dict(one.partition("\n")[::2] for one in said.split("\0") if one)
+    config = {"user.name": "Muster", "user.email": "muster@localhost"} | config
+    there = replace(space, repository="", worktree="", scratch="", board="")
+    return Plans(
+        replace(there, land="merge", remote=None, last_seal=None, bases=()),
+        "sha1" if len(tip) == 40 else "sha256",
+        base,
+        refs,
+        {key: shown_path(value) for key, value in config.items()},
+        (read_if_there(f"{shared}/shallow") or b"").decode(),
+        wanted.artifacts,
+    )
+
+
+def unpack(folder: str, wanted: Order) -> None:
+    space, freight = wanted.space, os.path.join(folder, layout.FREIGHT)
+    objects = f"{shared_folder(space.repository)}/objects"
+    if not sys.stdin.read():
+        return
+    tree, before = Worktree(space), read_parcel(f"{freight}/{_CARRIED}")
+    parcel = inspection.read_untrusted(f"{freight}/in/{wire.CONTENTS}")
+    is_new = not tree.exists  # the operator has deleted it
+    if is_new:
+        tree.open()
+    with packs.quarantine(f"{freight}/objects", objects):
+        changes = inspection.admit(space, parcel, before, [f"{freight}/in/{wire.FILES}"])
+        if is_new:
+            changes = unpacking.differences(tree.path, "HEAD", parcel.files)
+        if parcel.history != before.history or is_new:
+            packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
+        if theirs := unpacking.change_files(tree, changes):
+            print(f"what was edited at home in {some_paths(theirs)} is in {tree.path}.kept")
+        pointers = unpacking.moved_submodules(tree.path, parcel)
+    _patiently(tree, lambda: unpacking.move_to(tree, parcel, pointers))
+    parcel.save(f"{freight}/{_CARRIED}")
+
+
+def _patiently(tree: Worktree, step: Callable[[], None]) -> None:
+    """The operator's git may hold the worktree's index, and a killed one may have left its lock."""
+    for _ in range(10):
+        with suppress(MusterError):
+            return step()
+        time.sleep(0.3)
+    tree.open()  # which removes such a lock
+    return step()
+
+
+if __name__ == "__main__":
+    commands.patience = None
+    try:
+        if (given := load_json(os.path.join(sys.argv[1], _ORDER), Order)) is None:
+            sys.exit("the run's folder is gone")
+        {"pack": pack, "unpack": unpack}[sys.argv[2]](sys.argv[1], given)
+    except (OSError, MusterError) as error:
+        sys.exit(describe(error))

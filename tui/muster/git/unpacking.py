@@ -1,0 +1,137 @@
+"""Making a checkout stand as a parcel says. Git writes the files, so no link leads out of it."""
+
+import os
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from muster.git.commands import git, names, stage, start_of
+from muster.git.parcel import Parcel
+from muster.git.repository import current_branch, folders_of, resolve
+from muster.git.snapshot import empty_tree
+from muster.git.worktree import Worktree
+from muster.model.errors import MusterError
+from muster.store.discovery import git_folder
+from muster.store.files import remove_file, scratch_folder, write_atomic
+from muster.store.fingerprints import fingerprint
+
+GITLINK, _ABSENT = "160000", "000000"
+LONGEST_LISTING = 2**24  # about 100,000 files
+
+
+class Difference(NamedTuple):
+    """Each side is a mode and an id, as an index has them, or None."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+def differences(top: str, old: str, new: str) -> list[Difference]:
+    listed = start_of(top, LONGEST_LISTING, "diff-tree", "-r", "-z", "--no-renames", old, new)
+    if len(listed) == LONGEST_LISTING:
+        raise MusterError("too_many_files", "it changes too many files")
+    fields, found = os.fsdecode(listed).split("\0"), []
+    for facts, path in zip(fields[::2], fields[1::2], strict=False):
+        modes, ids = facts[1:].split()[:2], facts.split()[2:4]
+        sides = (None if m == _ABSENT else f"{m} {i}" for m, i in zip(modes, ids, strict=True))
+        found.append(Difference(path, *sides))
+    return found
+
+
+def change_files(tree: Worktree, changes: Collection[Difference]) -> list[str]:
+    """Returns what somebody else had written there, and is now set aside."""
+    path = tree.path
+    files = [one for one in changes if GITLINK not in f"{one.old} {one.new}".split()]
+    if not files:
+        return []
+    with scratch_folder() as folder:
+        theirs = _in_the_way(tree, files, f"{folder}/now")
+        for name in theirs:
+            tree.set_aside(name, f"{name}.{os.urandom(3).hex()}")
+        if gone := [f"{one.old}\t{one.path}" for one in files if not one.new]:
+            _enter(path, gone, f"{folder}/gone")
+            git(path, "read-tree", "--reset", "-u", empty_tree(path), index=f"{folder}/gone")
+        if new := [f"{one.new}\t{one.path}" for one in files if one.new]:
+            _enter(path, new, f"{folder}/new")
+            git(path, "checkout-index", "--force", "--all", index=f"{folder}/new")
+    for one in files:  # the sender deletes its copy on the strength of these
+        if one.new and one.new.startswith("100"):
+            with open(f"{path}/{one.path}", "rb") as file:
+                os.fsync(file.fileno())
+    return theirs
+
+
+def _in_the_way(tree: Worktree, changes: Collection[Difference], index: str) -> list[str]:
+    top = os.path.realpath(tree.path)
+    known = {one.path: {_id(one.old), _id(one.new)} for one in changes}
+    above = {folder for one in changes if one.new for folder in folders_of(one.path)}
+    there, found = list[str](), list[str]()
+    for name in sorted(known.keys() | above):
+        full = f"{top}/{name}"
+        if os.path.realpath(up := os.path.dirname(full)) != up or not os.path.lexists(full):
+            continue
+        if os.path.islink(full) or not os.path.isdir(full):
+            (there if name in known else found).append(name)
+        elif name not in above:
+            inner = (f"{parent}/{one}" for parent, _, files in os.walk(full) for one in files)
+            found += [name] if any(os.path.relpath(one, top) not in known for one in inner) else []
+    stage(top, there, index)
+    for entry in git(top, "ls-files", "-z", "--stage", index=index).split("\0") if there else ():
+        facts, _, name = entry.partition("\t")
+        if name and _id(facts) not in known[name] and name not in tree.notes.outputs:
+            found.append(name)
+    return found
+
+
+def _id(entry: str | None) -> str | None:
+    return entry and entry.split()[1]
+
+
+def _enter(path: str, entries: Iterable[str], index: str | None = None) -> None:
+    listed = "".join(f"{one}\0" for one in entries)
+    git(path, "update-index", "-z", "--index-info", stdin=listed, index=index)
+
+
+def moved_submodules(top: str, parcel: Parcel) -> list[Difference]:
+    """Those that were moved but not staged. Here no folder could show that, so they are staged."""
+    if parcel.files == parcel.staged:
+        return []
+    found = differences(top, parcel.staged, parcel.files)
+    return [one for one in found if one.new and one.new.startswith(GITLINK)]
+
+
+def move_to(tree: Worktree, parcel: Parcel, submodules: Collection[Difference] = ()) -> None:
+    """The branch, the index and a merge under way, once the files are in place."""
+    path, ref = tree.path, f"refs/heads/{tree.space.branch}"
+    if tree.space.branch and current_branch(path) != tree.space.branch:
+        git(path, "symbolic-ref", "HEAD", ref)
+    if resolve(path, "HEAD") != parcel.head:
+        # Logged as a reset: a commit that was "made here" could be taken off the target.
+        detached = () if tree.space.branch else ("--no-deref",)
+        git(path, "update-ref", *detached, "-m", "reset: carried over", "HEAD", parcel.head)
+    merge_head = f"{git_folder(path)}/MERGE_HEAD"
+    if parcel.merging:
+        write_atomic(merge_head, f"{parcel.merging}\n".encode())
+    else:
+        remove_file(merge_head)
+    git(path, "read-tree", "--reset", parcel.staged)
+    if entries := [*(f"{one.new}\t{one.path}" for one in submodules), *parcel.unmerged]:
+        _enter(path, entries)
+    if parcel.unmerged or parcel.unresolved or tree.notes.conflicts:
+        _note_conflicts(tree, parcel)
+
+
+def _note_conflicts(tree: Worktree, parcel: Parcel) -> None:
+    """So that `fitness.unresolved` finds here what it found there."""
+    path, top = tree.path, os.path.realpath(tree.path)
+    stages: dict[str, set[str]] = {}
+    for facts, _, name in (one.partition("\t") for one in names(path, "ls-files", "--unmerged")):
+        stages.setdefault(name, set()).add(facts[-1])
+    tracked = set(names(path, "ls-files")).intersection(parcel.unresolved)
+    both = [name for name in tracked if stages.get(name, {"2", "3"}) >= {"2", "3"}]
+    tree.notes.brought_in = parcel.head
+    tree.notes.conflicts = {one: fingerprint(f"{path}/{one}", by_content=False) for one in both}
+    tree.save()
+    for name in stages.keys() - tracked:
+        if os.path.realpath(full := f"{top}/{name}") == full and os.path.isfile(full):
+            os.utime(full)

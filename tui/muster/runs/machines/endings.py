@@ -1,0 +1,73 @@
+"""The ways in which steps on another machine end, each as a runner's result."""
+
+from __future__ import annotations
+
+from muster.runs.machines import reports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from muster.runs.machines.state import TripState
+    from muster.runs.spec import StepResult, Trip
+
+
+class Ending:
+    def __init__(self, state: TripState, result: StepResult, notice: str | None = None) -> None:
+        self.result = result
+        self.facts = reports.facts(state.live)
+        self.notice = result.get("cause", "") if notice is None else notice  # for the log
+        self.whole = False  # home has all the work, so the node need keep nothing
+
+
+def stopped(state: TripState) -> Ending:
+    return Ending(state, {"ok": False, "stopped": True, "cause": "stopped"})
+
+
+def failed(state: TripState, cause: str) -> Ending:
+    return Ending(state, {"ok": False, "cause": reports.cause(cause)})
+
+
+def lost(state: TripState, cause: str) -> Ending:
+    return Ending(state, {"ok": False, "fault": "lost", "cause": reports.cause(cause)})
+
+
+def unreachable(state: TripState, cause: str) -> Ending:
+    result: StepResult = {"ok": False, "fault": "unstarted", "unreachable": True, "cause": cause}
+    return Ending(state, result, f"{state.machine} cannot take it: {cause}")
+
+
+def reported(state: TripState, trip: Trip, said: Any, *, stopping: bool, refusal: str) -> Ending:
+    """The node has said that it is over. `refusal` is why home did not take its last parcel."""
+    if "unstarted" in said:
+        cause = reports.cause(said["unstarted"])
+        if said.get("unreachable"):
+            return unreachable(
+                state, cause if state.node == state.machine else f"on {state.node}, {cause}"
+            )
+        never: StepResult = {
+            "ok": False,
+            "fault": "unstarted",
+            "cause": f"on {state.where}, {cause}",
+        }
+        return stopped(state) if stopping else Ending(state, never)
+    ending = Ending(state, reports.result(said, trip), notice="")
+    if "usage" in said:
+        ending.facts = reports.facts(said)
+    ending.facts |= reports.lists(said)
+    result, kept = ending.result, f"{reports.cause(said.get('kept', ''))} on {state.where}"
+    if "lost" in said or (result["stopped"] and not (stopping or refusal or result["ok"])):
+        cause = reports.cause(f"lost on {state.where}: {said.get('lost', 'it was ended there')}")
+        result |= {"ok": False, "fault": "lost", "cause": cause, "exit_code": None}
+        ending.notice = cause
+    if refusal or "unfit" in said:
+        cause, advice = (refusal, "") if refusal else map(reports.cause, said["unfit"])
+        left = f"The clone in which that is so is at {kept}; yours is a new one."
+        result["unfit"] = " ".join(filter(None, [f"{cause}.", advice, left]))
+        if result["ok"] or refusal:
+            result |= {"ok": False, "cause": f"its work cannot come home: {cause}"[:300]}
+    stays = refusal or reports.cause(said.get("stays", ""))
+    ending.whole = not stays and "kept" in said
+    if stays:
+        ending.notice = f"{ending.notice}\n{stays}, so its clone is kept at {kept}".strip()
+    return ending

@@ -1,0 +1,118 @@
+"""A run's own clone on a node: making it from home's parcel, and packing what the run has done.
+
+`python -m muster.runs.node.clone FOLDER WORK` notes what `setup` has made, which stays here.
+"""
+
+import os
+import sys
+from collections.abc import Collection
+
+import msgspec
+from msgspec.structs import replace
+
+from muster.git import commands, fitness, packs, start_point, unpacking
+from muster.git.commands import git
+from muster.git.own_branch import return_to_branch
+from muster.git.parcel import Extras, Parcel, read_parcel, take
+from muster.git.repository import changed_between, ignored
+from muster.git.unfit import Unfit
+from muster.git.worktree import Worktree
+from muster.model.errors import MusterError, describe
+from muster.model.seal import Omission
+from muster.runs import wire
+from muster.runs.node import mirror
+from muster.runs.node.plans import Plans
+from muster.store.files import read_bytes, remove_tree, write_atomic
+
+
+class Clone:
+    def __init__(self, given: str, path: str) -> None:
+        """`given` is the folder of what home has sent."""
+        self.given, self.path = given, path
+        self.plans = msgspec.json.decode(read_bytes(f"{given}/{wire.CLONE}"), type=Plans)
+        self.space = replace(self.plans.space, repository=path, worktree=path)
+
+    def make(self, objects: str, *, returns: bool) -> None:
+        path, plans, parcel = self.path, self.plans, self.last()
+        tips = [*parcel.commits, *plans.refs.values()]
+        history = f"{self.given}/{wire.HISTORY}"
+        cuts = mirror.take_in(objects, plans.object_format, history, tips, plans.shallow)
+        os.makedirs(self.space.workdir)
+        git(path, "init", "-q", "--template=", f"--object-format={plans.object_format}")
+        packs.borrow(f"{path}/.git/objects", f"{objects}/objects")
+        if cuts:
+            write_atomic(f"{path}/.git/shallow", cuts.encode(), durable=False)
+        packs.read(path, f"{self.given}/{wire.FILES}")
+        for key, value in plans.config.items():
+            git(path, "config", "--", key, value)
+        refs = "".join(f"update {ref} {one}\n" for ref, one in plans.refs.items())
+        git(path, "update-ref", "--stdin", stdin=refs)
+        git(path, "read-tree", "--reset", "-u", parcel.files)
+        tree = Worktree(self.space)
+        unpacking.move_to(tree, parcel)
+        if returns:
+            self._expect_setup(tree, parcel)
+
+    def _expect_setup(self, tree: Worktree, parcel: Parcel) -> None:
+        """Line endings can make a file differ as soon as it is checked out: that is setup's too."""
+        tree.notes.maker = Omission.SETUP
+        if parcel.files != parcel.staged or parcel.unmerged:
+            tree.notes.ignored_before = ignored(self.path)
+        tree.notes.before = changed_between(self.path, parcel.head, parcel.files)
+        tree.notes.before += (one.partition("\t")[2] for one in parcel.unmerged)
+        tree.save()
+
+    def after_setup(self, *, ran: bool = True) -> None:
+        tree = Worktree(self.space)
+        if ran or os.path.exists(f"{self.path}/.gitattributes"):
+            tree.note_outputs()
+        else:
+            tree.notes.maker = None
+            tree.save()
+
+    @property
+    def is_set_up(self) -> bool:
+        return os.path.isdir(self.path) and not Worktree(self.space).notes.maker
+
+    def last(self) -> Parcel:
+        """What home has, or will have once it has taken all that is packed."""
+        return read_parcel(f"{self.given}/{wire.CONTENTS}")
+
+    def pack(self, into: str, artifacts: Collection[str], *, final: bool = False) -> list[str]:
+        """No folder, if nothing is new. Returns the large files that stay. Raises `Unfit`."""
+        tree, before = Worktree(self.space), self.last()
+        if final and not return_to_branch(tree):
+            start_point.undo_amend(self.space)
+            tree.show_hidden_changes()
+        named = [*self.plans.artifacts, *artifacts]
+        parcel, left = take(tree, Extras(named, ignored=True, secrets=True, large=final))
+        if parcel != before:
+            remove_tree(f"{into}.new")
+            os.mkdir(f"{into}.new")
+            had = packs.among(self.path, [*before.history, before.files, *self.plans.refs.values()])
+            packs.write(self.path, f"{into}.new/{wire.FILES}", [*parcel.history, parcel.files], had)
+            parcel.save(f"{into}.new/{wire.CONTENTS}")
+            os.rename(f"{into}.new", into)
+            parcel.save(f"{self.given}/{wire.CONTENTS}")
+        return left
+
+    def check(self) -> None:
+        """For what no parcel can carry, and so home could not find. Raises `Unfit`."""
+        tree = Worktree(self.space)
+        fitness.check_state(tree)
+        fitness.check_omissions(tree.changes(self.plans.base))
+        if os.path.exists(f"{self.path}/.gitmodules"):
+            changed = changed_between(self.path, self.plans.base, self.last().files)
+            fitness.check_submodules(self.path, changed)
+
+
+def as_unfit(error: OSError | MusterError) -> Unfit:
+    return error if isinstance(error, Unfit) else Unfit(describe(error), "")
+
+
+if __name__ == "__main__":
+    commands.patience = None
+    try:
+        Clone(*sys.argv[1:]).after_setup()
+    except (OSError, MusterError) as error:
+        sys.exit(describe(error))

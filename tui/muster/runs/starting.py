@@ -1,0 +1,29 @@
+"""Starting a runner on a run's folder."""
+
+import fcntl
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+
+from muster.store import run_layout as layout
+
+
+def start_runner(
+    folder: str, env: Mapping[str, str], first: Callable[[], object] | None = None
+) -> subprocess.Popen[bytes]:
+    """`first` is called in the new process. Waits for any runner that has the folder."""
+    # Taken here and inherited, so there is no moment when a live runner lacks the lock. It is
+    # also the runner's stderr, which keeps the last words of a runner that crashes.
+    with open(os.path.join(folder, layout.LOCK), "ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "muster.runs.runner", folder],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=lock,
+            cwd="/",
+            env=env,
+            start_new_session=True,
+            preexec_fn=first,
+        )
