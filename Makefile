@@ -25,13 +25,17 @@ lint: .venv/dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
+# Without a namespace of its own, what needs a fleet is skipped and says why.
+APART = $(shell tools/scripts/no_route.sh true 2>/dev/null && echo tools/scripts/no_route.sh)
+
 # Needs npm, micromamba, sshd, and `unshare` and `ip` for a network with no route out.
 e2e: compiled $(foreach tool,claude codex gemini opencode backlog gitea gh nomad,.tools/$(tool)/installed)
-	$(BIN)/pytest -q -m e2e tests/e2e --ignore tests/e2e/agents --ignore tests/e2e/forges $(ARGS)
+	$(BIN)/pytest -q -m e2e tests/e2e $(addprefix --ignore=tests/e2e/,agents forges machines) $(ARGS)
+	$(APART) $(BIN)/pytest -q -rs -m e2e tests/e2e/machines $(ARGS)
 	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents tests/e2e/forges $(ARGS)
 
-bench: .venv/dev .tools/backlog/installed
-	PYTHONPATH=tools $(BIN)/python -m bench $(ARGS)
+bench: .venv/dev .tools/backlog/installed .tools/nomad/installed
+	PYTHONPATH=tools $(APART) $(BIN)/python -m bench $(ARGS)
 
 soak: .venv/dev
 	PYTHONPATH=tools $(BIN)/python -m soak $(ARGS)

@@ -81,11 +81,12 @@ def test_the_gate_can_be_kept_at_home_or_sent_away_alone(project, node):
 
 def test_a_red_gate_there_goes_back_to_the_author_with_the_work_so_far(project, node):
     script = "if grep -q 'lacks second'; then test -e first && touch second; else touch first; fi"
-    gate = "test ! -e first || test -e second || { echo lacks second; exit 1; }"
-    on_node(project, node, script, gate=gate)
+    gate = "test ! -e first || test -e second || { echo lacks  second; exit 1; }"
+    on_node(project, node, f"[ $MUSTER_TASK = 1 ] && touch zero || {script}", gate=gate)
+    project.write(2, "depends_on: [1]")
     project.work()
-    assert landed(project) == ["first", "second", "shared.txt"]
-    assert ("baseline", "box") in places(project) and project.task(1)["attempts"] == 1
+    assert landed(project) == ["first", "second", "shared.txt", "zero"]
+    assert ("baseline", "box") in places(project, 2) and project.task(2)["attempts"] == 1
 
 
 def test_a_failed_runs_work_is_there_for_the_next(project, node):
@@ -280,7 +281,7 @@ def test_each_machine_has_slots_of_its_own(project, node):
         "home": 1,
         "box": 2,
     }
-    assert why(project, 4) == "running"
+    assert "box is full" in project.ok("status") and project.status(4) == "todo"
     assert "1/1 busy and 2 on other machines" in project.ok("status")
 
 

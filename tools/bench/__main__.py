@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import muster
-from bench import commands, diffs, handoff, idle, report, response, shapes, startup
+from bench import commands, diffs, handoff, idle, machines, report, response, shapes, startup
 from bench.lab import Lab, find_backlog
 
 GROUPS = {
@@ -18,6 +18,7 @@ GROUPS = {
     "response": response,
     "diffs": diffs,
     "handoff": handoff,
+    "machines": machines,
     "idle": idle,
     "shapes": shapes,
 }
@@ -45,7 +46,7 @@ def main(
     Exits 1 if something measured did not really happen. A missed target is only reported.
     """
     backlog = find_backlog()
-    if backlog is None and not (only and set(only) <= {"diffs", "shapes"}):
+    if backlog is None and not (only and set(only) <= {"diffs", "shapes", "machines"}):
         raise click.ClickException("Backlog.md is not in .tools; `make bench` installs it")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are ended
     compileall.compile_dir(Path(muster.__file__).parent, quiet=1)  # as an install would

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class Lab:
     sizes: list[int]
     repeats: int
     idle_seconds: int
+    variables: dict[str, str] = field(default_factory=dict)  # more, for one group
 
     @property
     def environment(self) -> dict[str, str]:
@@ -48,7 +49,7 @@ class Lab:
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
             "COLORTERM": "truecolor",
-        }
+        } | self.variables
 
     def slow_repeats(self, size: int) -> int:
         """For Backlog.md and for cold starts, which take seconds each on a large board."""

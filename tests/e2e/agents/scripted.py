@@ -109,11 +109,11 @@ class Cli:
 class Model(ThreadingHTTPServer):
     """`script` is a function from a `Heard` to a step. It may block, and be replaced."""
 
-    def __init__(self, cli, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, cli, script, address="127.0.0.1"):
+        super().__init__((address, 0), _Handler)
         self.cli, self.script = cli, script
         self.heard = []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://{address}:{self.server_port}"
         self.env = {}  # the whole environment of the programs that use it
 
     def answer(self, path, body):

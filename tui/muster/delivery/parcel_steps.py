@@ -133,8 +133,7 @@ def unpack(folder: str, wanted: Order) -> None:
         changes = inspection.admit(space, parcel, before, [f"{freight}/in/{wire.FILES}"])
         if is_new:
             changes = unpacking.differences(tree.path, "HEAD", parcel.files)
-        if parcel.history != before.history or is_new:
-            packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
+        packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
         if theirs := unpacking.change_files(tree, changes):
             print(f"what was edited at home in {some_paths(theirs)} is in {tree.path}.kept")
         pointers = unpacking.moved_submodules(tree.path, parcel)

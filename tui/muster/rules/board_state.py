@@ -59,6 +59,8 @@ class BoardState:
         author = self.board.agent(reserved.agent)
         if (author.reviewer or task.assignees) and not any(map(author.answers_to, task.assignees)):
             return None
+        if author.machine in self.board.control.machines:  # it is out of reach
+            return None
         recent = self.now - reserved.renewed < self.board.settings.limits.lease
         return author.name if recent or author.name.lower() in self.team else None
 

@@ -78,7 +78,6 @@ class StepResult(TypedDict):
     message: NotRequired[str]
     cause: NotRequired[str]
     tail: NotRequired[str]
-    node: NotRequired[str | None]
     unreachable: NotRequired[bool]
     unfit: NotRequired[str | None]
     fault: NotRequired[str | None]

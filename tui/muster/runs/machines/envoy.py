@@ -65,7 +65,7 @@ class Envoy:
                 self.transcript.notice(ending.notice)
             self.transcript.finish()
             self._end_errands()
-            state.end(ending.result | {"node": state.node}, ending.facts, ending.whole)
+            state.end(ending.result, ending.facts | {"node": state.node}, ending.whole)
         self._take_leave()
         inbox.remove_bell(self.folder)
         assert state.ending
@@ -100,7 +100,9 @@ class Envoy:
             return endings.stopped(state)
         if state.token and time.monotonic() > self._renewed + wire.fence(self.lease):
             silent = f"{state.where} was not heard for {span(self.lease)}"
-            return endings.lost(state, f"{silent} ({state.cut_off})" if state.cut_off else silent)
+            lost = endings.lost(state, f"{silent} ({state.cut_off})" if state.cut_off else silent)
+            lost.result["unreachable"] = not self.trip["settings"]["nomad"]  # a fleet has others
+            return lost
         return None
 
     def _is_stopping(self) -> bool:

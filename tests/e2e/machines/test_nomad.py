@@ -1,0 +1,149 @@
+"""What is particular to a fleet: placing, secrets, purging, and `doctor`."""
+
+import json
+import subprocess
+
+import psutil
+import pytest
+
+from nodes import await_output, kill_home, runs
+from repositories import repository, why
+from support import wait_for
+
+pytestmark = pytest.mark.e2e
+
+
+def farm(home, nomad=(), agent=(), **settings):
+    if not (home.root / ".git").exists():
+        repository(home, "true")
+    home.settings(
+        agents={"eng": {"command": ["agent"], "machine": "farm", **dict(agent)}},
+        machines={"farm": {"nomad": {"memory": "100MB", **dict(nomad)}, "lease": "6s"}},
+        **{"workspace": "worktree", "review": "none", "poll_every": "1s"} | settings,
+    )
+    home.ok("worker", "reload")
+
+
+def api(fleet, path):
+    return json.loads(fleet.nomad("operator", "api", "-X", "GET", f"/v1/{path}"))
+
+
+def test_a_run_with_no_room_says_why_and_starts_once_there_is(home, journal, fleet):
+    farm(home, {"memory": "3GB"}, {"count": 3})
+    home.write(2)
+    home.write(3)
+    home.start_worker()
+    (queued,) = wait_for(lambda: [n for n in (1, 2, 3) if why(home, n) == "unplaced"])
+    assert "queued in Nomad: memory exhausted on 2 nodes" in home.task(queued)["why"]
+    assert "memory exhausted on 2 nodes" in home.ok("machines")
+    journal.signal("go")
+    wait_for(lambda: len(home.json("list", "--status", "done")) == 3)
+    assert home.task(queued)["attempts"] == 0 and api(fleet, "jobs") == []
+
+
+def test_a_run_that_no_node_suits_can_be_stopped(home, fleet):
+    farm(home, {"meta": {"role": "gpu"}})
+    home.start_worker()
+    wait_for(lambda: why(home) == "unplaced")
+    assert "${meta.role} = gpu filtered 2 nodes" in home.task(1)["why"]
+    assert "Nomad has no node for it" in home.run("doctor").out
+    home.ok("stop", 1)
+    wait_for(lambda: runs(home)[0]["outcome"] == "stopped")
+    assert api(fleet, "jobs") == []
+
+
+def test_rework_prefers_its_node_but_does_not_wait_for_it(home, journal, fleet):
+    """Nomad itself would choose the fuller node."""
+    journal.signal("go")
+    farm(home, review="human")
+    home.work()
+    (first,) = journal.began()
+    other = next(node for node in fleet.nodes if node is not first)
+    job = """job "ballast" {
+      constraint {
+        attribute = "${meta.name}"
+        value = "NODE"
+      }
+      task "t" {
+        driver = "raw_exec"
+        config {
+          command = "/bin/sleep"
+          args = ["600"]
+        }
+        resources { memory = 4050 }
+      }
+    }"""
+    for node, size, expected in ((other, "3800", first), (first, "4050", other)):
+        text = job.replace("NODE", node.name).replace("4050", size).replace("ballast", node.name)
+        subprocess.run(["nomad", "job", "run", "-detach", "-"], input=text.encode(), check=True)
+        wait_for(lambda node=node: api(fleet, f"job/{node.name}/allocations"))
+        home.ok("reject", 1, "Again")
+        home.work()
+        assert journal.began()[-1] is expected
+
+
+def test_no_secret_is_in_a_job_or_on_a_command_line(home, journal, fleet):
+    secret, token = "made-up-key-of-the-agent", fleet.env["NOMAD_TOKEN"]
+    script = 'echo "has ${#API_KEY} [$NOMAD_TOKEN]"; exec agent'
+    gate = 'test -z "$NOMAD_TOKEN"'
+    farm(home, (), {"command": script, "env": {"API_KEY": secret}}, gate=gate, gate_machine="home")
+    home.start_worker()
+    await_output(home, f"has {len(secret)} []")
+    (job,) = api(fleet, "jobs")
+    seen = json.dumps(api(fleet, f"job/{job['ID']}"))
+    seen += str([one.info["cmdline"] for one in psutil.process_iter(["cmdline"])])
+    assert "node keep" in seen and secret not in seen and token not in seen
+    journal.signal("go")
+    wait_for(lambda: home.status(1) == "done")
+
+
+def test_a_job_that_no_runner_could_purge_is_swept(home, journal, fleet):
+    farm(home)
+    worker = home.start_worker()
+    await_output(home, "line 5")
+    kill_home(home, worker)
+    home.ok("archive", 1)
+    subprocess.run(["rm", "-r", home.board / ".muster/runs"], check=True)
+    assert api(fleet, "jobs")
+    home.start_worker()
+    wait_for(lambda: api(fleet, "jobs") == [], 60)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "said"),
+    [
+        ("NOMAD_TOKEN", "", "Nomad says 403"),
+        ("NOMAD_CACERT", "", "unable to get local issuer certificate"),
+        ("NOMAD_CLIENT_CERT", "", "Nomad at https://"),
+        ("NOMAD_CLIENT_KEY", "/missing", "cannot read NOMAD_CACERT, NOMAD_CLIENT_CERT or"),
+    ],
+)
+def test_without_its_credentials_nothing_starts(home, monkeypatch, variable, value, said):
+    monkeypatch.setenv(variable, value)
+    farm(home)
+    assert said in home.run("doctor").out
+    home.work()
+    assert (why(home), home.task(1)["attempts"]) == ("machine", 0)
+    assert said in home.task(1)["why"]
+
+
+def test_doctor_tries_each_node_and_each_host(home, journal, fleet):
+    repository(home, "true")
+    machines = {"farm": {"nomad": {}}, "box": {"ssh": "n1"}}
+    agents = {name: {"command": ["agent"], "machine": name} for name in machines}
+    home.settings(agents=agents, machines=machines, workspace="worktree")
+    home.ok("worker", "reload")
+    assert home.json("doctor")["ok"]
+
+    (fleet.nodes[1].home / "bin/agent").unlink()
+    machines |= {"bare": {"ssh": "n2", "muster": "~/none/muster"}}
+    machines |= {"empty": {"nomad": {"meta": {"name": "n1"}}, "muster": "none"}}
+    home.settings(agents=agents, machines=machines, workspace="worktree")
+    home.ok("worker", "reload")
+    found = json.loads(home.run("--json", "doctor").out)["problems"]
+    problems = [one["message"] for one in found if not one["warning"]]
+    assert len(problems) == 3, problems
+    assert "machines.farm: n2: the program 'agent' of agents.farm is not on its PATH" in problems[0]
+    assert "machines.bare: " in problems[1] and "install Muster there" in problems[1]
+    assert "machines.empty: n1: `muster` is not found" in problems[2]
+    assert api(fleet, "jobs") == []
