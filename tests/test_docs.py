@@ -10,7 +10,14 @@ from pathlib import Path
 import pytest
 
 from muster.cli.command_page import command_page
-from muster.model.settings import AgentSettings, Limits, ProjectSettings, Settings
+from muster.model.settings import (
+    AgentSettings,
+    Limits,
+    Machine,
+    NomadSettings,
+    ProjectSettings,
+    Settings,
+)
 from muster.store.settings_file import parse_settings
 
 ROOT = Path(__file__).parents[1]
@@ -36,6 +43,8 @@ def test_the_command_page_is_current():
         ("The board", Settings),
         ("An agent", AgentSettings),
         ("A project", ProjectSettings),
+        ("A machine", Machine),
+        ("A Nomad job", NomadSettings),
         ("Limits", Limits),
     ],
 )

@@ -25,7 +25,8 @@ COUNTER = """
 # A later run finds out for itself whether any process of the first still lives.
 FIRST_HANGS = """
     if traced():
-        trace("overlap" if any(os.path.exists(f"/proc/{pid}/cwd") for pid in traced()[0].split()) else "alone")
+        living = any(os.path.exists(f"/proc/{pid}/cwd") for pid in traced()[0].split())
+        trace("overlap" if living else "alone")
         sys.exit()
     open("half", "w").close()
     deaf = subprocess.Popen("trap '' TERM; exec sleep 600", shell=True, start_new_session=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 COCKPIT = CHECKOUT / "tui/muster/cockpit"
-EXTRAS = ("apprise", "mcp")
+EXTRAS = ("apprise", "websocket", "mcp")
 IS_ROOT = os.getuid() == 0
 # Root's own Python may lie in its home, where nobody else can run it.
 PYTHON = (

@@ -12,7 +12,7 @@ from muster.git.review_copy import ReviewCopy
 from muster.git.workspace import Workspace, workspace_for
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
-from muster.rules.machines import preferred_node
+from muster.rules.machines import failed_nodes, preferred_node
 from muster.runs.spec import Step, Trip
 from muster.store import briefing, state_dir
 from muster.store.store import Store
@@ -58,6 +58,7 @@ class Trips:
             if machine.nomad
             else 0,
             prefers=preferred_node(record, name) if wanted.returns else None,
+            avoids=failed_nodes(record, name),
             thread_on=record.thread.node if record.thread else None,
             board=state_dir.board_id(self.store.root),
             run=record.run.id,

@@ -36,6 +36,9 @@ def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:
 
 
 def _warning(board: Board, task: Task, record: Record) -> str:
+    if record.working and record.run and record.run.machine:
+        lags = "This is a copy that lags behind; where you both edit a file, yours is set aside."
+        return f"{record.working} is working on {record.run.machine}. {lags}"
     if record.working:
         return f"{record.working} is working here now, and your edits would mix with theirs."
     if run := record.run:

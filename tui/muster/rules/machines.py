@@ -1,10 +1,12 @@
 """Which machine a run is for, and what keeps it waiting there. None is home."""
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from muster.model.board import Board
 from muster.model.reasons import Reason, Why
-from muster.model.record import Record, Run, RunKind
+from muster.model.record import Record, Run, RunKind, RunOutcome
 from muster.model.settings import HOME, Agent, Settings, scopes_of
 from muster.model.task import Task
 from muster.model.text import span
@@ -46,6 +48,13 @@ def preferred_node(record: Record, machine: str) -> str | None:
     if record.thread and record.thread.node and record.thread.node in nodes:
         return record.thread.node
     return next(filter(None, reversed(nodes)), None)
+
+
+def failed_nodes(record: Record, machine: str) -> list[str]:
+    """Those on which the task's latest runs there could not start, or were lost."""
+    there = (run for run in reversed(record.runs) if run.machine == machine)
+    failed = takewhile(lambda run: run.outcome in (RunOutcome.UNSTARTED, RunOutcome.LOST), there)
+    return sorted({run.node for run in failed if run.node})
 
 
 def why_no_room(s: BoardState, name: str) -> Why | None:

@@ -299,6 +299,10 @@ def _launch_failure(program: str, cwd: str, error: Exception) -> str:
 
 
 def main(folder: str) -> None:
+    if os.path.exists(os.path.join(folder, layout.TRIP)) and inbox.read(
+        f"{folder}/{layout.RESULT}"
+    ):
+        return  # a worker and a command have both taken it up again
     runner = Runner(folder)
     with open(runner.path(layout.RUNNER), "w") as file:
         file.write(str(os.getpid()))

@@ -25,6 +25,7 @@ class Trip(TypedDict):
     settings: dict[str, Any]  # as `settings.Machine`
     memory: int  # for its engine to set aside
     prefers: str | None  # a node
+    avoids: list[str]  # nodes, unless no other has room
     thread_on: str | None  # the node on which an agent's conversation can be resumed
     board: str  # its id
     run: str

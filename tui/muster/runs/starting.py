@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from muster.store import run_layout as layout
 
@@ -17,6 +18,8 @@ def start_runner(
     # also the runner's stderr, which keeps the last words of a runner that crashes.
     with open(os.path.join(folder, layout.LOCK), "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        with suppress(FileNotFoundError):  # an earlier runner's pid may be anyone's by now
+            os.unlink(os.path.join(folder, layout.RUNNER))
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "muster.runs.runner", folder],
             stdin=subprocess.DEVNULL,

@@ -284,6 +284,8 @@ class _Reader:
                 self.fail((*at, "ssh"), f"expected a host or USER@HOST; {advice}")
             if machine.nomad and machine.nomad.memory < 10 * 2**20:
                 self.fail((*at, "nomad", "memory"), "expected a size of 10MB or more, such as 1GB")
+            if machine.nomad and not re.fullmatch(NAME_PATTERN, machine.nomad.user or "none"):
+                self.fail((*at, "nomad", "user"), "expected the name of a user on the nodes")
         chosen: dict[Path, str | None] = {}
         for scope in scopes_of(settings).values():
             at = ("projects", scope.project) if scope.project else ()

@@ -31,22 +31,27 @@ def machines_(session: Session) -> None:
 
 def _try_all(session: Session) -> dict[str, str | None]:
     """Settings that nobody has accepted must not choose what runs here."""
-    store, listed = session.store, session.look().board.settings.machines
+    store, board = session.store, session.look().board
+    listed = board.settings.machines
     if not listed or store.settings_in_use != state_dir.accepted_settings(store.root):
         return {}
     from muster.runs.machines.probe import why_unreachable
 
-    board = state_dir.board_id(store.root)
+    known_as = state_dir.board_id(store.root)
     with ThreadPoolExecutor(8) as pool:
-        tried = pool.map(lambda name: why_unreachable(name, listed[name], board), listed)
+        tried = pool.map(lambda name: why_unreachable(name, listed[name], known_as), listed)
         troubles = dict(zip(listed, tried, strict=True))
 
+    # Only good news is kept: this shell may lack a key or a token that the worker has.
+    back = [name for name in board.control.machines if name in troubles and not troubles[name]]
+
     def note(tx: Transaction) -> VerbResult:
-        for name in troubles.keys() & set(machines.in_use(tx.board.settings)):
-            machine_news.note_reach(tx, name, troubles[name])
+        for name in back:
+            machine_news.note_reach(tx, name, None)
         return VerbResult(None, "")
 
-    session.perform(note)
+    if back:
+        session.perform(note)
     return troubles
 
 

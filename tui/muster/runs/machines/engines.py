@@ -39,6 +39,10 @@ class Engine:
         """An address for `open`, and the node's name. Raises `Unplaced` or `Down`."""
         return self.name, self.name
 
+    def shun(self, node: str, cause: str) -> bool:
+        """That node could not start the run. True if `place` will look for another."""
+        return False
+
     def open(self, address: str) -> Channel:
         host, prefix = self.machine["ssh"], self.machine["command"]
         if host:

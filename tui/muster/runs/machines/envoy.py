@@ -169,8 +169,13 @@ class Envoy:
         self._false_starts += was_up
         self._failing_since = now if was_up else self._failing_since or now
         tired = now >= self._failing_since + min(_KEEP_TRYING, self.lease / 2)
-        if down.lasting or tired or self._false_starts >= _MOST_FALSE_STARTS:
+        if not (down.lasting or tired or self._false_starts >= _MOST_FALSE_STARTS):
+            return None
+        if not (state.address and self.engine.shun(state.where, str(down))):
             return endings.unreachable(state, str(down))
+        self.transcript.notice(f"{state.where} cannot take it: {down}")
+        state.placed(None, None)
+        self._failing_since, self._false_starts = None, 0
         return None
 
     def _hang_up(self) -> None:

@@ -105,10 +105,11 @@ class Program:
         if self.process.poll() is None:
             with suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
         for pipe in self._pipes:
             with suppress(OSError):
                 pipe.close()
+        with suppress(subprocess.TimeoutExpired):  # one that `sudo` runs is not ours to kill
+            self.process.wait(5)
 
 
 def explained(words: str) -> str:

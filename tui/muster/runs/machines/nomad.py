@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 TASK = "run"
 _SECOND = 10**9
-_PINNED = "${node.unique.name}"
+_NODE = "${node.unique.name}"
 
 
 def job_id(board: str, run_id: str = "") -> str:
@@ -33,12 +33,14 @@ class Nomad(Engine):
     def __init__(self, name: str, machine: Mapping[str, Any], env: Mapping[str, str]) -> None:
         super().__init__(name, machine)
         self.api = Api(env)
-        self._submitted = self._pinned = False
+        self._submitted = False
+        self._choosy = True  # a job's first form also has what the run would merely prefer
+        self._shunned: dict[str, str] = {}  # why each of these nodes could not start it
 
     def place(self, trip: Trip) -> tuple[str, str]:
         name = job_id(trip["board"], trip["run"])
         if not self._submitted:
-            self._submit(trip, trip["prefers"])
+            self._submit(trip)
         allocations = self.api.call("GET", f"job/{name}/allocations")
         for one in allocations:
             if one["ClientStatus"] == "running":
@@ -46,23 +48,37 @@ class Nomad(Engine):
         if any(one["ClientStatus"] == "pending" for one in allocations):
             raise Unplaced("")
         if allocations:
-            self._submitted = False
-            self.release(trip)
-            raise Down(f"on {allocations[0]['NodeName']}, {why_ended(allocations[0])}")
-        why = self.why_unplaced(name)
-        if why and self._pinned:
-            self._submit(trip, None)
+            self.shun(allocations[0]["NodeName"], why_ended(allocations[0]))
             raise Unplaced("")
+        why = self.why_unplaced(name)
+        if why and self._choosy and _preferences(trip):
+            self._choosy = self._submitted = False
+            raise Unplaced("")
+        if why and self._shunned and "exhausted" not in why:
+            node, cause = next(iter(self._shunned.items()))
+            raise Down(f"on {node}, {cause}", lasting=True)
         raise Unplaced(why)
 
-    def _submit(self, trip: Trip, node: str | None) -> None:
-        """Pinned at first, as Nomad would let a fuller node outweigh an affinity."""
+    def shun(self, node: str, cause: str) -> bool:
+        self._shunned[node], self._submitted = cause, False
+        return True
+
+    def _submit(self, trip: Trip) -> None:
+        """Preferences are constraints, as Nomad would let a fuller node outweigh an affinity."""
         job = self.job(trip["board"], trip["run"], trip["memory"])
-        job["Constraints"] += [{"LTarget": _PINNED, "Operand": "=", "RTarget": node}] * bool(node)
-        if self._pinned:
+        rules = [("!=", node) for node in self._shunned]
+        rules += _preferences(trip) if self._choosy else []
+        job["Constraints"] += [{"LTarget": _NODE, "Operand": op, "RTarget": n} for op, n in rules]
+        if self._shunned or not self._choosy:
             self.purge(job["ID"])
         self.submit(job)
-        self._submitted, self._pinned = True, bool(node)
+        self._submitted = True
+
+    def muster(self, *words: str) -> list[str]:
+        """A task may be left with the HOME of Nomad's own user."""
+        *shell, script = super().muster(*words)
+        user = self.machine["nomad"]["user"]
+        return [*shell, f"HOME=~{user}; export HOME; {script}" if user else script]
 
     def job(self, board: str, run_id: str, memory: int) -> dict[str, Any]:
         wanted = self.machine["nomad"]
@@ -150,6 +166,11 @@ class Nomad(Engine):
             if (placed and not starting) or time.monotonic() > deadline:
                 return allocations
             time.sleep(0.2)
+
+
+def _preferences(trip: Trip) -> list[tuple[str, str]]:
+    avoided = [("!=", node) for node in trip["avoids"]]
+    return avoided or ([("=", trip["prefers"])] if trip["prefers"] else [])
 
 
 def why_ended(allocation: Mapping[str, Any]) -> str:

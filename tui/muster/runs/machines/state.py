@@ -37,7 +37,7 @@ class TripState:
     def cut_off(self) -> str:
         return str(self.live.get("cut_off", ""))
 
-    def placed(self, address: str, node: str) -> None:
+    def placed(self, address: str | None, node: str | None) -> None:
         self.address, self.node = address, node
         self.publish(node=node, unplaced="")
 
