@@ -3,7 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Collection
+import resource
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
@@ -16,6 +18,7 @@ from muster.model.errors import MusterError
 from muster.model.text import shown_path
 from muster.store.files import read_bytes
 
+_MOST_MEMORY = 384 * 2**20
 _ENTRY = rf"(?s)(?:100644|100755|120000|160000) (?:{packs.OBJECT_ID}) [123]\t(.+)"
 
 
@@ -38,6 +41,19 @@ def read_untrusted(path: str) -> Parcel:
     return parcel
 
 
+@contextmanager
+def _in_bounded_memory() -> Iterator[None]:
+    """A few objects can stand for a billion files, which git lists in memory before it prints."""
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    least = min(one for one in (*before, _MOST_MEMORY) if one != resource.RLIM_INFINITY)
+    resource.setrlimit(resource.RLIMIT_DATA, (least, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+@_in_bounded_memory()
 def admit(
     space: Workspace, parcel: Parcel, before: Parcel, pack_files: Collection[str]
 ) -> list[Difference]:
