@@ -30,9 +30,9 @@ APART = $(shell tools/scripts/no_route.sh true 2>/dev/null && echo tools/scripts
 
 # Needs npm, micromamba, sshd, and `unshare` and `ip` for a network with no route out.
 e2e: compiled $(foreach tool,claude codex gemini opencode backlog gitea gh nomad,.tools/$(tool)/installed)
-	$(BIN)/pytest -q -m e2e tests/e2e $(addprefix --ignore=tests/e2e/,agents forges machines) $(ARGS)
+	$(BIN)/pytest -q -m e2e tests/e2e $(addprefix --ignore=tests/e2e/,agents forges machines prefix) $(ARGS)
 	$(APART) $(BIN)/pytest -q -rs -m e2e tests/e2e/machines $(ARGS)
-	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto tests/e2e/agents tests/e2e/forges $(ARGS)
+	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto $(addprefix tests/e2e/,agents forges prefix) $(ARGS)
 
 bench: .venv/dev .tools/backlog/installed .tools/nomad/installed
 	PYTHONPATH=tools $(APART) $(BIN)/python -m bench $(ARGS)

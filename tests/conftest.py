@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from nodes import Node
 from support import Project
 
 # A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
@@ -30,3 +31,12 @@ def project(tmp_path):
     (made.board / "active").mkdir(parents=True)
     yield made
     made.close()
+
+
+@pytest.fixture
+def node(tmp_path, project):
+    """Another machine for that project."""
+    made = Node(tmp_path / "box")
+    yield made
+    project.close()  # or its worker would attach again
+    made.kill()

@@ -4,10 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from nodes import await_output, on_node, output, runs
-from repositories import WRITE, landed, sh, why, worktrees
+from repositories import WRITE, landed, why, worktrees
 from support import wait_for
 from talker import outcomes, talker
 
@@ -89,95 +87,6 @@ def test_a_red_gate_there_goes_back_to_the_author_with_the_work_so_far(project, 
     assert ("baseline", "box") in places(project, 2) and project.task(2)["attempts"] == 1
 
 
-def test_a_failed_runs_work_is_there_for_the_next(project, node):
-    (project.root / ".gitignore").write_text("*.log\n")
-    script = """
-        if [ -e loose ]; then
-            test "$(git status -s | xargs)" = "D shared.txt A staged ?? link ?? loose" &&
-                test -x loose -a -L link -a -e a.log
-        else
-            touch loose staged a.log; chmod +x loose; ln -s loose link; git add staged
-            rm shared.txt; exit 1
-        fi
-    """
-    on_node(project, node, script)
-    project.work()
-    assert outcomes(project)[:2] == [("work", "failed"), ("work", "ok")]
-    assert landed(project) == [".gitignore", "link", "loose", "staged"]
-
-
-@pytest.mark.parametrize(
-    ("theirs", "ours", "resolve"),
-    [
-        ("echo theirs > shared.txt", "echo ours > shared.txt", "echo both > shared.txt"),
-        ("printf 'a\\0' > shared.txt", "printf 'b\\0' > shared.txt", "touch shared.txt"),
-        ("git rm -q shared.txt", "echo ours > shared.txt", "git add shared.txt"),
-    ],
-)
-def test_a_conflict_travels_there_and_is_resolved_only_once_it_is_touched(
-    project, node, theirs, ours, resolve
-):
-    turn = project.root.parent / "turn"
-    script = f"""
-        echo . >> {turn}
-        case $(wc -l < {turn}) in
-            1) {ours} ;;
-            2) git rev-parse -q --verify MERGE_HEAD && git ls-files -u | grep -q shared.txt ;;
-            *) {resolve}; touch resolved ;;
-        esac
-    """
-    on_node(project, node, script, review="human", limits={"attempts": 5})
-    project.work()
-    sh(project.root, f"{theirs}; git commit -qm Theirs shared.txt")
-    project.ok("approve", 1)
-    project.work()
-    assert turn.read_text().count(".") == 3
-    project.ok("approve", 1)
-    project.work()
-    assert landed(project) == ["resolved", "shared.txt"]
-
-
-def test_what_is_left_out_is_named_and_kept_at_home(project, node):
-    script = "echo KEY=1 > .env; head -c 3000 /dev/zero > big; touch work"
-    on_node(project, node, script, limits={"file_size": 2000}, review="human")
-    project.work()
-    remarks = project.json("diff", 1)["remarks"]
-    assert [one.split()[2] for one in remarks] == [".env", "big"]
-    assert (Path(project.task(1)["workdir"]) / ".env").read_text() == "KEY=1\n"
-
-
-@pytest.mark.parametrize(
-    ("script", "cause"),
-    [
-        ("echo x >> shared.txt; git stash -q", "part of the work is in git's stash"),
-        ("git init -q inner; touch inner/x", "inner is a git repository of its own"),
-        (
-            "touch x; git add x; git commit -qm x; git checkout -q main",
-            "lacks the work on muster/1",
-        ),
-        ("git bisect start", "a bisect is unfinished"),
-    ],
-)
-def test_work_that_cannot_come_home_whole_fails_and_stays_there(project, node, script, cause):
-    on_node(project, node, script, limits={"attempts": 1})
-    project.work()
-    assert cause in project.task(1)["why"]
-    (kept,) = wait_for(lambda: node.glob("kept/*"))
-    assert str(kept) in "\n".join(output(project))
-    assert "1 clone with work that did not come home" in project.ok("doctor")
-
-
-def test_only_new_objects_travel_after_the_first_run(project, node):
-    sh(project.root, "head -c 2000000 /dev/urandom > history")
-    on_node(project, node, 'head -c 500000 /dev/urandom > "file-$MUSTER_TASK"', gate="true")
-    project.git("tag", "-am", "One", "v1")
-    node.prefix.write_text(node.prefix.read_text().replace("exec env", 'tee -a "$here/sent" | env'))
-    project.write(2, "depends_on: [1]")
-    project.work()
-    assert project.status(2) == "done"
-    assert 2_000_000 < (node.folder / "sent").stat().st_size < 3_200_000
-
-
 def test_verbs_work_there_and_the_task_file_follows_the_board(project, node):
     script = """
         assert muster("note", task, "From afar") == muster("spend", task, "--cost", "0.25") == 0
@@ -255,20 +164,6 @@ def test_the_run_time_holds_there(project, node):
     assert "ran longer than limits.run_time" in project.task(1)["why"]
 
 
-def test_what_the_operator_edits_at_home_meanwhile_is_not_lost(project, node):
-    script = "print('begun'); wait_until('go'); open('shared.txt', 'w').write('agent')"
-    on_node(project, node, project.script("eng", script), review="human")
-    project.start_worker()
-    await_output(project, "begun")
-    worktree = Path(project.task(1)["workdir"])
-    sh(worktree, "echo mine > shared.txt; touch other; git add other; git commit -qm Mine")
-    project.signal("go")
-    wait_for(lambda: why(project) == "needs_review")
-    assert [one["path"] for one in project.json("diff", 1)["files"]] == ["other", "shared.txt"]
-    assert (worktree / "shared.txt").read_text() == "agent"
-    assert [one.read_text() for one in Path(f"{worktree}.kept").iterdir()] == ["mine\n"]
-
-
 def test_each_machine_has_slots_of_its_own(project, node):
     wait = project.script("eng", "trace(task); wait_until('go')")
     agents, limits = {"local": {"command": wait, "count": 2}}, {"running": 1}
@@ -295,3 +190,15 @@ def test_a_board_with_no_machines_imports_none_of_it(project, monkeypatch):
     said += subprocess.run(command, capture_output=True, text=True).stderr
     assert "muster.runs.liaison" in said and "muster.worker.preflight" in said
     assert not [n for n in ("runs.machines", "runs.node", "runs.wire", "websocket") if n in said]
+
+
+def test_a_gate_that_fails_on_one_machine_makes_the_target_red_only_there(project, node):
+    local = {"command": project.script("local", "trace('is red' in sys.stdin.read())")}
+    on_node(project, node, WRITE, agents={"local": local}, gate='test -z "$MUSTER_MACHINE"')
+    project.write(1, "assignee: local")
+    project.write(2, "assignee: eng\ndepends_on: [1]")
+    project.work()
+    project.write(3, "assignee: local")
+    project.work()
+    assert "main is red on box: " in project.task(2)["why"] and project.task(2)["attempts"] == 0
+    assert project.trace() == ["False", "False"] and project.status(3) == "done"

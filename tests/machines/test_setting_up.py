@@ -10,6 +10,7 @@ from muster.store.settings_file import parse_settings
 from nodes import on_node
 from repositories import WRITE, why
 
+OTHER_VERSION = (wire.GREETING + wire.encode("hello", protocol=1, version="9")).decode()
 CLEAN = """\
 machines:
   box:  {ssh: dev@box.example, running: 4}
@@ -44,6 +45,7 @@ def test_as_typed_it_reads_like_the_clean_one():
     [
         ("machines: {box: {}}", "machines.box: expected one of `ssh"),
         ("machines: {box: {ssh: a, nomad: {}}}", "machines.box: expected one of `ssh"),
+        ("machines: {box: dev@box}", "such as `ssh: USER@HOST`"),
         ("machines: {home: {ssh: a}}", "other than home"),
         ("machines: {box: {ssh: -oProxyCommand=x}}", "expected a host or USER@HOST"),
         ("machines: {box: {ssh: dev@box -p 2222}}", "put its port and key in ~/.ssh/config"),
@@ -91,8 +93,7 @@ def test_programs_are_looked_for_where_they_will_run(project, node):
         ("echo \"muster: no command 'node'\" >&2; exit 2", "its Muster is too old"),
         ("yes", "what answers there is not Muster"),
         (
-            f"printf '%s' '{(wire.GREETING + wire.encode('hello', protocol=1, version='9')).decode()}'"
-            "; cat > /dev/null",
+            f"printf '%s' '{OTHER_VERSION}'; cat > /dev/null",
             "it has Muster 9 (protocol 1), and home has",
         ),
     ],
@@ -103,6 +104,13 @@ def test_a_machine_without_a_matching_muster_takes_no_run(project, node, answer,
     project.work()
     assert (why(project), project.task(1)["attempts"]) == ("machine", 0)
     assert said in problems(project)[0] and said in project.task(1)["why"]
+
+
+def test_a_node_that_cannot_write_is_no_machine(project, node):
+    on_node(project, node, WRITE)
+    (node.folder / ".local").touch()
+    project.ok("worker", "reload")
+    assert "cannot write in" in problems(project)[0]
 
 
 def test_a_shared_folder_is_refused_with_the_reason(project, node):

@@ -29,8 +29,8 @@ def hear(*kinds):
             return message
 def git(*words, stdin=b""):
     who = ["-c", "user.name=Node", "-c", "user.email=node@example.com"]
-    done = subprocess.run(["git", "-C", here, *who, *words], input=stdin, capture_output=True, check=True)
-    return done.stdout if words[0] == "pack-objects" else done.stdout.decode().strip()
+    out = subprocess.check_output(["git", "-C", here, *who, *words], input=stdin)
+    return out if words[0] == "pack-objects" else out.decode().strip()
 def blob(data):
     return git("hash-object", "-w", "--stdin", stdin=data)
 def tree(*entries):
@@ -53,7 +53,7 @@ sys.stdout.buffer.write(wire.GREETING)
 me = {"protocol": wire.PROTOCOL, "version": __version__}
 hello = hear("hello", "probe")
 if hello["kind"] == "probe":
-    send("hello", **me, git="git version 2.40.0", missing=[], kept=["", 0]); sys.exit()
+    send("hello", **me, git="2.40.0", trouble="", missing=[], kept=["", 0]); sys.exit()
 send("hello", **me, token="mine")
 if hello["token"]:
     sys.exit()

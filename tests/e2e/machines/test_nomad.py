@@ -13,12 +13,14 @@ from support import wait_for
 pytestmark = pytest.mark.e2e
 
 
-def farm(home, nomad=(), agent=(), **settings):
+def farm(home, nomad=(), agent=(), lease="6s", muster="muster", **settings):
     if not (home.root / ".git").exists():
         repository(home, "true")
     home.settings(
         agents={"eng": {"command": ["agent"], "machine": "farm", **dict(agent)}},
-        machines={"farm": {"nomad": {"memory": "100MB", **dict(nomad)}, "lease": "6s"}},
+        machines={
+            "farm": {"nomad": {"memory": "100MB", **dict(nomad)}, "lease": lease, "muster": muster}
+        },
         **{"workspace": "worktree", "review": "none", "poll_every": "1s"} | settings,
     )
     home.ok("worker", "reload")
@@ -48,7 +50,7 @@ def test_a_run_that_no_node_suits_can_be_stopped(home, fleet):
     assert "${meta.role} = gpu filtered 2 nodes" in home.task(1)["why"]
     assert "Nomad has no node for it" in home.run("doctor").out
     home.ok("stop", 1)
-    wait_for(lambda: runs(home)[0]["outcome"] == "stopped")
+    wait_for(lambda: runs(home)[0]["outcome"] == "unstarted")
     assert api(fleet, "jobs") == []
 
 
@@ -147,3 +149,37 @@ def test_doctor_tries_each_node_and_each_host(home, journal, fleet):
     assert "machines.bare: " in problems[1] and "install Muster there" in problems[1]
     assert "machines.empty: n1: `muster` is not found" in problems[2]
     assert api(fleet, "jobs") == []
+
+
+def test_a_node_that_cannot_start_a_run_is_passed_over(home, journal, fleet):
+    journal.signal("go")
+    for node in fleet.nodes:
+        (node.home / "bin/own-muster").write_text('#!/bin/sh\nexec muster "$@"\n')
+    try:
+        for task, node in enumerate(fleet.nodes, 1):
+            for one in fleet.nodes:
+                (one.home / "bin/own-muster").chmod(0o755 if one is node else 0o644)
+            farm(home, muster="own-muster")
+            home.write(task)
+            home.work()
+            assert journal.began(task) == [node] and runs(home, task)[0]["outcome"] == "ok"
+    finally:
+        for node in fleet.nodes:
+            (node.home / "bin/own-muster").unlink()
+
+
+def test_a_job_that_nomad_stops_does_not_wait_for_the_lease(home, journal, fleet):
+    farm(home, lease="10m")
+    home.start_worker()
+    await_output(home, "line 5")
+    (allocation,) = api(fleet, "allocations")
+    fleet.nomad("alloc", "stop", "-detach", allocation["ID"])
+    wait_for(lambda: len(journal.began()) == 2)
+    journal.signal("go")
+    wait_for(lambda: home.status(1) == "done")
+    assert runs(home)[0]["outcome"] == "lost" and journal.check(home)
+
+
+def test_doctor_says_when_no_node_has_room(home, journal):
+    farm(home, {"memory": "900GB"})
+    assert "no node has room for a run now: memory exhausted on 2 nodes" in home.ok("doctor")

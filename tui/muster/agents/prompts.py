@@ -13,7 +13,7 @@ from muster.model.text import count, fenced, shown_path
 from muster.operations.changes import Changes, Patch, changes_of
 from muster.operations.patches import cut_to, whole_patch
 from muster.operations.shown_work import Artifact
-from muster.rules import gates
+from muster.rules import gates, machines
 from muster.rules.board_state import BoardState
 from muster.rules.mentions import is_for_others
 from muster.rules.review import hand_in_of
@@ -47,7 +47,10 @@ def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions:
         ),
         _section("Why it came back to you", record.feedback),
         _section(
-            "An earlier run", ended and f"It ended early ({ended}), and its work is still here."
+            "An earlier run",
+            _join(
+                ended and f"It ended early ({ended}), and {_is_here(record)}.", _left_behind(record)
+            ),
         ),
         _section("Commands", _commands(s, task, agent)),
         _section("Planning", _planning(store, s, task, agent)),
@@ -64,6 +67,7 @@ def resume_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         f"# Go on with task {task.id}: {task.title}",
         f"You are {agent.name}. Your work so far is in the current folder.",
         ended and f"Your last run ended early ({ended}).",
+        _left_behind(record).strip(),
         "The operator has worked on it since, and gives it back to you." if taken else "",
         _section("Why it came back to you", record.feedback),
         *_context(store, s, task, agent, mentions),
@@ -85,12 +89,24 @@ def _early_end(record: Record) -> str:
     return last.cause if worked else ""
 
 
+def _is_here(record: Record) -> str:
+    """A lost run's last minutes may not be."""
+    if record.runs[-1].machine:
+        return "what came home of its work is here"
+    return "its work is still here"
+
+
+def _left_behind(record: Record) -> str:
+    left = "".join(run.left for run in machines.with_work_left(record)[-1:])
+    return left and f"This folder is new, and lacks some of what was done before: {left}."
+
+
 def _commands(s: BoardState, task: Task, agent: Agent) -> str:
     settings = s.board.scope(task)
     gate, others = as_shell(settings.gate), "\n".join(settings.allow)
     return _join(
         gate and f"The gate, which the work has to pass, is:\n\n{fenced(gate, 'sh')}",
-        _red_target(s, task),
+        _red_target(s, task, agent),
         "You may run `muster`, `ls` and git's commands that only read"
         + (", and the gate exactly as it is written." if gate else ".")
         + (f" Also these:\n\n{fenced(others, 'sh')}" if others else "")
@@ -99,10 +115,11 @@ def _commands(s: BoardState, task: Task, agent: Agent) -> str:
     )
 
 
-def _red_target(s: BoardState, task: Task) -> str:
+def _red_target(s: BoardState, task: Task, agent: Agent) -> str:
     board = s.board
-    red = gates.notes_of(board, task).red
-    if not (red and gates.is_awaited(board, gates.key_of(board, task))):
+    key = gates.key_of(board, task, None if board.record(task).in_review else agent)
+    red = key in board.control.gates and board.control.gates[key].red
+    if not (red and gates.is_awaited(board, key)):
         return ""
     text = gates.red_text(gates.target_name(board.scope(task), board.record(task)), red)
     return f"Without any work of yours, {text}. Mend that only if you are asked to."

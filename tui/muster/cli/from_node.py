@@ -61,7 +61,8 @@ class FromNode(Confined):
             allowed += ancestors(board, own)
         named = options.get("parent") or own.id if command == "add" else options.get("task_id")
         if not (named and board.find(named) in allowed):
-            raise self._refusal(f"this run is on another machine, and acts only on task {own.id}")
+            which = f"what task {own.id} has proposed" if command == "edit" else f"task {own.id}"
+            raise self._refusal(f"this run is on another machine, so `{command}` must name {which}")
         if options.get("project") and project_key(options["project"]) != project_key(own.project):
             raise self._refusal("this run is on another machine, and stays in its task's project")
 

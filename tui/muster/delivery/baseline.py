@@ -26,7 +26,7 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
         output = printable(result.tail)
         cause = gate_output.summary(output, failed=True) or result.cause
         failure = None if result.ok else one_line(gating.what_failed(output, cause), 200)
-        gating.note_trial(tx, doubt.gate, Trial(facts.base, failure))
+        gating.note_trial(tx, doubt.gate, Trial(facts.base, failure, ended.run.machine))
     return record
 
 

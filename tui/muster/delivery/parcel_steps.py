@@ -19,7 +19,7 @@ from muster.delivery.git_steps import prepare, read_job
 from muster.git import commands, inspection, packs, unpacking
 from muster.git.commands import answer, git, names
 from muster.git.parcel import Extras, Parcel, read_parcel, take
-from muster.git.repository import shared_folder
+from muster.git.repository import resolve, shared_folder, tracking_ref
 from muster.git.unfit import Unfit
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
@@ -28,7 +28,7 @@ from muster.model.text import shown_path, some_paths
 from muster.runs import wire
 from muster.runs.node.plans import Plans
 from muster.store import run_layout as layout
-from muster.store.files import locked, read_if_there, remove_tree
+from muster.store.files import locked, read_bytes, read_if_there, remove_tree
 from muster.store.records import load_json, save_json
 
 _ORDER = "parcel-order.json"  # in the run's folder
@@ -40,7 +40,7 @@ _IN_LFS = ":(attr:filter=lfs)"
 class Order(msgspec.Struct):
     space: Workspace  # its worktree is what to pack; with none, the target
     artifacts: tuple[str, ...] = ()
-    ignored: bool = False
+    loose: bool = False  # with the author's files that no hand-in would hold
     returns: bool = False
 
 
@@ -90,7 +90,7 @@ def _parcel_of(tree: Worktree, wanted: Order) -> Parcel:
         files = git(tree.repository, "rev-parse", f"{tip}^{{tree}}")
         return Parcel(tip, files, files, None, [], [])
     try:
-        return take(tree, Extras(wanted.artifacts, ignored=wanted.ignored))[0]
+        return take(tree, Extras(wanted.artifacts, ignored=wanted.loose, large=wanted.loose))[0]
     except Unfit as unfit:
         where = f"in its worktree at home, which `muster shell {tree.space.task_id}` opens"
         raise MusterError("cannot_travel", f"{unfit.message} {where}") from None
@@ -104,6 +104,7 @@ def _plans(tree: Worktree, wanted: Order, parcel: Parcel, shared: str) -> Plans:
     tags = git(top, "for-each-ref", f"--count={_MOST_TAGS}", *listing, "refs/tags").splitlines()
     refs = dict(one.split() for one in tags if one.isascii())
     refs |= {f"refs/heads/{space.target or 'main'}": tip, space.base_ref: base}
+    refs |= {tracking_ref(space.remote, space.target): tip} if space.remote else {}
     said = answer(top, "config", "-z", "--get-regexp", r"^user\.(name|email)$") or ""
     config = dict(one.partition("\n")[::2] for one in said.split("\0") if one)
     config = {"user.name": "Muster", "user.email": "muster@localhost"} | config
@@ -115,8 +116,21 @@ def _plans(tree: Worktree, wanted: Order, parcel: Parcel, shared: str) -> Plans:
         refs,
         {key: shown_path(value) for key, value in config.items()},
         (read_if_there(f"{shared}/shallow") or b"").decode(),
+        _own_ignores(top, shared),
         wanted.artifacts,
     )
+
+
+def _own_ignores(top: str, shared: str) -> bytes:
+    usual = os.path.join(
+        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore"
+    )
+    files = [
+        answer(top, "config", "--path", "core.excludesFile") or usual,
+        f"{shared}/info/exclude",
+    ]
+    paths = (os.path.join(top, one) for one in files)
+    return b"".join(read_bytes(path) + b"\n" for path in paths if os.path.isfile(path))
 
 
 def unpack(folder: str, wanted: Order) -> None:
@@ -135,7 +149,9 @@ def unpack(folder: str, wanted: Order) -> None:
             changes = unpacking.differences(tree.path, "HEAD", parcel.files)
         packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
         if theirs := unpacking.change_files(tree, changes):
-            print(f"what was edited at home in {some_paths(theirs)} is in {tree.path}.kept")
+            print(f"home had its own {some_paths(theirs)}, which is now in {tree.path}.kept")
+        if (head := resolve(tree.path, "HEAD")) not in (None, before.head, parcel.head):
+            print(f"{head:.10}, made at home meanwhile, is off the branch; its changes are not")
         pointers = unpacking.moved_submodules(tree.path, parcel)
     _patiently(tree, lambda: unpacking.move_to(tree, parcel, pointers))
     parcel.save(f"{freight}/{_CARRIED}")

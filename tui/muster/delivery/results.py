@@ -40,6 +40,7 @@ def close_run(tx: Transaction, task: Task, result: Result | None, facts: Facts) 
         stop_at=None,
         flakes=len(result.flaked),
         node=result.node,
+        left=result.left,
     )
     if run.machine and result.unreachable:
         machine_news.note_reach(tx, run.machine, ended.cause)

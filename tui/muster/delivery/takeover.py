@@ -22,7 +22,7 @@ from muster.model.settings import OPERATOR
 from muster.model.task import Task
 from muster.operations import taking
 from muster.operations.environment import environment
-from muster.operations.folders import folder_of
+from muster.operations.folders import folder_of, lack_of_setup
 from muster.operations.perform import VerbResult, perform
 from muster.rules.dispatch import Start
 from muster.rules.threads import thread_for
@@ -89,7 +89,8 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
     shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
     if agent.machine:
-        return shell._replace(remark=f"{name} works on {agent.machine}, so this is your shell")
+        remark = f"{name} works on {agent.machine}, so this is your shell."
+        return shell._replace(remark=(remark + lack_of_setup(store, board, task)).rstrip("."))
     if not interactive:
         return shell
     call = Call(

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from muster.delivery.parcel_steps import Order, order
 from muster.git.review_copy import ReviewCopy
-from muster.git.workspace import Workspace, workspace_for
+from muster.git.workspace import Workspace, workdir_of, workspace_for
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
 from muster.rules.machines import failed_nodes, preferred_node
 from muster.runs.spec import Step, Trip
 from muster.store import briefing, state_dir
+from muster.store.artifacts import Copies
 from muster.store.store import Store
 
 
@@ -28,12 +29,12 @@ class Trips:
         self.artifacts = handed.artifacts if handed and not handed.final else ()
 
     def work(self, steps: list[Step], space: Workspace) -> Step:
-        return self._step(steps, Order(space, self.artifacts, ignored=True, returns=True), "work")
+        return self._step(steps, Order(space, self.artifacts, loose=True, returns=True), "work")
 
     def check(self, steps: list[Step], space: Workspace, *, as_left: bool = False) -> Step:
         """With `as_left`, on the author's worktree; otherwise on a commit in the scratch one."""
         if as_left:
-            return self._step(steps, Order(space, self.artifacts, ignored=True), "gate")
+            return self._step(steps, Order(space, self.artifacts, loose=True), "gate")
         return self._step(steps, Order(replace(space, branch="")), "gate")
 
     def review(self, steps: list[Step], copy: ReviewCopy | None) -> Step:
@@ -65,7 +66,7 @@ class Trips:
             repository=f"{crc32(os.fsencode(space.repository)):08x}",
             slot=f"{space.name}-{purpose}",
             returns=wanted.returns,
-            workdir=space.workdir if space.worktree else self.folder,
+            workdirs=self._workdirs(),
             files=files,
             task_file=task_file,
             variables=self.variables | {"MUSTER_MACHINE": name},
@@ -73,6 +74,13 @@ class Trips:
         )
         argv = [sys.executable, "-P", "-m", Order.__module__, self.folder]
         return Step(name=name, argv=argv, cwd=self.folder, trip=trip)
+
+    def _workdirs(self) -> list[str]:
+        task, handed = self.start.task, self.record.hand_in
+        found = [workdir_of(self.store, self.board.scope(task), task, self.record)]
+        found = found if self.record.branch else []
+        sealed = handed.seal if handed and self.record.in_review else None
+        return [*found, Copies(self.store, sealed.name).folder] if sealed else found
 
     def _inputs(self) -> dict[str, str]:
         seals = self.store.private("seals")

@@ -39,8 +39,6 @@ def settle(tx: Transaction, ended: Ended) -> None:
     if _was_thwarted(tx, ended):
         holds.ask(tx, task, record, run.agent or "", _question(refused, said))
         return
-    if result.unfit:
-        record = replace(record, feedback=f"It could not be handed in: {printable(result.unfit)}")
     if result.unfit or not (result.ok or run.intent):
         lifecycle.spend_attempt(tx, task, record, "fail", result.cause, fields=fields)
         return

@@ -174,7 +174,7 @@ def _not_handed_in(tree: Worktree, handed: HandIn, gates: Collection[str]) -> li
 
 def in_no_commit(tree: Worktree, gates: Collection[str] = ()) -> list[str]:
     """What would be lost with the worktree, even after its work has been committed."""
-    found = unreadable(tree.path) + _abandoned_commits(tree.path)
+    found = unreadable(tree.path) + abandoned_commits(tree.path)
     for path, why in tree.changes().left_out.items():
         unproven = why == Omission.GATE and shown_path(path) not in gates
         found += [path] if unproven or not why.disposable else []
@@ -182,7 +182,7 @@ def in_no_commit(tree: Worktree, gates: Collection[str] = ()) -> list[str]:
     return found + glob(f"{escape(tree.path)}.kept")
 
 
-def _abandoned_commits(worktree: str) -> list[str]:
+def abandoned_commits(worktree: str) -> list[str]:
     """Those that were made on a detached HEAD and left there. Only its reflog still has them."""
     log = "\n".join(one.what for one in moves(worktree))
     left = re.findall(r"(?m)^checkout: moving from ([0-9a-f]{40,}) to ", log)

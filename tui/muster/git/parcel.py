@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ from muster.git.collect import stage_work
 from muster.git.commands import git, names, stage
 from muster.git.omissions import Sorted, as_file
 from muster.git.own_branch import has_the_branch
-from muster.git.repository import current_branch, heads, unfinished, way_out_of
+from muster.git.repository import current_branch, heads, holds, unfinished, way_out_of
 from muster.git.snapshot import copy_of_index, refuse_if_too_many
 from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.model.seal import Omission
+from muster.model.text import some_paths
 from muster.store import artifacts
 from muster.store.files import read_bytes, write_atomic
 
@@ -57,10 +58,11 @@ class Extras(NamedTuple):
     ignored: bool = False
     secrets: bool = False
     large: bool = False
+    since: str | None = None  # the `files` of the last parcel
 
 
-def take(tree: Worktree, extras: Extras) -> tuple[Parcel, list[str]]:
-    """With the large files that it had no room for. It writes only objects. Raises `Unfit`."""
+def take(tree: Worktree, extras: Extras) -> tuple[Parcel, dict[str, Omission]]:
+    """With what it leaves of the author's. It writes only objects. Raises `Unfit`."""
     path = tree.path
     head, *merging = _heads(tree)
     base = tree.base()
@@ -77,8 +79,17 @@ def take(tree: Worktree, extras: Extras) -> tuple[Parcel, list[str]]:
             stage_work(tree, changes, base, index)
             stage(path, more, index)
             files = git(path, "write-tree", index=index)
+            _refuse_if_passed_over(path, changes, index)
     unresolved = fitness.unresolved(tree, changes)
     return Parcel(head, staged, files, next(iter(merging), None), unmerged, unresolved), left
+
+
+def _refuse_if_passed_over(path: str, changes: Sorted, index: str) -> None:
+    """Git only warns of a name that it will not store, such as `git~1`."""
+    if new := {one.path for one in changes.work if one.state == "??"}:
+        new.difference_update(git(path, "ls-files", "-z", index=index).split("\0"))
+    if there := sorted(name for name in new if os.path.lexists(f"{path}/{name}")):
+        raise Unfit(f"git does not take the name {some_paths(there)}", "Rename it.")
 
 
 def _heads(tree: Worktree) -> list[str]:
@@ -94,33 +105,37 @@ def _heads(tree: Worktree) -> list[str]:
     return found
 
 
-def _chosen(tree: Worktree, changes: Sorted, extras: Extras) -> tuple[list[str], list[str]]:
+def _chosen(
+    tree: Worktree, changes: Sorted, extras: Extras
+) -> tuple[list[str], dict[str, Omission]]:
     path = tree.path
 
-    def size(name: str) -> int:
-        return os.lstat(f"{path}/{name}").st_size if os.path.lexists(f"{path}/{name}") else 0
+    def size(files: Iterable[str]) -> int:
+        return sum(os.lstat(f"{path}/{one}").st_size for one in files if _is_file(f"{path}/{one}"))
 
-    def left_out(why: Omission) -> list[str]:
-        return [name for name, one in changes.left_out.items() if one == why]
-
-    chosen = list(_named(tree, extras.artifacts))
-    chosen += left_out(Omission.SECRET) if extras.secrets else []
-    room = MOST_BYTES - sum(map(size, {*chosen, *(one.path for one in changes.work)}))
+    chosen, left = list(_named(tree, extras.artifacts)), dict[str, Omission]()
+    room = MOST_BYTES - size({*chosen, *(one.path for one in changes.work)})
     if room < 0:
         raise Unfit("its changes and artifacts are over the limit of 1 GiB", "Hand in less.")
-    left = []
-    for name in left_out(Omission.LARGE):
-        if extras.large and size(name) <= room:
+    for name, why in changes.left_out.items():
+        if name in chosen or why.disposable or why == Omission.BOARD:
+            continue
+        is_wanted = why == Omission.SECRET and extras.secrets
+        if why == Omission.LARGE:  # once it has travelled, leaving it out would delete it there
+            is_wanted = extras.large or bool(extras.since and holds(path, extras.since, name))
+        if is_wanted and size([name]) <= room:
             chosen.append(name)
-            room -= size(name)
-        elif name not in chosen:
-            left.append(name)
-    room = min(room, _SPARE_BYTES)
-    for name in islice(_ignored(tree), _SPARE_FILES if extras.ignored else 0):
-        why = as_file(path, name, tree.space.size_limit)
-        if size(name) <= room and (not why or (why == Omission.SECRET and extras.secrets)):
-            chosen.append(name)
-            room -= size(name)
+            room -= size([name])
+        else:
+            left[name] = why
+    room, places = min(room, _SPARE_BYTES), _SPARE_FILES
+    for name in tree.authors_ignored(but=chosen) if extras.ignored else ():
+        files = list(islice(_files_in(path, name), places + 1))
+        if len(files) > places or size(files) > room:  # half of a folder is worse than none
+            left[name] = Omission.IGNORED
+            continue
+        chosen += (one for one in files if extras.secrets or not as_file(path, one, None))
+        room, places = room - size(files), places - len(files)
     return [name for name in chosen if _is_file(f"{path}/{name}")], left
 
 
@@ -136,14 +151,18 @@ def _named(tree: Worktree, named: Collection[str]) -> Iterator[str]:
         yield from (os.path.relpath(one, top) for one in found if one.startswith(f"{top}/"))
 
 
-def _ignored(tree: Worktree) -> Iterator[str]:
-    for name in tree.authors_ignored(but=()):
-        path = f"{tree.path}/{name}"
+def _files_in(top: str, name: str) -> Iterator[str]:
+    """Without any repository in it, which git cannot carry."""
+    path = f"{top}/{name}"
+    if _is_file(path):
         yield name
-        for parent, folders, files in () if os.path.islink(path) else os.walk(path):
-            folders[:] = [] if ".git" in (*folders, *files) else sorted(folders)
-            inner = () if os.path.lexists(f"{parent}/.git") else sorted(files)
-            yield from (os.path.relpath(f"{parent}/{one}", tree.path) for one in inner)
+        return
+    for parent, folders, files in os.walk(path):
+        if ".git" in (*folders, *files):
+            folders.clear()
+            continue
+        links = (one for one in folders if os.path.islink(f"{parent}/{one}"))
+        yield from (os.path.relpath(f"{parent}/{one}", top) for one in (*files, *links))
 
 
 def _is_file(path: str) -> bool:

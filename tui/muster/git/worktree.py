@@ -8,7 +8,7 @@ from collections.abc import Collection
 from glob import escape, glob
 
 from muster.git import start_point, worktree_notes
-from muster.git.commands import NO_HOOKS, answer, failure, git, names, run_git, stage_from
+from muster.git.commands import NO_HOOKS, answer, failure, git, names, run_git, stage, stage_from
 from muster.git.omissions import Sorted, is_routine, sort_changes
 from muster.git.repository import (
     changed_between,
@@ -28,7 +28,7 @@ from muster.model.errors import MusterError
 from muster.model.seal import Omission
 from muster.store import state_dir
 from muster.store.discovery import git_folder
-from muster.store.files import remove_file, remove_tree, write_atomic
+from muster.store.files import remove_file, remove_tree, scratch_folder, write_atomic
 from muster.store.fingerprints import fingerprint
 
 
@@ -173,7 +173,23 @@ class Worktree:
         self.notes.before = [change.path for change in work]
         self.notes.before += left_out.keys() - self.notes.outputs.keys()
         self.notes.ignored_before = ignored(self.path)
+        dirty = [change.path for change in work] if maker == Omission.SETUP else []
+        self.notes.authors = self._tree_with("HEAD", dirty) if dirty else None
         self.save()
+
+    def _tree_with(self, start: str, paths: Collection[str]) -> str:
+        with scratch_folder() as folder:
+            git(self.path, "read-tree", start, index=f"{folder}/index")
+            stage(self.path, paths, f"{folder}/index")
+            return git(self.path, "write-tree", index=f"{folder}/index")
+
+    def _written_over(self) -> set[str]:
+        """The author's uncommitted files that setup has changed."""
+        if not (then := self.notes.authors):
+            return set()
+        paths = {one: f"{self.path}/{one}" for one in changed_between(self.path, "HEAD", then)}
+        theirs = [one for one, at in paths.items() if os.path.islink(at) or not os.path.isdir(at)]
+        return set(changed_between(self.path, then, self._tree_with(then, theirs)))
 
     def note_outputs(self, until: float | None = None) -> None:
         """What has changed since `expect_outputs`, but not after `until`, is that maker's."""
@@ -185,7 +201,8 @@ class Worktree:
         paths = {change.path for change in work} | (left_out.keys() - notes.outputs.keys())
         head = git(self.path, "rev-parse", "HEAD")
         authors = set(changed_between(self.path, self.base(), head)) if paths else set()
-        for path in paths.difference(notes.before):
+        over = self._written_over()
+        for path in paths.difference(notes.before) | over:
             full = f"{self.path}/{path}"
             if until and os.path.lexists(full) and os.lstat(full).st_ctime > until:
                 continue
@@ -196,11 +213,13 @@ class Worktree:
             by_content = by == Omission.SETUP or os.path.isdir(full)
             mark = fingerprint(full, by_content=by_content)
             blob = self._keep_text(path) if by == Omission.SETUP else None
-            notes.outputs[path] = Output(by, mark, head if path in authors else None, blob)
+            clean = notes.authors if path in over else head if path in authors else None
+            notes.outputs[path] = Output(by, mark, clean, blob)
         notes.ignored = sorted(
             {*notes.ignored, *set(ignored(self.path)) - set(notes.ignored_before)}
         )
         notes.maker, notes.before, notes.ignored_before = None, [], []
+        notes.authors = None
         self.save()
 
     def _keep_text(self, path: str) -> str | None:

@@ -24,6 +24,7 @@ class Notes:
     outputs: dict[str, Output] = field(default_factory=dict)
     maker: Omission | None = None  # whose changes are still to be noted as outputs
     before: list[str] = field(default_factory=list)  # what was uncommitted when that one began
+    authors: str | None = None  # a tree with those files as they were, should `setup` change one
     ignored: list[str] = field(default_factory=list)  # what those makers left that git ignores
     ignored_before: list[str] = field(default_factory=list)
     # While the target is brought in: the old head, the target's tip, and the old base.

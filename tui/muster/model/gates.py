@@ -8,6 +8,7 @@ class Trial(Struct, frozen=True, omit_defaults=True, gc=False):
 
     commit: str
     failure: str | None = None  # the failing test, or else the cause
+    machine: str | None = None  # None at home
 
 
 class GateNotes(Struct, frozen=True, omit_defaults=True):

@@ -98,6 +98,7 @@ class Run(Struct, frozen=True, omit_defaults=True, gc=False):
     machine: str | None = None  # None at home
     node: str | None = None  # where that machine put it; `Live` has it while the run is open
     lease: float | None = None  # how long it goes on there without word from home
+    left: str = ""  # what of its work did not come home
 
 
 class Thread(Struct, frozen=True, omit_defaults=True, gc=False):

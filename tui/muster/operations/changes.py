@@ -19,7 +19,7 @@ from muster.operations.evidence import fingerprint
 from muster.operations.file_diffs import Pair
 from muster.operations.file_sides import Reader
 from muster.operations.shown_work import Artifact, Work, is_in_review, sealed, work_of
-from muster.rules import review
+from muster.rules import machines, review
 from muster.store.store import Store
 
 PATCH_LIMIT = 2**23
@@ -64,6 +64,7 @@ def changes_of(
     work = work_of(store, board, task)
     remarks, shown = list(work.remarks), work.hand_in
     remarks += [review.went_without(shown)] if shown and shown.refused else []
+    remarks += dict.fromkeys(f"Left behind: {run.left}" for run in machines.with_work_left(record))
     with _remarking(remarks, "The diff is not available"):
         if shown and not record.run and (paths := seals.mismatch(store, board, task, record)):
             changed = f"Changed since this was handed in, so it cannot ship: {some_paths(paths)}"

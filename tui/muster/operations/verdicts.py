@@ -84,9 +84,8 @@ def reject(tx: Transaction, task_id: str, reason: str, *, seen: Seen = None) -> 
         )
     if said := _defer(tx, task, record, Intent(IntentVerb.REJECT, reason)):
         return said
-    author = review.hand_in_of(task, record).author
     task = apply_rejection(tx, task, record, tx.actor, reason)
-    where = f"{task.id} goes back to {author or 'the queue'}"
+    where = f"{task.id} goes back to {tx.state.reserved_for(task) or 'the queue'}"
     if withdrawn := [step.after.id for step in tx.steps if step.action == "withdraw"]:
         where += f", and what it proposed is withdrawn ({some(withdrawn)})"
     return VerbResult(task, f"Rejected. {lifecycle.standing(tx, task) if task.held else where}")

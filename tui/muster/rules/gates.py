@@ -6,15 +6,17 @@ from muster.model.board import Board
 from muster.model.gates import GateNotes, Trial
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
-from muster.model.settings import Scope, as_shell
+from muster.model.settings import Agent, Scope, as_shell
 from muster.model.task import Task
+from muster.rules.machines import gate_machine
 
 
-def key_of(board: Board, task: Task) -> str:
-    """The same for tasks whose gate would do the same on the same target."""
+def key_of(board: Board, task: Task, author: Agent | None = None) -> str:
+    """The same for tasks whose gate would do the same on the same target and machine."""
     scope, place = board.scope(task), board.record(task).place
     facts = [scope.workdir, as_shell(scope.setup), as_shell(scope.gate), place and place.target]
-    return f"{crc32(repr(facts).encode(errors='replace')):08x}"
+    key = f"{crc32(repr(facts).encode(errors='replace')):08x}"
+    return f"{key}@{machine}" if (machine := gate_machine(board, task, author)) else key
 
 
 def notes_of(board: Board, task: Task) -> GateNotes:
@@ -24,7 +26,8 @@ def notes_of(board: Board, task: Task) -> GateNotes:
 def has_passed(board: Board, task: Task) -> bool:
     """A gate that never has may be waiting for this very work, such as a project's first test."""
     if board.control.gates:
-        return key_of(board, task) in board.control.gates
+        anywhere = key_of(board, task).partition("@")[0]
+        return any(key.partition("@")[0] == anywhere for key in board.control.gates)
     handed = (record.hand_in for record in board.records.values())  # as the first release left them
     return any(one and one.gate and one.gate.ok for one in handed)
 
@@ -45,7 +48,8 @@ def target_name(scope: Scope, record: Record) -> str:
 
 
 def red_text(target: str, trial: Trial) -> str:
-    return f"{target} is red: {trial.failure} at {trial.commit:.10}"
+    where = f" on {trial.machine}" if trial.machine else ""
+    return f"{target} is red{where}: {trial.failure} at {trial.commit:.10}"
 
 
 def red_obstacle(board: Board, task: Task, trial: Trial) -> Obstacle:

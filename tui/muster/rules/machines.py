@@ -15,15 +15,20 @@ from muster.rules.stages import Stage
 
 
 def machine_for(board: Board, task: Task, stage: Stage, agent: Agent | None) -> str | None:
-    """A gate runs the author's code, so it goes where the author worked unless told otherwise."""
     if agent:
         return agent.machine
+    return gate_machine(board, task) if stage.gates else None
+
+
+def gate_machine(board: Board, task: Task, author: Agent | None = None) -> str | None:
+    """A gate runs the author's code, so it goes where the author worked unless told otherwise."""
     scope, handed = board.scope(task), board.record(task).hand_in
-    if not (stage.gates and scope.gate and scope.workspace == "worktree"):
+    if not (scope.machines and scope.gate and scope.workspace == "worktree"):
         return None
     if scope.gate_machine:
         return None if scope.gate_machine == HOME else scope.gate_machine
-    return board.agent(handed.author).machine if handed and handed.author else None
+    author = author or (board.agent(handed.author) if handed and handed.author else None)
+    return author.machine if author else None
 
 
 def gate_machines(scope: Settings) -> set[str]:
@@ -57,6 +62,12 @@ def failed_nodes(record: Record, machine: str) -> list[str]:
     return sorted({run.node for run in failed if run.node})
 
 
+def with_work_left(record: Record) -> list[Run]:
+    """The runs on the task's present branch that did not bring all their work home."""
+    since = record.place.began if record.place else float("inf")
+    return [run for run in record.runs if run.left and (run.ended or 0) >= since]
+
+
 def why_no_room(s: BoardState, name: str) -> Why | None:
     slots = s.board.settings.machines[name].slots
     if down := why_down(s.board, name):
@@ -86,7 +97,7 @@ def why_stalled(board: Board, run: Run) -> Why | None:
     if live.unplaced:
         return Why(Reason.UNPLACED, f"queued in Nomad: {live.unplaced}", "it costs no attempt")
     if live.cut_off:
-        advice = f"{live.cut_off}; the run goes on for its lease of {span(run.lease or 0)}"
+        advice = f"{live.cut_off}; the run is given up after its lease of {span(run.lease or 0)}"
         return Why(Reason.CUT_OFF, f"no link to {place_of(placed(board, run))}", advice)
     return None
 

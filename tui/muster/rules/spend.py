@@ -17,7 +17,7 @@ class Spend(NamedTuple):
     runs: int = 0
     tokens: int | None = None
     cost: float | None = None  # of the runs whose cost is known
-    unpriced: int = 0  # runs whose cost is not
+    unpriced: int = 0  # runs whose cost is not, or only up to when they were lost
 
     def __str__(self) -> str:
         if self.cost is None:
@@ -32,14 +32,15 @@ def priced(usage: Usage, prices: Prices | None) -> Usage:
 
 
 def total(runs: Iterable[Run]) -> Spend:
-    used = [run.usage for run in runs if run.agent and run.outcome != RunOutcome.UNSTARTED]
+    counted = [run for run in runs if run.agent and run.outcome != RunOutcome.UNSTARTED]
+    used = [run.usage for run in counted]
     costs = [usage.cost for usage in used if usage.cost is not None]
     tokens = [n for usage in used for n in (usage.input, usage.output) if n is not None]
     return Spend(
         runs=len(used),
         tokens=sum(tokens) if tokens else None,
         cost=round(sum(costs), 6) if costs else None,
-        unpriced=len(used) - len(costs),
+        unpriced=sum(run.usage.cost is None or run.outcome == RunOutcome.LOST for run in counted),
     )
 
 

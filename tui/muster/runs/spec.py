@@ -32,7 +32,7 @@ class Trip(TypedDict):
     repository: str  # a name for it, under which the node keeps its objects
     slot: str  # a name for the clone's folder, which an agent's conversation may be tied to
     returns: bool  # what is changed in the clone comes home
-    workdir: str  # at home
+    workdirs: list[str]  # home's folders that have what the clone's workdir has
     files: dict[str, str]  # to send along: from the path at home, to one in the node's MUSTER_BOARD
     task_file: str  # of those, the one that is sent again whenever it changes
     variables: dict[str, str]
@@ -80,6 +80,6 @@ class StepResult(TypedDict):
     cause: NotRequired[str]
     tail: NotRequired[str]
     unreachable: NotRequired[bool]
-    unfit: NotRequired[str | None]
+    unfit: NotRequired[bool]
     fault: NotRequired[str | None]
     resets_at: NotRequired[float | None]

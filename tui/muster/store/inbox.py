@@ -103,8 +103,12 @@ def answer_to(folder: str, number: int) -> tuple[bool, str] | None:
     return (given[0] is True, str(given[1])) if isinstance(given, list) and given[1:] else None
 
 
+def make(folder: str, name: str) -> str:
+    """Never the run's folder itself, whose absence says that it was deleted."""
+    if not os.path.isdir(path := os.path.join(folder, name)):
+        os.mkdir(path)
+    return path
+
+
 def _made(folder: str, name: str) -> str:
-    inbox = os.path.join(folder, layout.INBOX)
-    if not os.path.isdir(inbox):
-        os.mkdir(inbox)  # never the run's folder, whose absence says that it was deleted
-    return os.path.join(inbox, name)
+    return os.path.join(make(folder, layout.INBOX), name)

@@ -38,7 +38,8 @@ class Result(Struct, frozen=True):
     # From another machine:
     node: str | None = None
     unreachable: bool = False  # it could not take the run, for `cause`
-    unfit: str | None = None  # the work could not come home whole; this is for its author
+    unfit: bool = False  # so little of its work came home that it cannot be handed in
+    left: str = ""  # what did not come home
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):

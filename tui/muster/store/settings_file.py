@@ -126,7 +126,8 @@ class _Reader:
         if _is_null(node):
             return []
         if not isinstance(node, yaml.MappingNode):
-            self.fail(path, "expected `key: value` lines")
+            example = ", such as `ssh: USER@HOST`" if path[:-1] == ("machines",) else ""
+            self.fail(path, f"expected `key: value` lines{example}")
         found: dict[str, tuple[str, yaml.Node]] = {}
         inherited: list[tuple[str, yaml.Node]] = []
         for key, value in node.value:

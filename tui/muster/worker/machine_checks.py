@@ -98,7 +98,11 @@ def _of_scope(
 
 def _try(store: Store, settings: Settings, name: str) -> Iterator[Finding]:
     programs, board = _programs(settings, name), state_dir.board_id(store.root)
-    for found in probe.look_at(name, settings.machines[name], board, programs):
+    machine = settings.machines[name]
+    nodes = probe.look_at(name, machine, board, programs)
+    if machine.nomad and nodes[0].node and (why := probe.why_no_room(name, machine, board)):
+        yield Finding(f"machines.{name}: no node has room for a run now: {why}", warning=True)
+    for found in nodes:
         at = f"machines.{name}" + (f": {found.node}" if found.node not in (None, name) else "")
         if found.trouble:
             yield Finding(f"{at}: {found.trouble}")

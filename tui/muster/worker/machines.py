@@ -41,7 +41,7 @@ class Machines:
                 outage = s.board.control.machines.get(name)
                 pause = settings.poll_every * (1 if outage else _WHILE_UP)
                 # One that answers but has failed a run since is left alone for as long.
-                since_failure = s.now - outage.since if outage else pause
+                since_failure = time.time() - outage.since if outage else pause
                 wait = pause - min(time.monotonic() - last.ended, abs(since_failure))
                 if wait > 0:
                     waits.append(wait)

@@ -25,7 +25,10 @@ def machines_(session: Session) -> None:
     session.operator_only("try the machines")
     troubles = _try_all(session)
     s = session.look()
-    rows = [_machine(s, name, troubles) for name in (None, *s.board.settings.machines)]
+    rows = [
+        _machine(s, name, troubles)
+        for name in dict.fromkeys((None, *s.board.settings.machines, *s.runs_on))
+    ]
     session.say(lambda: "\n".join(map(_text, rows)), rows)
 
 
@@ -57,15 +60,16 @@ def _try_all(session: Session) -> dict[str, str | None]:
 
 def _machine(s: BoardState, name: str | None, troubles: dict[str, str | None]) -> dict[str, Any]:
     settings = s.board.settings
-    machine = settings.machines[name] if name else None
+    machine = settings.machines.get(name or "")
     untried = name and name not in troubles
     why = "`muster worker reload` has yet to accept it" if untried else troubles.get(name or "")
+    why = "muster.yml no longer lists it" if name and not machine else why
     return {
         "name": name or HOME,
-        "engine": machine.engine if machine else "local",
+        "engine": machine.engine if machine else None if name else "local",
         "reachable": None if untried else not why,
         "why": why,
-        "slots": machine.slots if machine else settings.limits.running,
+        "slots": machine.slots if machine else None if name else settings.limits.running,
         "runs": [_run(s, key, run) for key, run in s.runs.items() if run.machine == name],
     }
 
@@ -91,7 +95,7 @@ def _text(machine: dict[str, Any]) -> str:
     if machine["why"]:
         state = "not tried" if machine["reachable"] is None else "cannot be reached"
         facts.append(f"{state}: {machine['why']}")
-    engine = "" if machine["name"] == HOME else f" ({machine['engine']})"
+    engine = "" if machine["engine"] in ("local", None) else f" ({machine['engine']})"
     rows = [
         (
             run["task"],

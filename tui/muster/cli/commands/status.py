@@ -72,6 +72,7 @@ def _agent_json(s: BoardState, agent: Agent) -> dict[str, Any]:
     paused = why_agent_paused(s, agent)
     down = machines.why_down(board, agent.machine) if agent.machine else None
     waits = paused or (None if task else down or why_no_spending(s) or why_too_large(s, agent))
+    waits = (machines.why_stalled(board, s.runs[key]) if key else None) or waits
     return {
         "name": agent.name,
         "state": "paused" if paused and state == "idle" else state,
@@ -123,7 +124,8 @@ def status(session: Session, project: str | None) -> None:
                 cost = "" if agent["cost"] is None else f", ${agent['cost']:.2f}"
                 title = _titled(agent["title"], agent["project"], 50)
                 where = machines.on(s.board, s.runs.get(s.busy.get(agent["name"].lower(), "")))
-                return f"{agent['task']} {title} ({elapsed}{where}{cost})"
+                stalled = f": {agent['why']}" if where and agent["why"] else ""
+                return f"{agent['task']} {title} ({elapsed}{where}{cost}){stalled}"
             seen = s.board.seen.get(agent["name"].lower())
             pulls = "pulls its own work" + (f", seen {span(s.now - seen)} ago" if seen else "")
             return agent["why"] or (pulls if agent["pulls"] else "")

@@ -106,6 +106,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "flakes": run.flakes,
         "machine": run.machine or HOME,
         "node": run.node,
+        "left": run.left or None,
     }
 
 

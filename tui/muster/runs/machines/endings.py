@@ -21,7 +21,7 @@ class Ending:
 
 
 def stopped(state: TripState) -> Ending:
-    return Ending(state, {"ok": False, "stopped": True, "cause": "stopped"})
+    return Ending(state, {"ok": False, "fault": "unstarted", "cause": "stopped before it began"})
 
 
 def failed(state: TripState, cause: str) -> Ending:
@@ -55,19 +55,19 @@ def reported(state: TripState, trip: Trip, said: Any, *, stopping: bool, refusal
     if "usage" in said:
         ending.facts = reports.facts(said)
     ending.facts |= reports.lists(said)
-    result, kept = ending.result, f"{reports.cause(said.get('kept', ''))} on {state.where}"
+    result, kept = ending.result, f"kept in {reports.cause(said.get('kept', ''))} on {state.where}"
     if "lost" in said or (result["stopped"] and not (stopping or refusal or result["ok"])):
         cause = reports.cause(f"lost on {state.where}: {said.get('lost', 'it was ended there')}")
         result |= {"ok": False, "fault": "lost", "cause": cause, "exit_code": None}
         ending.notice = cause
-    if refusal or "unfit" in said:
-        cause, advice = (refusal, "") if refusal else map(reports.cause, said["unfit"])
-        left = f"The clone in which that is so is at {kept}; yours is a new one."
-        result["unfit"] = " ".join(filter(None, [f"{cause}.", advice, left]))
-        if result["ok"] or refusal:
-            result |= {"ok": False, "cause": f"its work cannot come home: {cause}"[:300]}
+    unfit = refusal or reports.cause(said.get("unfit", ""))
     stays = refusal or reports.cause(said.get("stays", ""))
+    if unfit:
+        result["unfit"] = True
+        if result["ok"] or refusal:
+            result |= {"ok": False, "cause": reports.cause(f"its work cannot come home: {unfit}")}
     ending.whole = not stays and "kept" in said
-    if stays:
-        ending.notice = f"{ending.notice}\n{stays}, so its clone is kept at {kept}".strip()
+    left = [reports.cause(said.get("dropped", "")), stays and f"{stays}, so its clone is {kept}"]
+    ending.facts["left"] = "; ".join(filter(None, left))
+    ending.notice = "\n".join(filter(None, [ending.notice, ending.facts["left"] or unfit]))
     return ending

@@ -54,7 +54,7 @@ class Envoy:
         self._bells = [runner.wake, *open_bell(self.folder)]
         self._renewed = time.monotonic()
         self._failing_since: float | None = None
-        self._false_starts = self._nonsense = 0
+        self._breaks = self._false_starts = self._nonsense = 0
 
     def see_through(self) -> tuple[StepResult, dict[str, object]]:
         """The step's result, and what holds for the whole run."""
@@ -91,8 +91,16 @@ class Envoy:
                 down = error if isinstance(error, Down) else Down(f"at home: {error}")
                 if ending := self._after_break(down):
                     return ending
-                pause = wire.beat(self.lease) * (0.1 + os.urandom(1)[0] / 512)  # not all at once
+                pause = self._pause_after_break()
             self._wait(pause)
+
+    def _pause_after_break(self) -> float:
+        """Longer each time, as sshd may ban whoever keeps knocking, and not the same for all."""
+        self._breaks += 1
+        longest = min(2 * wire.beat(self.lease), self.lease / 8)
+        return float(min(longest, 0.25 * 2 ** min(self._breaks, 10))) * (
+            0.5 + os.urandom(1)[0] / 512
+        )
 
     def _given_up(self) -> Ending | None:
         state = self.state
@@ -102,12 +110,18 @@ class Envoy:
             silent = f"{state.where} was not heard for {span(self.lease)}"
             lost = endings.lost(state, f"{silent} ({state.cut_off})" if state.cut_off else silent)
             lost.result["unreachable"] = not self.trip["settings"]["nomad"]  # a fleet has others
+            if self.trip["returns"]:
+                lost.notice += (
+                    "\nany work that has not come home is kept there; see `muster doctor`"
+                )
             return lost
         return None
 
     def _is_stopping(self) -> bool:
         """A bare signal, as at a reboot, ends only this process. The worker starts another."""
         called_off = os.path.exists(self.runner.path(layout.STOP)) or not os.path.isdir(self.folder)
+        if not os.path.isdir(self.folder):
+            self.state.refusal = "the run's folder at home was moved or deleted"
         if self.runner.stopped and not called_off:
             os._exit(1)
         return called_off
@@ -143,6 +157,8 @@ class Envoy:
                     self._renewed = time.monotonic()
             if ending:
                 break
+            if session.echoed > session.opened + wire.beat(self.lease) / 2:
+                self._breaks = 0
             if self._is_distrusted():
                 raise Down("it does not stop")
         return ending
@@ -190,10 +206,11 @@ class Envoy:
         return bool(rung)
 
     def _wait(self, seconds: float) -> None:
-        began = time.monotonic()
-        select.select(self._bells, [], [], seconds)
-        self._drain()
-        if time.monotonic() > began + seconds + _A_PAUSE:
+        until, was_stopping = time.monotonic() + seconds, self._is_stopping()
+        while (left := until - time.monotonic()) > 0 and self._is_stopping() == was_stopping:
+            select.select(self._bells, [], [], left)  # each child that ends rings one too
+            self._drain()
+        if time.monotonic() > until + _A_PAUSE:
             self._renewed = time.monotonic()  # the node is owed another try
 
     def _end_errands(self) -> None:

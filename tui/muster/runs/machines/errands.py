@@ -70,7 +70,7 @@ class Verbs:
             return
         if self.running and self.running.poll() is None:
             self.running.wait()  # its caller has given up on it
-        os.makedirs(self._folder, exist_ok=True)
+        inbox.make(*os.path.split(self._folder))
         for earlier in inbox.files(self._folder, ""):
             os.unlink(earlier)
         with open(f"{path}.asked", "wb") as file:

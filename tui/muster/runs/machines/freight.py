@@ -8,6 +8,7 @@ import re
 
 from muster.runs import wire
 from muster.runs.machines.errands import Errand
+from muster.store import inbox
 from muster.store import run_layout as layout
 
 TYPE_CHECKING = False
@@ -33,7 +34,7 @@ class Freight:
         self._in = os.path.join(folder, layout.FREIGHT, "in")
 
     def _errand(self, word: str, env: Mapping[str, str]) -> Errand:
-        os.makedirs(os.path.join(self.folder, layout.FREIGHT), exist_ok=True)
+        inbox.make(self.folder, layout.FREIGHT)
         words = os.path.join(self.folder, layout.FREIGHT, f"{word}.log")
         return Errand([*self.step["argv"], word], words, env)
 
@@ -77,7 +78,7 @@ class Freight:
     def open_parcel(self) -> None:
         if self.expect().given:
             raise ValueError("a parcel came before the last was taken")
-        os.makedirs(self._in, exist_ok=True)
+        inbox.make(*os.path.split(self._in))
         for name in os.listdir(self._in):
             os.unlink(os.path.join(self._in, name))
 

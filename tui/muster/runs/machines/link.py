@@ -116,7 +116,7 @@ def explained(words: str) -> str:
     """What a shell, or an earlier Muster, says on the node."""
     if "no command 'node'" in words:
         return "its Muster is too old; install this version there"
-    if "muster" in words and ("not found" in words or "No such file" in words):
+    if ("muster" in words or "exec: " in words) and ("not found" in words or "No such" in words):
         return f"{words}; install Muster there, or give its path as the machine's `muster`"
     return words
 

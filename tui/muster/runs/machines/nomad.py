@@ -128,18 +128,11 @@ class Nomad(Engine):
         failed = [one for one in tries if one.get("FailedTGAllocs")]
         if not failed:
             return ""
-        metrics = max(failed, key=lambda one: one["ModifyIndex"])["FailedTGAllocs"][TASK]
-        found = [
-            f"{what} {verb} {number} node{'s' * (number != 1)}"
-            for key, verb in (
-                ("DimensionExhausted", "exhausted on"),
-                ("ConstraintFiltered", "filtered"),
-                ("ClassFiltered", "filtered"),
-            )
-            for what, number in (metrics.get(key) or {}).items()
-        ]
-        found += (f"quota {one}" for one in metrics.get("QuotaExhausted") or ())
-        return ", ".join(found) or "no nodes were eligible for evaluation"
+        return _in_words(max(failed, key=lambda one: one["ModifyIndex"])["FailedTGAllocs"][TASK])
+
+    def why_not_planned(self, job: dict[str, Any]) -> str:
+        failed = self.api.call("POST", f"job/{job['ID']}/plan", {"Job": job})["FailedTGAllocs"]
+        return _in_words(failed[TASK]) if failed else ""
 
     def open(self, address: str) -> Channel:
         return Exec(self.api, address, TASK, self.muster("node", "attach"))
@@ -166,6 +159,20 @@ class Nomad(Engine):
             if (placed and not starting) or time.monotonic() > deadline:
                 return allocations
             time.sleep(0.2)
+
+
+def _in_words(metrics: Mapping[str, Any]) -> str:
+    found = [
+        f"{what} {verb} {number} node{'s' * (number != 1)}"
+        for key, verb in (
+            ("DimensionExhausted", "exhausted on"),
+            ("ConstraintFiltered", "filtered"),
+            ("ClassFiltered", "filtered"),
+        )
+        for what, number in (metrics.get(key) or {}).items()
+    ]
+    found += (f"quota {one}" for one in metrics.get("QuotaExhausted") or ())
+    return ", ".join(found) or "no nodes were eligible for evaluation"
 
 
 def _preferences(trip: Trip) -> list[tuple[str, str]]:

@@ -67,6 +67,16 @@ def sweep(
                 nomad.purge(job)
 
 
+def why_no_room(name: str, machine: Machine, board: str) -> str:
+    """Why Nomad could not place a run now. It only asks."""
+    assert machine.nomad
+    try:
+        nomad = _nomad(name, machine)
+        return nomad.why_not_planned(nomad.job(board, _PROBE, machine.nomad.memory))
+    except Down:
+        return ""
+
+
 def look_at(name: str, machine: Machine, board: str, programs: Programs) -> list[Found]:
     """One answer for each of its nodes."""
     try:
@@ -116,7 +126,7 @@ def _ask(engine: Engine, address: str, node: str, board: str, programs: Programs
         missing = tuple(key for key in programs if key in said["missing"])
         kept = reports.cause(said["kept"][0]), int(reports.number(said["kept"][1], 1e9))
         git = said["git"] and reports.cause(said["git"])
-        return Found(node, "" if git else "git is not installed there", git, missing, kept)
+        return Found(node, reports.cause(said["trouble"]), git, missing, kept)
     except Down as down:
         return Found(node, str(down))
     except (OSError, ValueError, LookupError, TypeError) as error:

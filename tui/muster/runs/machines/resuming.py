@@ -31,9 +31,10 @@ def see_to_its_end(
             return result  # nothing was asked of the machine
         if trip and trip["folder"] != folder and os.path.isdir(trip["folder"]):
             return _lost(result, "it belongs to the board that this is a copy of")
-        if not (trip and spec) or deaths > _MOST_QUICK_DEATHS:
+        moved = trip and trip["folder"] != folder and "the board was moved while it ran"
+        if moved or not (trip and spec) or deaths > _MOST_QUICK_DEATHS:
             time.sleep(wire.fence(run.lease or 0))
-            return _lost(result, result.cause if result else "its runner was killed")
+            return _lost(result, moved or (result.cause if result else "its runner was killed"))
         began = time.monotonic()
         with suppress(OSError, MusterError):
             env = runner_environment(store, spec["withheld"], spec["variables"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from itertools import chain
 
@@ -30,7 +31,7 @@ class Session:
         self.trip, self.state, self.freight = envoy.trip, envoy.state, envoy.freight
         self.mail = Mail(envoy.folder, self.trip, link)
         self.is_over = False  # the node has said that no process of the run is left
-        self.echoed = float("-inf")
+        self.opened, self.echoed = time.monotonic(), float("-inf")
         self.stop_sent: float | None = None
         self._token: str | None = None
         self._ended: Any = None
@@ -93,7 +94,7 @@ class Session:
             self._ended = dict(message["ended"])
         elif kind == "over":
             self.is_over = True
-            if self.state.token and self.trip["returns"]:
+            if self.state.token and self.trip["returns"] and not self.state.refusal:
                 self.freight.expect()
         elif not self.state.token:
             raise ValueError("it acts before it was granted the run")
@@ -103,7 +104,7 @@ class Session:
             self._publish(reports.live(message["live"]))
         elif kind == "taken":
             self.mail.taken(message["names"])
-        elif kind == "ask":
+        elif kind == "ask" and os.path.isdir(envoy.folder):
             envoy.verbs.ask(message["id"], message["data"])
         elif kind in ("packing", "file", "parcel"):
             self._take_parcel(message)

@@ -49,7 +49,8 @@ class TripState:
 
     def refuse(self, cause: str) -> None:
         self.refusal = self.refusal or cause
-        self._save()
+        with suppress(OSError):  # a full disk may be the very cause
+            self._save()
 
     def end(self, result: Mapping[str, Any], facts: Mapping[str, Any], whole: bool) -> None:
         self.ending = {"result": result, "facts": facts, "whole": whole}

@@ -6,7 +6,6 @@ It holds no state of the run's, so a link can break at any point and another tak
 import fcntl
 import os
 import select
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from muster import __version__
 from muster.runs import wire
-from muster.runs.node import keeper, mirror, spool
+from muster.runs.node import facts, keeper, mirror, spool
 from muster.runs.node import visit as files
 from muster.runs.node.verbs import Verbs
 from muster.runs.node.visit import Visit, clock
@@ -60,7 +59,7 @@ def _open(hello: "Message") -> tuple["Attached | None", bytes]:
     if hello.get("protocol") != wire.PROTOCOL:
         return None, wire.encode("hello", **me)
     if hello["kind"] == "probe":
-        return None, wire.encode("hello", **me, **_facts(hello))
+        return None, wire.encode("hello", **me, **facts.gather(hello["board"], hello["programs"]))
     visit = Visit(hello["board"], hello["run"])
     if hello["token"] is None:
         visit.make()
@@ -69,21 +68,6 @@ def _open(hello: "Message") -> tuple["Attached | None", bytes]:
     if hello["token"] not in (None, token):
         return None, reply
     return Attached(visit, hello), reply
-
-
-def _facts(probe: "Message") -> dict[str, object]:
-    """For `doctor` and `machines`."""
-    from muster.git.commands import answer
-
-    missing = [
-        key for key, (name, path) in probe["programs"].items() if not shutil.which(name, path=path)
-    ]
-    kept = os.path.join(files.folder_for(probe["board"]), "kept")
-    return {
-        "git": answer("/", "--version") if shutil.which("git") else None,
-        "missing": missing,
-        "kept": [kept, len(os.listdir(kept)) if os.path.isdir(kept) else 0],
-    }
 
 
 def _fork_keeper(visit: Visit) -> None:

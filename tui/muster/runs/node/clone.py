@@ -5,24 +5,28 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import msgspec
 from msgspec.structs import replace
 
-from muster.git import commands, fitness, packs, start_point, unpacking
-from muster.git.commands import git
+from muster.git import commands, fitness, packs, start_point, submodules, unpacking
+from muster.git.commands import git, names
+from muster.git.landing import abandoned_commits
 from muster.git.own_branch import return_to_branch
 from muster.git.parcel import Extras, Parcel, read_parcel, take
 from muster.git.repository import changed_between, ignored
-from muster.git.unfit import Unfit
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, describe
 from muster.model.seal import Omission
+from muster.model.text import some_paths
 from muster.runs import wire
 from muster.runs.node import mirror
 from muster.runs.node.plans import Plans
+from muster.store.discovery import git_folder
 from muster.store.files import read_bytes, remove_tree, write_atomic
+
+_LONG_AGO = 10**9
 
 
 class Clone:
@@ -47,11 +51,20 @@ class Clone:
             git(path, "config", "--", key, value)
         refs = "".join(f"update {ref} {one}\n" for ref, one in plans.refs.items())
         git(path, "update-ref", "--stdin", stdin=refs)
+        if plans.ignores:
+            write_atomic(f"{path}/.git/info/exclude", plans.ignores, durable=False)
         git(path, "read-tree", "--reset", "-u", parcel.files)
         tree = Worktree(self.space)
         unpacking.move_to(tree, parcel)
+        if parcel.files != parcel.staged:
+            self._age_what_is_ignored()
         if returns:
             self._expect_setup(tree, parcel)
+
+    def _age_what_is_ignored(self) -> None:
+        """Or `make` could take an old build for newer than its source."""
+        for name in names(self.path, "ls-files", "--others", "--ignored", "--exclude-standard"):
+            os.utime(f"{self.path}/{name}", (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
 
     def _expect_setup(self, tree: Worktree, parcel: Parcel) -> None:
         """Line endings can make a file differ as soon as it is checked out: that is setup's too."""
@@ -59,6 +72,7 @@ class Clone:
         if parcel.files != parcel.staged or parcel.unmerged:
             tree.notes.ignored_before = ignored(self.path)
         tree.notes.before = changed_between(self.path, parcel.head, parcel.files)
+        tree.notes.authors = parcel.files if tree.notes.before else None
         tree.notes.before += (one.partition("\t")[2] for one in parcel.unmerged)
         tree.save()
 
@@ -78,14 +92,20 @@ class Clone:
         """What home has, or will have once it has taken all that is packed."""
         return read_parcel(f"{self.given}/{wire.CONTENTS}")
 
-    def pack(self, into: str, artifacts: Collection[str], *, final: bool = False) -> list[str]:
-        """No folder, if nothing is new. Returns the large files that stay. Raises `Unfit`."""
+    def pack(
+        self, into: str, artifacts: Collection[str], *, final: bool = False
+    ) -> dict[str, Omission]:
+        """No folder, if nothing is new. Returns what it leaves. Raises `Unfit`."""
         tree, before = Worktree(self.space), self.last()
+        if git_folder(self.path) is None:
+            raise MusterError("git_failed", "its clone's .git was deleted")
         if final and not return_to_branch(tree):
             start_point.undo_amend(self.space)
             tree.show_hidden_changes()
         named = [*self.plans.artifacts, *artifacts]
-        parcel, left = take(tree, Extras(named, ignored=True, secrets=True, large=final))
+        parcel, left = take(
+            tree, Extras(named, ignored=True, secrets=True, large=final, since=before.files)
+        )
         if parcel != before:
             remove_tree(f"{into}.new")
             os.mkdir(f"{into}.new")
@@ -105,9 +125,18 @@ class Clone:
             changed = changed_between(self.path, self.plans.base, self.last().files)
             fitness.check_submodules(self.path, changed)
 
-
-def as_unfit(error: OSError | MusterError) -> Unfit:
-    return error if isinstance(error, Unfit) else Unfit(describe(error), "")
+    def what_stays(self, left: Mapping[str, Omission]) -> dict[str, str]:
+        """What would keep a worktree at home `stays`, and the rest is `dropped`."""
+        path, last = self.path, self.last()
+        known = ("--not", *last.commits, *self.plans.refs.values())
+        refs = git(path, "for-each-ref", "--format=%(refname:short)", f"--no-merged={last.head}")
+        found = [one for one in refs.split() if git(path, "rev-list", "-1", one, *known, "--")]
+        found += abandoned_commits(path) + submodules.with_unpushed_work(path)
+        is_empty = bool(left) and not changed_between(path, self.plans.base, last.files)
+        found += (name for name, why in left.items() if is_empty or not why.disposable)
+        dropped = [name for name in left if name not in found]
+        said = {"stays": found, "dropped": dropped}
+        return {key: f"{some_paths(some)} did not travel" for key, some in said.items() if some}
 
 
 if __name__ == "__main__":

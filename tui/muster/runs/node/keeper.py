@@ -13,12 +13,12 @@ from contextlib import suppress
 from typing import Any
 
 from muster.git import commands
+from muster.git.unfit import Unfit
 from muster.model.errors import MusterError, describe
-from muster.model.text import some_paths
 from muster.runs.child import adopt_orphans
 from muster.runs.node import launch, mirror
 from muster.runs.node import visit as files
-from muster.runs.node.clone import Clone, as_unfit
+from muster.runs.node.clone import Clone
 from muster.runs.node.slot import Slot
 from muster.runs.node.visit import Visit, clock
 from muster.runs.node.warden import STOPPED, Warden
@@ -30,6 +30,7 @@ _POLL = 0.02
 _BETWEEN_PARCELS = 30
 _UNHEARD = 600  # so long it waits for a grant, or for home to fetch its result
 _FOR_A_RESULT_IN_NOMAD = 86400  # where nothing can attach once the job has ended
+_AFTER_A_SIGNAL = 18  # within the job's KillTimeout
 _FORGOTTEN = 7 * 86400
 Ended = dict[str, Any]  # a runner's result, with what only the keeper knows
 
@@ -53,7 +54,7 @@ class Keeper:
     def __init__(self, visit: Visit, *, is_job: bool) -> None:
         self.visit, self.warden = visit, Warden(visit)
         self._lingers = _FOR_A_RESULT_IN_NOMAD if is_job else _UNHEARD
-        self._born, self._signalled = clock(), False
+        self._born, self._ends_at = clock(), float("inf")
         self._slot: Slot | None = None
         self._mirror = ""
 
@@ -68,12 +69,15 @@ class Keeper:
             inbox.put(visit.path(files.OVER), True)
             inbox.put(visit.path(files.ENDED), ended, durable=True)
         self._leave()
-        while not (visit.has(files.DONE) or self._signalled or self._unheard(self._lingers)):
+        while not (
+            visit.has(files.DONE) or clock() > self._ends_at or self._unheard(self._lingers)
+        ):
             time.sleep(5 * _POLL)
         self._clean_up()
 
     def _on_signal(self, *_: object) -> None:
-        self._signalled = True
+        """As when Nomad drains the node. Home is still owed the result."""
+        self._ends_at = min(self._ends_at, clock() + (_AFTER_A_SIGNAL if self._slot else 0))
         self.warden.end("the node has ended it")
 
     def _unheard(self, seconds: float) -> bool:
@@ -95,7 +99,7 @@ class Keeper:
             clone, runner = self._start(order, self._slot)
         except (OSError, MusterError) as error:
             warden.finish(clean=True)
-            mirror.forget(self._mirror)  # which may be what is broken
+            mirror.mend(self._mirror)  # which may be what is broken
             return {"unstarted": describe(error), "unreachable": True}
         if clone is None or runner is None:
             warden.finish(clean=True)
@@ -144,7 +148,7 @@ class Keeper:
             if checked:
                 clone.check()
         except (OSError, MusterError) as error:
-            return f"{as_unfit(error).message}. {as_unfit(error).advice}".strip()
+            return f"{describe(error)}. {error.advice if isinstance(error, Unfit) else ''}".strip()
         return ""
 
     def _next_parcel(self) -> str:
@@ -180,15 +184,14 @@ class Keeper:
         if not order["returns"]:
             return ended
         try:
+            if not os.path.isdir(clone.path):
+                return ended | {"unfit": "its clone was deleted"}
             if clone.is_set_up:
-                if left := clone.pack(self._next_parcel(), self._artifacts(), final=True):
-                    ended["stays"] = f"{some_paths(left)} is too large to travel"
+                left = clone.pack(self._next_parcel(), self._artifacts(), final=True)
                 clone.check()
-            elif os.path.exists(os.path.join(visit.run, layout.CHILD)) and ended.get("ok"):
-                raise MusterError("no_folder", "its clone was deleted")
+                ended |= clone.what_stays(left)
         except (OSError, MusterError) as error:
-            unfit = as_unfit(error)
-            ended |= {"stays": unfit.message, "unfit": [unfit.message, unfit.advice]}
+            ended |= dict.fromkeys(("stays", "unfit"), describe(error))
         return ended | {"kept": visit.kept}
 
     def _leave(self) -> None:

@@ -22,8 +22,10 @@ from muster.store.files import read_if_there, write_atomic
 Order = Mapping[str, Any]  # a `Trip`, with the run's limits and its lease
 
 
-def as_seen_here(text: str, order: Order, board: str) -> str:
-    """Home's paths of the files that were sent along."""
+def as_seen_here(text: str, order: Order, board: str, workdir: str) -> str:
+    """Home's paths of the work, and of the files that were sent along."""
+    for theirs in order["workdirs"]:
+        text = text.replace(theirs, workdir)
     for theirs in sorted(order["files"], key=len, reverse=True):
         text = text.replace(theirs, f"{board}/{order['files'][theirs]}")
     return text
@@ -35,7 +37,7 @@ def prepare(visit: Visit, order: Order, slot: Slot, clone: Clone) -> None:
     os.makedirs(os.path.join(visit.run, layout.RELAY), exist_ok=True)
     for name in (layout.PROMPT, layout.RESUME_PROMPT):
         if prompt := read_if_there(visit.path(IN, name)):
-            text = as_seen_here(prompt.decode(), order, slot.board)
+            text = as_seen_here(prompt.decode(), order, slot.board, clone.space.workdir)
             write_atomic(os.path.join(visit.run, name), text.encode(), durable=False)
     steps = [_placed(step, visit, slot, clone) for step in order["steps"]]
     if order["returns"] and steps[0]["name"] == SETUP:

@@ -5,9 +5,12 @@ It has no refs, so no run can move another's. Nothing is ever pruned, as clones 
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
+from glob import escape, glob
 
 from muster.git import packs
-from muster.git.commands import git, run_git
+from muster.git.commands import git, run_git, succeeds
+from muster.model.errors import MusterError
 from muster.store import inbox
 from muster.store.files import locked, read_if_there, remove_file, write_atomic
 
@@ -19,16 +22,23 @@ def had(mirror: str) -> list[str]:
     return list(inbox.read(f"{mirror}/had.json") or ())
 
 
-def forget(mirror: str) -> None:
-    """So that home sends it all again."""
-    remove_file(f"{mirror}/had.json")
+def mend(mirror: str) -> None:
+    """After a power cut, say. What is sound stays, as other clones borrow it."""
+    with suppress(OSError, MusterError), locked(mirror):
+        for name in ("had.json", "HEAD", "config"):  # so home sends it all again
+            remove_file(f"{mirror}/{name}")
+        for index in inbox.files(f"{mirror}/objects/pack", ".idx"):
+            formats = (f"--object-format={one}" for one in ("sha1", "sha256"))
+            if not any(succeeds("/", "verify-pack", one, index) for one in formats):
+                for path in glob(f"{escape(index.removesuffix('idx'))}*"):
+                    remove_file(path)
 
 
 def take_in(mirror: str, object_format: str, pack: str, tips: Iterable[str], shallow: str) -> str:
     """Returns where its history is cut off, as git's `shallow` file has it."""
     os.makedirs(mirror, exist_ok=True)
     with locked(mirror):
-        if not os.path.isdir(f"{mirror}/objects/pack"):
+        if not os.path.exists(f"{mirror}/HEAD"):
             git(mirror, "init", "-q", "--bare", "--template=", f"--object-format={object_format}")
         packs.read(mirror, pack)
         cuts = {*shallow.split(), *(read_if_there(f"{mirror}/cuts") or b"").decode().split()}

@@ -12,4 +12,5 @@ class Plans(Struct):
     refs: dict[str, str]
     config: dict[str, str]
     shallow: str
+    ignores: bytes  # the operator's own, which are in no commit
     artifacts: tuple[str, ...]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from muster.runs import processes
 from muster.runs.node.visit import STOP, Visit
 from muster.store import inbox
-from muster.store.files import open_lock, remove_tree
+from muster.store.files import open_lock, remove_file, remove_tree, stamp_at
 
 
 class Slot:
@@ -31,7 +31,10 @@ class Slot:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
-        return True
+        if (stamp_at(f"{self.folder}.lock") or (None,))[0] == os.fstat(self._lock).st_ino:
+            return True
+        self._unlock()  # its last holder has removed it
+        return self._try_lock()
 
     def take(self, given_up: Callable[[], object], *, returns: bool) -> bool:
         """Home has granted a newer run, so any that is still here, as after a freeze, must end."""
@@ -67,6 +70,7 @@ class Slot:
         """A clone that may hold work is kept until home says that it has it all."""
         if self._lock >= 0 and (owner := self._owner()) and owner[0].id == self.visit.id:
             self._clear()
+            remove_file(f"{self.folder}.lock")
         self._unlock()
 
     def _unlock(self) -> None:

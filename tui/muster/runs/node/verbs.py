@@ -62,8 +62,7 @@ class Verbs:
         workdir = Clone(self.visit.path(IN), f"{slot}/work").space.workdir
         if (needed := reply.get("needs_work")) is None:
             for stream in ("out", "err"):
-                text = launch.as_seen_here(reply[stream], order, f"{slot}/board")
-                reply[stream] = text.replace(order["workdir"], workdir)
+                reply[stream] = launch.as_seen_here(reply[stream], order, f"{slot}/board", workdir)
             self._answer(path, reply)
             return
         cwd = os.fsdecode(bytes.fromhex(asked["cwd"]))

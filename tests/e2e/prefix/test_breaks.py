@@ -14,6 +14,8 @@ from repositories import WRITE, landed, why
 from support import MUSTER, Project, alive, wait_for
 from talker import outcomes
 
+pytestmark = pytest.mark.e2e
+
 COUNTER = """
     number = 0
     while not os.path.exists(f"{root}/go"):
@@ -78,8 +80,8 @@ def test_the_signal_of_a_reboot_stops_no_run(project, node):
     project.start_worker()
     await_output(project, "line 5")
     (pid_file,) = project.board.glob(".muster/runs/*/runner.pid")
-    os.kill(int(first := pid_file.read_text()), signal.SIGTERM)
-    wait_for(lambda: pid_file.read_text() != first)
+    os.kill(first := int(pid_file.read_text()), signal.SIGTERM)
+    wait_for(lambda: not alive(first))
     assert_whole(project)
 
 
@@ -226,3 +228,38 @@ def test_output_past_the_logs_size_keeps_its_end(project, node):
     assert Path(log).stat().st_size <= 8192
     numbers = [int(line) for line in output(project) if line.isdecimal()]
     assert numbers == list(range(numbers[0], 30001))
+
+
+def test_a_machine_is_tried_again_after_a_lost_run_but_never_hammered(project, node):
+    on_node(project, node, project.script("eng", FIRST_HANGS), {"lease": "3s"}, poll_every="1s")
+    node.prefix.write_text(node.prefix.read_text().replace("[ -e", 'echo >> "$here/tries"; [ -e'))
+    project.start_worker()
+    await_output(project, "begun")
+    node.cut()
+    wait_for(lambda: runs(project)[0]["outcome"] == "lost")
+    assert len((node.folder / "tries").read_text()) < 40
+    node.heal()
+    wait_for(lambda: project.status(1) == "done")
+
+
+def test_a_project_that_is_moved_ends_its_run_and_says_so(project, node, tmp_path):
+    on_node(project, node, project.script("eng", FIRST_HANGS), {"lease": "3s"})
+    worker = project.start_worker()
+    await_output(project, "begun")
+    worker.kill()
+    moved = Project(project.root.rename(tmp_path / "moved"))
+    moved.work()
+    assert runs(moved)[0]["cause"] == "the board was moved while it ran"
+    assert project.trace()[1:] == ["alone"] and not project.root.exists()
+    assert "1 clone with work" in moved.ok("doctor")
+
+
+def test_a_run_on_a_machine_that_is_no_longer_listed_is_still_shown(project, node):
+    on_node(project, node, project.script("eng", COUNTER))
+    project.start_worker()
+    await_output(project, "line 5")
+    settings = project.board / "muster.yml"
+    settings.write_text(settings.read_text().replace("box:", "new:").replace(": box", ": new"))
+    project.ok("worker", "reload")
+    assert [len(one["runs"]) for one in project.json("machines")] == [0, 0, 1]
+    assert_whole(project)
