@@ -194,3 +194,11 @@ def test_a_damaged_store_of_objects_is_mended(project, node):
     project.start_worker()
     wait_for(lambda: project.status(2) == "done")
     assert project.task(2)["attempts"] == 0
+
+
+def test_work_comes_home_unasked_while_the_agent_is_at_it(project, node):
+    on_node(project, node, "touch half; echo begun; sleep 600")
+    project.start_worker()
+    await_output(project, "begun")
+    wait_for(lambda: (Path(project.task(1)["workdir"]) / "half").exists(), 90)
+    assert [one["path"] for one in project.json("diff", 1)["files"]] == ["half"]

@@ -20,8 +20,8 @@ class Ending:
         self.whole = False  # home has all the work, so the node need keep nothing
 
 
-def stopped(state: TripState) -> Ending:
-    return Ending(state, {"ok": False, "fault": "unstarted", "cause": "stopped before it began"})
+def unstarted(state: TripState, cause: str = "stopped before it began") -> Ending:
+    return Ending(state, {"ok": False, "fault": "unstarted", "cause": cause})
 
 
 def failed(state: TripState, cause: str) -> Ending:
@@ -40,17 +40,11 @@ def unreachable(state: TripState, cause: str) -> Ending:
 def reported(state: TripState, trip: Trip, said: Any, *, stopping: bool, refusal: str) -> Ending:
     """The node has said that it is over. `refusal` is why home did not take its last parcel."""
     if "unstarted" in said:
-        cause = reports.cause(said["unstarted"])
+        where = "" if state.where == state.machine else f"on {state.where}, "
+        cause = where + reports.cause(said["unstarted"])
         if said.get("unreachable"):
-            return unreachable(
-                state, cause if state.node == state.machine else f"on {state.node}, {cause}"
-            )
-        never: StepResult = {
-            "ok": False,
-            "fault": "unstarted",
-            "cause": f"on {state.where}, {cause}",
-        }
-        return stopped(state) if stopping else Ending(state, never)
+            return unreachable(state, cause)
+        return unstarted(state) if stopping else unstarted(state, cause)
     ending = Ending(state, reports.result(said, trip), notice="")
     if "usage" in said:
         ending.facts = reports.facts(said)

@@ -105,7 +105,7 @@ class Envoy:
     def _given_up(self) -> Ending | None:
         state = self.state
         if self._is_stopping() and not state.token:
-            return endings.stopped(state)
+            return endings.unstarted(state)
         if state.token and time.monotonic() > self._renewed + wire.fence(self.lease):
             silent = f"{state.where} was not heard for {span(self.lease)}"
             lost = endings.lost(state, f"{silent} ({state.cut_off})" if state.cut_off else silent)

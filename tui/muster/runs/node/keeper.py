@@ -13,12 +13,12 @@ from contextlib import suppress
 from typing import Any
 
 from muster.git import commands
-from muster.git.unfit import Unfit
 from muster.model.errors import MusterError, describe
 from muster.runs.child import adopt_orphans
 from muster.runs.node import launch, mirror
 from muster.runs.node import visit as files
 from muster.runs.node.clone import Clone
+from muster.runs.node.outbox import Outbox
 from muster.runs.node.slot import Slot
 from muster.runs.node.visit import Visit, clock
 from muster.runs.node.warden import STOPPED, Warden
@@ -27,7 +27,6 @@ from muster.store import run_layout as layout
 from muster.store.files import is_locked, open_lock, read_if_there, remove_file, remove_tree
 
 _POLL = 0.02
-_BETWEEN_PARCELS = 30
 _UNHEARD = 600  # so long it waits for a grant, or for home to fetch its result
 _FOR_A_RESULT_IN_NOMAD = 86400  # where nothing can attach once the job has ended
 _AFTER_A_SIGNAL = 18  # within the job's KillTimeout
@@ -121,43 +120,14 @@ class Keeper:
     def _attend(
         self, order: launch.Order, slot: Slot, clone: Clone, runner: subprocess.Popen[bytes]
     ) -> None:
-        visit, packed_at = self.visit, clock()
+        outbox, task_file = Outbox(self.visit, clone), order["files"][order["task_file"]]
         while runner.poll() is None:
             time.sleep(_POLL)
             with suppress(OSError):  # a full disk must not end the run
-                self._renew_task_file(f"{slot.board}/{order['files'][order['task_file']]}")
-                wanted = inbox.read(visit.path(files.WANTED))
-                if wanted and wanted["id"] != (inbox.read(visit.path(files.SERVED)) or [None])[0]:
-                    cause = self._pack(clone, checked=wanted["checked"]) if order["returns"] else ""
-                    inbox.put(visit.path(files.SERVED), [wanted["id"], cause])
-                elif order["returns"] and clock() > packed_at + _BETWEEN_PARCELS:
-                    began = clock()
-                    if not (visit.parcels() or self.warden.cause):
-                        self._pack(clone, checked=False)
-                    packed_at = clock() + 10 * (clock() - began)  # rarer in a large repository
-
-    def _renew_task_file(self, path: str) -> None:
-        if self.visit.has(files.TASK):
-            os.replace(self.visit.path(files.TASK), path)
-
-    def _pack(self, clone: Clone, *, checked: bool) -> str:
-        """While the agent works. Returns what is wrong with its clone."""
-        try:
-            if clone.is_set_up:
-                clone.pack(self._next_parcel(), self._artifacts())
-            if checked:
-                clone.check()
-        except (OSError, MusterError) as error:
-            return f"{describe(error)}. {error.advice if isinstance(error, Unfit) else ''}".strip()
-        return ""
-
-    def _next_parcel(self) -> str:
-        number = (inbox.read(self.visit.path(files.PACKED)) or 0) + 1
-        inbox.put(self.visit.path(files.PACKED), number, durable=True)
-        return self.visit.path(files.OUT, str(number))
-
-    def _artifacts(self) -> list[str]:
-        return list((inbox.read(self.visit.path(files.WANTED)) or {}).get("artifacts", ()))
+                if self.visit.has(files.TASK):
+                    os.replace(self.visit.path(files.TASK), f"{slot.board}/{task_file}")
+                if order["returns"] and not self.warden.cause:
+                    outbox.pack_if_due()
 
     def _recover(self) -> Ended:
         self.warden.end("the node was restarted, or Muster was killed there")
@@ -181,18 +151,7 @@ class Keeper:
             said = (read_if_there(os.path.join(visit.run, layout.LOCK)) or b"").split(b"\n")[-2:][0]
             words = said.decode(errors="replace")
             ended["cause"] = f"its runner failed: {words}" if words else "its runner was killed"
-        if not order["returns"]:
-            return ended
-        try:
-            if not os.path.isdir(clone.path):
-                return ended | {"unfit": "its clone was deleted"}
-            if clone.is_set_up:
-                left = clone.pack(self._next_parcel(), self._artifacts(), final=True)
-                clone.check()
-                ended |= clone.what_stays(left)
-        except (OSError, MusterError) as error:
-            ended |= dict.fromkeys(("stays", "unfit"), describe(error))
-        return ended | {"kept": visit.kept}
+        return ended | Outbox(visit, clone).pack_the_last() if order["returns"] else ended
 
     def _leave(self) -> None:
         visit, slot = self.visit, self._slot

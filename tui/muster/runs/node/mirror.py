@@ -62,4 +62,5 @@ def _note(mirror: str, tips: Iterable[str]) -> None:
 def tidy(mirror: str) -> None:
     if len(inbox.files(f"{mirror}/objects/pack", ".pack")) > _MOST_PACKS:
         with locked(mirror):
-            run_git(mirror, "-c", "repack.writeBitmaps=false", "repack", "-qd", "--geometric=2")
+            options = ("--git-dir=.", "-c", "repack.writeBitmaps=false")
+            run_git(mirror, *options, "repack", "-qd", "--geometric=2")
