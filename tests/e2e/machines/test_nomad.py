@@ -183,3 +183,18 @@ def test_a_job_that_nomad_stops_does_not_wait_for_the_lease(home, journal, fleet
 def test_doctor_says_when_no_node_has_room(home, journal):
     farm(home, {"memory": "900GB"})
     assert "no node has room for a run now: memory exhausted on 2 nodes" in home.ok("doctor")
+
+
+def test_a_node_that_lacks_the_program_is_passed_over_until_all_do(home, journal, fleet):
+    journal.signal("go")
+    farm(home, limits={"attempts": 1})
+    for task, node in enumerate(fleet.nodes, 1):
+        for one in fleet.nodes:
+            (one.home / "bin/agent").chmod(0o755 if one is node else 0o644)
+        home.write(task)
+        home.work()
+        assert journal.began(task) == [node] and home.status(task) == "done"
+    (node.home / "bin/agent").chmod(0o644)
+    home.write(3)
+    home.work()
+    assert "cannot start agent on n" in home.task(3)["blocked"] and api(fleet, "jobs") == []

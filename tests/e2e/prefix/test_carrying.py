@@ -1,6 +1,7 @@
 """What travels between a task's worktree and its clone, and what becomes of the rest."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -202,3 +203,45 @@ def test_work_comes_home_unasked_while_the_agent_is_at_it(project, node):
     await_output(project, "begun")
     wait_for(lambda: (Path(project.task(1)["workdir"]) / "half").exists(), 90)
     assert [one["path"] for one in project.json("diff", 1)["files"]] == ["half"]
+
+
+@pytest.mark.parametrize("gate_machine", ["home", "box"])
+def test_a_later_setup_does_not_write_over_the_work(project, node, gate_machine):
+    """Neither for the gate nor for the next run. An edit that leaves the work there stays."""
+    (project.root / "far.txt").write_text("".join(f"{n}\n" for n in range(20)))
+    setup = "echo start > shared.txt; echo made > made; sed -i 's/^0$/port/' far.txt"
+    script = "echo run >> shared.txt; echo run >> made; echo run >> far.txt"
+    gate = "grep run shared.txt && grep run made && grep run far.txt && grep port far.txt"
+    on_node(
+        project, node, script, setup=setup, gate=gate, gate_machine=gate_machine, review="human"
+    )
+    project.work()
+    project.ok("reject", 1, "Again")
+    project.work()
+    assert (why(project), project.task(1)["attempts"]) == ("needs_review", 0)
+    added = [line for line in project.ok("diff", 1).splitlines() if line[:1] in "+-"]
+    assert added.count("+run") == 6 and "+port" not in added
+
+
+def test_a_full_disk_at_home_holds_the_work_back_whole(project, node, monkeypatch, tmp_path):
+    small = tmp_path / "small"
+    small.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "none", small]).returncode:
+        pytest.skip("it cannot mount a small disk")
+    try:
+        monkeypatch.setenv("XDG_STATE_HOME", str(small))
+        script = "print('begun'); wait_until('go'); open('new', 'w').write('x' * 3_000_000)"
+        on_node(project, node, project.script("eng", script))
+        project.start_worker()
+        await_output(project, "begun")
+        (small / "ballast").write_bytes(bytes(10 * 2**20))
+        project.signal("go")
+        wait_for(lambda: why(project) == "disk_full")
+        assert not (Path(project.task(1)["workdir"]) / "new").exists()
+        (small / "ballast").unlink()
+        wait_for(lambda: project.status(1) == "done")
+        assert (project.root / "new").stat().st_size == 3_000_000
+        assert project.task(1)["attempts"] == 0
+    finally:
+        project.close()
+        subprocess.run(["umount", "--lazy", small], check=True)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from muster.forges.connect import Origin
 from muster.git import commands
+from muster.git.after_setup import put_work_back
 from muster.git.catch_up import catch_up, take_in_pull
 from muster.git.collect import tidy
 from muster.git.messages import Summary
@@ -112,6 +113,7 @@ def prepare(tree: Worktree, origin: Origin | None, *, setup: bool) -> str | None
 
 
 def after_setup(tree: Worktree) -> None:
+    put_work_back(tree, tree.base(), tree.notes.authors or "HEAD")
     tree.note_outputs()
     tree.notes.set_up = True
     tree.save()

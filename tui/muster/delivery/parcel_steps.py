@@ -7,6 +7,7 @@ Each waits for a word on its input, and can be killed and run again.
 
 import json
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from muster.git.unfit import Unfit
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, describe
-from muster.model.text import shown_path, some_paths
+from muster.model.text import file_size, shown_path, some_paths
 from muster.runs import wire
 from muster.runs.node.plans import Plans
 from muster.store import run_layout as layout
@@ -34,6 +35,7 @@ from muster.store.records import load_json, save_json
 _ORDER = "parcel-order.json"  # in the run's folder
 _CARRIED = "carried.json"  # the last parcel that both sides have
 _MOST_TAGS = 50
+_SPARE_ROOM = 2 * 2**20
 _IN_LFS = ":(attr:filter=lfs)"
 
 
@@ -99,7 +101,7 @@ def _parcel_of(tree: Worktree, wanted: Order) -> Parcel:
 def _plans(tree: Worktree, wanted: Order, parcel: Parcel, shared: str) -> Plans:
     space, top = tree.space, tree.repository
     tip = space.tip() or parcel.head
-    base = tree.base() if wanted.returns else tip
+    base = tree.base() if wanted.loose else parcel.head
     listing = ("--format=%(refname) %(objectname)", "--sort=-creatordate", f"--merged={tip}")
     tags = git(top, "for-each-ref", f"--count={_MOST_TAGS}", *listing, "refs/tags").splitlines()
     refs = dict(one.split() for one in tags if one.isascii())
@@ -144,10 +146,16 @@ def unpack(folder: str, wanted: Order) -> None:
     if is_new:
         tree.open()
     with packs.quarantine(f"{freight}/objects", objects):
-        changes = inspection.admit(space, parcel, before, [f"{freight}/in/{wire.FILES}"])
+        pack_file = f"{freight}/in/{wire.FILES}"
+        _need_room(sum(map(os.path.getsize, filter(os.path.exists, [pack_file]))), freight, objects)
+        changes = inspection.admit(space, parcel, before, pack_file)
         if is_new:
             changes = unpacking.differences(tree.path, "HEAD", parcel.files)
+        _need_room(inspection.size_of(tree.path, changes), tree.path)
         packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
+        if changes and tree.notes.set_up:  # the agent may have installed more, but only there
+            tree.notes.set_up = False
+            tree.save()
         if theirs := unpacking.change_files(tree, changes):
             print(f"home had its own {some_paths(theirs)}, which is now in {tree.path}.kept")
         if (head := resolve(tree.path, "HEAD")) not in (None, before.head, parcel.head):
@@ -155,6 +163,13 @@ def unpack(folder: str, wanted: Order) -> None:
         pointers = unpacking.moved_submodules(tree.path, parcel)
     _patiently(tree, lambda: unpacking.move_to(tree, parcel, pointers))
     parcel.save(f"{freight}/{_CARRIED}")
+
+
+def _need_room(size: int, *folders: str) -> None:
+    for folder in folders:
+        if shutil.disk_usage(folder).free < size + _SPARE_ROOM:
+            print(f"{file_size(size + _SPARE_ROOM)} must be free for {shown_path(folder)}")
+            sys.exit(layout.NO_ROOM)
 
 
 def _patiently(tree: Worktree, step: Callable[[], None]) -> None:

@@ -1,18 +1,21 @@
 """Turning a run's steps into one that has another machine carry them out."""
 
 import os
+import re
 import sys
 from zlib import crc32
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from muster.agents.presets import preset_named
 from muster.delivery.parcel_steps import Order, order
 from muster.git.review_copy import ReviewCopy
 from muster.git.workspace import Workspace, workdir_of, workspace_for
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
 from muster.rules.machines import failed_nodes, preferred_node
+from muster.rules.programs import program_on_a_node
 from muster.runs.spec import Step, Trip
 from muster.store import briefing, state_dir
 from muster.store.artifacts import Copies
@@ -61,6 +64,7 @@ class Trips:
             prefers=preferred_node(record, name) if wanted.returns else None,
             avoids=failed_nodes(record, name),
             thread_on=record.thread.node if record.thread else None,
+            program=self._program(),
             board=state_dir.board_id(self.store.root),
             run=record.run.id,
             repository=f"{crc32(os.fsencode(space.repository)):08x}",
@@ -74,6 +78,18 @@ class Trips:
         )
         argv = [sys.executable, "-P", "-m", Order.__module__, self.folder]
         return Step(name=name, argv=argv, cwd=self.folder, trip=trip)
+
+    def _program(self) -> tuple[str, str | None] | None:
+        """Unless `setup` may be what installs it, or a script could do without it."""
+        scope, own = (
+            self.board.scope(self.start.task),
+            self.start.agent and self.start.agent.settings,
+        )
+        if own and own.preset and not own.command:
+            return program_on_a_node((preset_named(own.preset).PROGRAM,), own.env.get("PATH"))
+        command, path = (own.command, own.env.get("PATH")) if own else (scope.gate, None)
+        is_script = isinstance(command, str) and re.search(r"[;&|\n]", command)
+        return None if scope.setup or is_script else program_on_a_node(command, path)
 
     def _workdirs(self) -> list[str]:
         task, handed = self.start.task, self.record.hand_in

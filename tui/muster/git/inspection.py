@@ -54,13 +54,11 @@ def _in_bounded_memory() -> Iterator[None]:
 
 
 @_in_bounded_memory()
-def admit(
-    space: Workspace, parcel: Parcel, before: Parcel, pack_files: Collection[str]
-) -> list[Difference]:
+def admit(space: Workspace, parcel: Parcel, before: Parcel, pack_file: str) -> list[Difference]:
     """Call in quarantine. Returns what has changed in the folder since `before`."""
     top = space.worktree
-    for pack in pack_files:  # `--strict` also refuses a path through `..` or `.git`
-        packs.read(top, pack, "--strict", f"--max-input-size={MOST_BYTES}")
+    # `--strict` also refuses a path through `..` or `.git`.
+    packs.read(top, pack_file, "--strict", f"--max-input-size={MOST_BYTES}")
     ids = [parcel.files, *parcel.history]
     kinds = ["tree", *(["commit"] * len(parcel.commits)), "tree"]
     kinds += ["blob"] * (len(ids) - len(kinds))
@@ -86,11 +84,16 @@ def admit(
 
 def _within_limits(top: str, old: str, new: str) -> list[Difference]:
     changes = differences(top, old, new)
-    blobs = [one.new.split()[1] for one in changes if one.new and not one.new.startswith(GITLINK)]
-    sizes = _facts(top, blobs, "objectsize")
-    if not all(map(str.isdecimal, sizes)) or sum(map(int, sizes)) > MOST_BYTES:
+    if size_of(top, changes) > MOST_BYTES:
         raise _refusal("its files are over the limit of 1 GiB")
     return changes
+
+
+def size_of(top: str, changes: Collection[Difference]) -> int:
+    blobs = [one.new.split()[1] for one in changes if one.new and not one.new.startswith(GITLINK)]
+    if not all(map(str.isdecimal, sizes := _facts(top, blobs, "objectsize"))):
+        raise _refusal("it lacks an object that it names")
+    return sum(map(int, sizes))
 
 
 def _facts(top: str, ids: Collection[str], which: str) -> list[str]:

@@ -48,17 +48,27 @@ def change_files(tree: Worktree, changes: Collection[Difference]) -> list[str]:
         theirs = _in_the_way(tree, files, f"{folder}/now")
         for name in theirs:
             tree.set_aside(name, f"{name}.{os.urandom(3).hex()}")
-        if gone := [f"{one.old}\t{one.path}" for one in files if not one.new]:
-            _enter(path, gone, f"{folder}/gone")
-            git(path, "read-tree", "--reset", "-u", empty_tree(path), index=f"{folder}/gone")
-        if new := [f"{one.new}\t{one.path}" for one in files if one.new]:
-            _enter(path, new, f"{folder}/new")
-            git(path, "checkout-index", "--force", "--all", index=f"{folder}/new")
+    try:
+        _write(path, files)
+    except MusterError:  # as on a full disk: half of a file must not pass for work
+        _write(path, [Difference(one.path, one.new, None) for one in files if one.new])
+        _write(path, [Difference(one.path, None, one.old) for one in files if one.old])
+        raise
     for one in files:  # the sender deletes its copy on the strength of these
         if one.new and one.new.startswith("100"):
             with open(f"{path}/{one.path}", "rb") as file:
                 os.fsync(file.fileno())
     return theirs
+
+
+def _write(path: str, changes: Collection[Difference]) -> None:
+    with scratch_folder() as folder:
+        if gone := [f"{one.old}\t{one.path}" for one in changes if not one.new]:
+            _enter(path, gone, f"{folder}/gone")
+            git(path, "read-tree", "--reset", "-u", empty_tree(path), index=f"{folder}/gone")
+        if new := [f"{one.new}\t{one.path}" for one in changes if one.new]:
+            _enter(path, new, f"{folder}/new")
+            git(path, "checkout-index", "--force", "--all", index=f"{folder}/new")
 
 
 def _in_the_way(tree: Worktree, changes: Collection[Difference], index: str) -> list[str]:

@@ -4,6 +4,7 @@ Whoever calls a method that changes it knows that no other process of the task i
 """
 
 import os
+import time
 from collections.abc import Collection
 from glob import escape, glob
 
@@ -174,22 +175,24 @@ class Worktree:
         self.notes.before += left_out.keys() - self.notes.outputs.keys()
         self.notes.ignored_before = ignored(self.path)
         dirty = [change.path for change in work] if maker == Omission.SETUP else []
-        self.notes.authors = self._tree_with("HEAD", dirty) if dirty else None
+        self.notes.authors = self.tree_with("HEAD", dirty) if dirty else None
         self.save()
 
-    def _tree_with(self, start: str, paths: Collection[str]) -> str:
+    def tree_with(self, start: str, paths: Collection[str]) -> str:
+        """That tree, with these files as they are on disk."""
+        at = {one: f"{self.path}/{one}" for one in paths}
+        files = [one for one in at if os.path.islink(at[one]) or not os.path.isdir(at[one])]
         with scratch_folder() as folder:
             git(self.path, "read-tree", start, index=f"{folder}/index")
-            stage(self.path, paths, f"{folder}/index")
+            stage(self.path, files, f"{folder}/index")
             return git(self.path, "write-tree", index=f"{folder}/index")
 
     def _written_over(self) -> set[str]:
         """The author's uncommitted files that setup has changed."""
         if not (then := self.notes.authors):
             return set()
-        paths = {one: f"{self.path}/{one}" for one in changed_between(self.path, "HEAD", then)}
-        theirs = [one for one, at in paths.items() if os.path.islink(at) or not os.path.isdir(at)]
-        return set(changed_between(self.path, then, self._tree_with(then, theirs)))
+        theirs = changed_between(self.path, "HEAD", then)
+        return set(changed_between(self.path, then, self.tree_with(then, theirs)))
 
     def note_outputs(self, until: float | None = None) -> None:
         """What has changed since `expect_outputs`, but not after `until`, is that maker's."""
@@ -274,7 +277,11 @@ class Worktree:
 def check_out(repository: str, worktree: str, start: str, *options: str) -> None:
     """A `post-checkout` hook that fails makes git say so, though the worktree is whole."""
     logged = ("-c", "core.logAllRefUpdates=true")  # its reflog tells what the author did there
-    made = run_git(repository, *logged, "worktree", "add", "--quiet", *options, worktree, start)
+    for _ in range(5):
+        made = run_git(repository, *logged, "worktree", "add", "--quiet", *options, worktree, start)
+        if git_folder(worktree) or "/commondir" not in made.stderr:
+            break
+        time.sleep(0.05)  # git has read another worktree that was half made
     if made.returncode < 0 or git_folder(worktree) is None:
         raise failure(repository, made.stderr or f"exit status {made.returncode}")
 

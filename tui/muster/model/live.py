@@ -35,6 +35,7 @@ class Live(Struct, frozen=True, gc=False):
     node: str | None = None
     unplaced: str = ""  # why its engine has no node for it yet
     cut_off: str = ""  # why home has no link to it
+    no_room: str = ""  # why home cannot take its work yet
 
 
 NOTHING_YET = Live()

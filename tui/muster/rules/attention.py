@@ -95,7 +95,8 @@ def needs(s: BoardState) -> list[Need]:
     for name in machines.in_use(board.settings):
         if down := machines.why_down(board, name):
             key = f"machine:{name}:{board.control.machines[name].since}"
-            found.append(Need(key, NeedKind.MACHINE, str(down)))
+            there = (one.account for one in board.agents.values() if one.machine == name)
+            found.append(Need(key, NeedKind.MACHINE, str(down), account=next(there, None)))
     for task in s.rewound:
         why = readiness.why_rewound(board, task)
         found.append(Need(f"rewound:{task.key}", NeedKind.REWOUND, str(why), task))

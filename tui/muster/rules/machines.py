@@ -13,6 +13,8 @@ from muster.model.text import span
 from muster.rules.board_state import BoardState
 from muster.rules.stages import Stage
 
+_WHILE_QUEUED = "it costs no attempt, and takes up changed settings once it is stopped and retried"
+
 
 def machine_for(board: Board, task: Task, stage: Stage, agent: Agent | None) -> str | None:
     if agent:
@@ -92,10 +94,12 @@ def why_barred(board: Board, task: Task, agent: Agent) -> Why | None:
 
 
 def why_stalled(board: Board, run: Run) -> Why | None:
-    """An open run that has no node yet, or whose node is not answering."""
+    """An open run that has no node yet, or whose node is not answering, or whose work must wait."""
     live = board.live(run)
     if live.unplaced:
-        return Why(Reason.UNPLACED, f"queued in Nomad: {live.unplaced}", "it costs no attempt")
+        return Why(Reason.UNPLACED, f"queued in Nomad: {live.unplaced}", _WHILE_QUEUED)
+    if live.no_room:
+        return Why(Reason.DISK_FULL, "home has no room for its work", live.no_room)
     if live.cut_off:
         advice = f"{live.cut_off}; the run is given up after its lease of {span(run.lease or 0)}"
         return Why(Reason.CUT_OFF, f"no link to {place_of(placed(board, run))}", advice)

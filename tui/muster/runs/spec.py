@@ -27,6 +27,7 @@ class Trip(TypedDict):
     prefers: str | None  # a node
     avoids: list[str]  # nodes, unless no other has room
     thread_on: str | None  # the node on which an agent's conversation can be resumed
+    program: tuple[str, str | None] | None  # that a node must have, and the PATH to find it on
     board: str  # its id
     run: str
     repository: str  # a name for it, under which the node keeps its objects

@@ -23,6 +23,7 @@ REPLY = "reply"  # to a verb, as the node gets it
 STOP = "stop"  # tells a stop from a signal that only ends the runner, as a reboot sends
 
 NOTHING_LEFT = 10  # the exit status with which a step of Muster's ends its run early, and well
+NO_ROOM = 75  # that of unpacking, when it has changed nothing and is to be tried again
 TEXT_COLUMN = 16
 RUN_VARIABLE = "MUSTER_RUN"
 RELAY_VARIABLE = "MUSTER_RELAY"

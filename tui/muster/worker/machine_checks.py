@@ -11,11 +11,11 @@ from muster.model.settings import HOME, Command, Scope, Settings, scopes_of
 from muster.model.text import count
 from muster.operations.doctor import Finding
 from muster.rules.machines import gate_machines, in_use
+from muster.rules.programs import program_on_a_node
 from muster.runs.machines import probe
 from muster.store import state_dir
 from muster.store.store import Store
 from muster.worker.memory import MB, peak_of
-from muster.worker.preflight import program_of
 
 _OLDEST_GIT = (2, 34)
 
@@ -68,7 +68,6 @@ def _check_memory(settings: Settings) -> Iterator[Finding]:
 
 
 def _programs(settings: Settings, name: str) -> dict[str, tuple[str, str | None]]:
-    """A path within the repository is there only once a run has its clone."""
     wanted: dict[str, tuple[Command | None, str | None]] = {}
     for pool, agent in settings.agents.items():
         if agent.machine == name:
@@ -78,12 +77,8 @@ def _programs(settings: Settings, name: str) -> dict[str, tuple[str, str | None]
     for scope in scopes_of(settings).values():
         gates = name in gate_machines(scope)
         wanted |= _of_scope(scope, gates=gates, sets_up=gates or has_agents)
-    found = {key: (program_of(command), path) for key, (command, path) in wanted.items()}
-    return {
-        key: (program, path)
-        for key, (program, path) in found.items()
-        if program and ("/" not in program or program.startswith("/"))
-    }
+    found = {key: program_on_a_node(*one) for key, one in wanted.items()}
+    return {key: program for key, program in found.items() if program}
 
 
 def _of_scope(

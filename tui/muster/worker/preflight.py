@@ -1,8 +1,6 @@
 """What would make a launch fail, found without launching anything."""
 
 import os
-import re
-import shlex
 import shutil
 from contextlib import suppress
 from importlib.util import find_spec
@@ -21,11 +19,11 @@ from muster.model.settings import COMMAND_KEYS, HOME, Command, Scope, Settings, 
 from muster.operations import places
 from muster.operations.doctor import Finding
 from muster.rules.machines import gate_machines
+from muster.rules.programs import program_of
 from muster.store.store import Store
 from muster.worker.memory import MB, peak_at_home
 
 _FOR_THE_REST = 350 * MB  # the system, the worker and a cockpit
-_SHELL_WORDS = ". case cd command eval exec exit export for if read set source trap until while"
 
 
 def check_settings(store: Store, settings: Settings) -> list[Finding]:
@@ -162,19 +160,3 @@ def _check_program(key: str, command: Command | None, workdir: str, path: str | 
     if shutil.which(os.path.join(workdir, program) if "/" in program else program, path=path):
         return []
     return [f"{key}: program '{program}' is not on PATH, or is not executable"]
-
-
-def program_of(command: Command | None) -> str | None:
-    """The one that must be installed for it."""
-    program = _first_program(command) if isinstance(command, str) else command and command[0]
-    return program if program and program != "muster" else None
-
-
-def _first_program(script: str) -> str | None:
-    """None where only running the shell would tell."""
-    try:
-        words = [word for word in shlex.split(script) if not re.match(r"\w+=", word)]
-    except ValueError:
-        return None
-    plain = words and re.fullmatch(r"[\w./+-]+", words[0]) and "PATH=" not in script
-    return words[0] if plain and words[0] not in _SHELL_WORDS.split() else None

@@ -8,7 +8,7 @@ import click
 from muster.cli.output.task_views import task_json
 from muster.cli.session import Session, complete_id, verb
 from muster.model.errors import MusterError, NothingToDo
-from muster.model.text import one_line
+from muster.model.text import one_line, span
 from muster.operations import holds
 from muster.operations.perform import Committed
 
@@ -51,6 +51,10 @@ def _retry(session: Session, task_id: str, *, clean: bool) -> Committed:
     from muster.delivery.stopping import await_end
     from muster.operations import starting_over
 
-    session.perform(starting_over.call_off, task_id)
+    board = session.perform(starting_over.call_off, task_id).state.board
+    run = board.record(board.get(task_id)).run
+    if run and board.live(run).cut_off and not session.json:
+        lease = span(run.lease or 0)
+        print(f"Waiting for the link to {run.machine}, or for its lease of {lease}…", flush=True)
     await_end(session.store, task_id)
     return session.perform(starting_over.start_over, task_id)

@@ -31,6 +31,7 @@ _PAUSES = {Reason.AGENT_PAUSED: "paused", Reason.OUTAGE: "outage"}
 _STALLS = {
     Reason.UNPLACED: ("◌ queued", ink.WARN),
     Reason.CUT_OFF: ("◌ no link", ink.WARN),
+    Reason.DISK_FULL: ("◌ disk full", ink.WARN),
     Reason.MACHINE: ("✗ no answer", ink.BAD),
 }
 
@@ -159,8 +160,12 @@ class Portrait(NamedTuple):
         if self.member.agent.pulls:
             return lines + self.doings(room)
         if stalled := self.stalled:
-            cause = str(stalled) if self.member.open_run else stalled.advice
-            lines += wrap((cause, ink.WARN), room, most=max(1, min(4, height - len(lines) - 1)))
+            if not self.member.open_run:
+                return lines + wrap(
+                    (stalled.advice, ink.WARN), room, most=max(1, height - len(lines))
+                )
+            most = max(1, min(4, height - len(lines) - 1))
+            lines += wrap((str(stalled), ink.WARN), room, most=most)
         if self.member.run is None:
             where = f"in {self.snapshot.project}" if self.snapshot.project else "yet"
             return [*lines, line((f"no runs {where}", ink.MUTED))]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from muster.runs.machines.link import Channel
+    from muster.runs.machines.link import Channel, Down
     from muster.runs.spec import Trip
 
 # The user's config is left to say all else. A run must never be the master of a shared connection,
@@ -39,7 +39,7 @@ class Engine:
         """An address for `open`, and the node's name. Raises `Unplaced` or `Down`."""
         return self.name, self.name
 
-    def shun(self, node: str, cause: str) -> bool:
+    def shun(self, node: str, cause: Down) -> bool:
         """That node could not start the run. True if `place` will look for another."""
         return False
 

@@ -88,7 +88,11 @@ class Envoy:
                 self.state.publish(unplaced=reports.cause(str(unplaced)))
                 pause = min(1.3 * pause, 3 if str(unplaced) else 1)
             except (Down, OSError) as error:
-                down = error if isinstance(error, Down) else Down(f"at home: {error}")
+                down = (
+                    error
+                    if isinstance(error, Down)
+                    else Down(f"at home, {error.strerror or error}")
+                )
                 if ending := self._after_break(down):
                     return ending
                 pause = self._pause_after_break()
@@ -111,9 +115,9 @@ class Envoy:
             lost = endings.lost(state, f"{silent} ({state.cut_off})" if state.cut_off else silent)
             lost.result["unreachable"] = not self.trip["settings"]["nomad"]  # a fleet has others
             if self.trip["returns"]:
-                lost.notice += (
-                    "\nany work that has not come home is kept there; see `muster doctor`"
-                )
+                left = f"its last edits may be kept on {state.where}; `muster doctor` says where"
+                lost.facts["left"] = left
+                lost.notice += f"\n{left}"
             return lost
         return None
 
@@ -187,8 +191,8 @@ class Envoy:
         tired = now >= self._failing_since + min(_KEEP_TRYING, self.lease / 2)
         if not (down.lasting or tired or self._false_starts >= _MOST_FALSE_STARTS):
             return None
-        if not (state.address and self.engine.shun(state.where, str(down))):
-            return endings.unreachable(state, str(down))
+        if not (state.address and self.engine.shun(state.where, down)):
+            return (endings.failed if down.is_the_runs else endings.unreachable)(state, str(down))
         self.transcript.notice(f"{state.where} cannot take it: {down}")
         state.placed(None, None)
         self._failing_since, self._false_starts = None, 0

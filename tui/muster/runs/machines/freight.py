@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
@@ -91,7 +92,7 @@ class Freight:
                 raise Refused("it is over the limit of 1 GiB")
             disk = os.fstatvfs(file.fileno())
             if disk.f_bavail * disk.f_frsize < min(_LEAST_DISK, file.tell()):
-                raise Refused("home's disk has no room for it")
+                raise OSError(errno.ENOSPC, "the disk has no room for its work")
             file.write(data)
 
     def clear(self) -> None:

@@ -36,11 +36,14 @@ _MOST_NOISE = 2**16
 
 
 class Down(Exception):
-    """There is no link, for the reason given. With `lasting`, trying again at once is no use."""
+    """There is no link, for the reason given. With `lasting`, trying again at once is no use.
 
-    def __init__(self, cause: str, *, lasting: bool = False) -> None:
+    With `is_the_runs`, the machine is sound but cannot serve this run.
+    """
+
+    def __init__(self, cause: str, *, lasting: bool = False, is_the_runs: bool = False) -> None:
         super().__init__(as_cause(printable(cause)))
-        self.lasting = lasting
+        self.lasting, self.is_the_runs = lasting, is_the_runs
 
 
 def last_words(said: bytes) -> str:

@@ -35,7 +35,7 @@ class Nomad(Engine):
         self.api = Api(env)
         self._submitted = False
         self._choosy = True  # a job's first form also has what the run would merely prefer
-        self._shunned: dict[str, str] = {}  # why each of these nodes could not start it
+        self._shunned: dict[str, Down] = {}  # why each of these nodes could not start it
 
     def place(self, trip: Trip) -> tuple[str, str]:
         name = job_id(trip["board"], trip["run"])
@@ -48,7 +48,7 @@ class Nomad(Engine):
         if any(one["ClientStatus"] == "pending" for one in allocations):
             raise Unplaced("")
         if allocations:
-            self.shun(allocations[0]["NodeName"], why_ended(allocations[0]))
+            self.shun(allocations[0]["NodeName"], Down(why_ended(allocations[0])))
             raise Unplaced("")
         why = self.why_unplaced(name)
         if why and self._choosy and _preferences(trip):
@@ -56,10 +56,10 @@ class Nomad(Engine):
             raise Unplaced("")
         if why and self._shunned and "exhausted" not in why:
             node, cause = next(iter(self._shunned.items()))
-            raise Down(f"on {node}, {cause}", lasting=True)
+            raise cause if cause.is_the_runs else Down(f"on {node}, {cause}", lasting=True)
         raise Unplaced(why)
 
-    def shun(self, node: str, cause: str) -> bool:
+    def shun(self, node: str, cause: Down) -> bool:
         self._shunned[node], self._submitted = cause, False
         return True
 

@@ -11,6 +11,7 @@ from muster.runs.machines import endings, reports
 from muster.runs.machines.freight import Refused
 from muster.runs.machines.link import Down, check_version
 from muster.runs.machines.mail import Mail
+from muster.store import run_layout as layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from muster.runs.wire import Message
 
 _FOR_A_FIRST_HELLO, _FOR_A_LATER_HELLO, _FOR_A_BYE = 60, 15, 2
+_FOR_ROOM = 3
 
 
 class Session:
@@ -37,6 +39,7 @@ class Session:
         self._ended: Any = None
         self._wants_parcel = False
         self._parcel = 0  # the number of the one that has come
+        self._unpack_at: float | None = None  # when to try it again
         self._skew: float | None = None
         # A busy machine is slow to start a program.
         link.patience = max(
@@ -52,6 +55,7 @@ class Session:
             token=self.state.token,
             position=envoy.transcript.position,
             starts_keeper=starts_keeper,
+            program=self.trip["program"],
         )
 
     @property
@@ -115,6 +119,9 @@ class Session:
         token = hello["token"] and reports.text(hello["token"], 64)
         if not token or state.token not in (None, token):
             raise Down("the machine that answers does not have this run")
+        if hello.get("lacks") and not state.token and (program := self.trip["program"]):
+            cause = f"cannot start {program[0]} on {state.where}: program not found"
+            raise Down(cause, lasting=True, is_the_runs=True)
         self._token, self.link.patience = token, wire.silence(self.envoy.lease)
         if state.cut_off:
             self.envoy.transcript.notice(f"the link to {state.where} is back")
@@ -177,9 +184,17 @@ class Session:
             self.freight.unpacker, (lines, cause) = None, unpacker.report()
             for line in lines:
                 self.envoy.transcript.notice(line)
+            waits = unpacker.process.returncode == layout.NO_ROOM and not self.stop_sent
+            self.state.publish(no_room=reports.cause(cause) if waits else "")
+            if waits:
+                self._unpack_at = time.monotonic() + _FOR_ROOM
+                return
             if cause:
-                self.state.refuse(reports.cause(cause))
+                self.state.refuse(reports.cause(f"at home, {cause}"))
             self._acknowledge()
+        elif self._unpack_at and time.monotonic() > self._unpack_at:
+            self._unpack_at = None
+            self.freight.expect().give("take it")
 
     def _acknowledge(self) -> None:
         if self._parcel:

@@ -54,7 +54,7 @@ class TripState:
 
     def end(self, result: Mapping[str, Any], facts: Mapping[str, Any], whole: bool) -> None:
         self.ending = {"result": result, "facts": facts, "whole": whole}
-        self.publish(requests=[], cut_off="", unplaced="")
+        self.publish(requests=[], cut_off="", unplaced="", no_room="")
         with suppress(OSError):  # the runner goes on trying to write its result
             self._save()
 

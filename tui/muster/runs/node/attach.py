@@ -62,6 +62,8 @@ def _open(hello: "Message") -> tuple["Attached | None", bytes]:
         return None, wire.encode("hello", **me, **facts.gather(hello["board"], hello["programs"]))
     visit = Visit(hello["board"], hello["run"])
     if hello["token"] is None:
+        if hello["program"] and facts.lacks(*hello["program"]):
+            return None, wire.encode("hello", **me, token="none", lacks=True)
         visit.make()
     token = inbox.read(visit.path(files.TOKEN))
     reply = wire.encode("hello", **me, token=token)

@@ -1,6 +1,6 @@
 """A run's own clone on a node: making it from home's parcel, and packing what the run has done.
 
-`python -m muster.runs.node.clone FOLDER WORK` notes what `setup` has made, which stays here.
+`python -m muster.runs.node.clone FOLDER WORK` follows `setup`, whose changes stay here.
 """
 
 import os
@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from muster.git import commands, fitness, packs, start_point, submodules, unpacking
+from muster.git.after_setup import put_work_back
 from muster.git.commands import git, names
 from muster.git.landing import abandoned_commits
 from muster.git.own_branch import return_to_branch
@@ -78,6 +79,8 @@ class Clone:
 
     def after_setup(self, *, ran: bool = True) -> None:
         tree = Worktree(self.space)
+        if ran:
+            put_work_back(tree, self.plans.base, self.last().files)
         if ran or os.path.exists(f"{self.path}/.gitattributes"):
             tree.note_outputs()
         else:

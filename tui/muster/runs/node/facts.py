@@ -20,9 +20,13 @@ def gather(board: str, programs: Mapping[str, tuple[str, str | None]]) -> dict[s
     return {
         "git": git,
         "trouble": _why_no_room(base) if git else "git is not installed there",
-        "missing": [key for key, (name, on) in programs.items() if not shutil.which(name, path=on)],
+        "missing": [key for key, program in programs.items() if lacks(*program)],
         "kept": [f"{os.path.dirname(base)}/*/kept" if folders[1:] else "".join(folders), len(kept)],
     }
+
+
+def lacks(program: str, path: str | None) -> bool:
+    return not shutil.which(program, path=path)
 
 
 def _why_no_room(base: str) -> str:
@@ -31,4 +35,4 @@ def _why_no_room(base: str) -> str:
         TemporaryFile(dir=base).close()
     except OSError as error:
         return f"cannot write in {base}: {error.strerror}"
-    return f"the disk of {base} is full" if shutil.disk_usage(base).free < _LEAST_DISK else ""
+    return f"under 20 MB is free for {base}" if shutil.disk_usage(base).free < _LEAST_DISK else ""

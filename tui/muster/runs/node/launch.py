@@ -40,7 +40,7 @@ def prepare(visit: Visit, order: Order, slot: Slot, clone: Clone) -> None:
             text = as_seen_here(prompt.decode(), order, slot.board, clone.space.workdir)
             write_atomic(os.path.join(visit.run, name), text.encode(), durable=False)
     steps = [_placed(step, visit, slot, clone) for step in order["steps"]]
-    if order["returns"] and steps[0]["name"] == SETUP:
+    if steps[0]["name"] == SETUP:
         argv = [sys.executable, "-P", "-m", Clone.__module__, clone.given, clone.path]
         steps.insert(1, Step(name="after_setup", argv=argv, cwd=visit.run, own=True))
     elif order["returns"]:
