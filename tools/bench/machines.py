@@ -20,10 +20,11 @@ Two nodes in namespaces of this machine each run sshd and a Nomad client, with T
 share its cores and there is no network delay. Home's memory for a run is that of its runner and
 all that this has started, while 50 shell agents each print a line a second: the proportional share
 (PSS), which counts a shared library once, and the resident size, which counts it in every process.
-Hand-off is from one agent's last line to the next one's first, over a chain of 15 tasks that each
-change a file in a worktree and are sealed and merged. Every run logs in afresh."""
+Hand-off is from one agent's last line to the next one's first, over chains of 6 tasks that each
+change a file in a worktree and are sealed and merged. The three ways take turns four times, and
+every run logs in afresh."""
 
-_CROWD, _CHAIN = 50, 15
+_CROWD, _CHAIN, _ROUNDS = 50, 6, 4
 _TALKER = 'while echo "$MUSTER_TASK"; do sleep 1; done'
 _LINK = 'a=$(date +%s.%N); sleep 0.1; echo "$a $(date +%s.%N)" > "link-$MUSTER_TASK"'
 _MACHINES: dict[str, dict[str, object]] = {
@@ -41,9 +42,13 @@ def measure(lab: Lab) -> Iterator[Row]:
             yield Row("runs on other machines", 0, Figure("ms", failure=str(reason)))
             return
         lab = replace(lab, variables=fleet.env)
-        local = _hand_off(lab, "home")
+        hand_offs = {engine: Figure("ms") for engine in _MACHINES}
+        for _ in range(_ROUNDS):
+            for engine, figure in hand_offs.items():
+                _hand_off(lab, engine, figure)
+        local = hand_offs["home"]
         for engine in ("SSH", "Nomad"):
-            remote, more = _hand_off(lab, engine), Figure("ms")
+            remote, more = hand_offs[engine], Figure("ms")
             with sampling(more):
                 verify(not (remote.failure or local.failure), "a chain failed")
                 more.samples.append(remote.median - local.median)
@@ -86,8 +91,8 @@ def _settings(engine: str, command: str, agents: int) -> Mapping[str, object]:
     }
 
 
-def _hand_off(lab: Lab, engine: str) -> Figure:
-    project, figure = _project(lab, f"chain-{engine}", _CHAIN, chained=True), Figure("ms")
+def _hand_off(lab: Lab, engine: str, figure: Figure) -> None:
+    project = _project(lab, f"chain-{engine}-{len(figure.samples)}", _CHAIN, chained=True)
     links = [project / f"link-{number}" for number in range(1, _CHAIN + 1)]
     with sampling(figure), worker.running(lab, project, _settings(engine, _LINK, 1)):
         wait_for(links[-1].exists, "the chain did not land")
@@ -95,7 +100,6 @@ def _hand_off(lab: Lab, engine: str) -> Figure:
         times = [tuple(map(float, link.read_text().split())) for link in links]
         figure.samples += [(b[0] - a[1]) * 1000 for a, b in itertools.pairwise(times)]
         verify(min(figure.samples) > 0, "a task started before its dependency ended")
-    return figure
 
 
 def _crowd(lab: Lab, engine: str) -> tuple[Figure, Figure, Figure]:
