@@ -85,6 +85,10 @@ def runs(project, task=1):
     return project.task(task)["runs"]
 
 
+def places(project, task=1):
+    return [(run["kind"], run["machine"]) for run in runs(project, task)]
+
+
 def await_output(project, text, task=1):
     wait_for(lambda: text in output(project, task))
 

@@ -1,7 +1,6 @@
 """Links that break, and machines that die: never two runs of a task, and no line lost."""
 
 import os
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -169,13 +168,17 @@ def test_a_stop_with_no_link_waits_for_the_lease(project, node):
     assert not any(map(alive, project.trace()[0].split()))
 
 
-def test_git_clean_at_home_does_not_double_the_run(project, node):
-    on_node(project, node, project.script("eng", FIRST_HANGS), {"lease": "3s"})
+@pytest.mark.parametrize("folder_stays", [False, True])
+def test_git_clean_at_home_does_not_double_the_run(project, node, folder_stays):
+    script = project.script("eng", FIRST_HANGS)
+    on_node(project, node, script, {"lease": "3s"}, agents={"local": {"command": script}})
+    project.write(1, "assignee: eng")
     project.start_worker()
     await_output(project, "begun")
     node.cut()
-    shutil.rmtree(project.board / ".muster/runs")
-    node.heal()
+    (folder,) = project.board.glob(".muster/runs/*")
+    subprocess.run(["find", folder, "-mindepth", str(int(folder_stays)), "-delete"])
+    project.ok("edit", 1, "--assignee", "local")
     wait_for(lambda: project.status(1) == "done")
     assert project.trace()[1:] == ["alone"]
 

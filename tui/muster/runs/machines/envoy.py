@@ -123,8 +123,9 @@ class Envoy:
 
     def _is_stopping(self) -> bool:
         """A bare signal, as at a reboot, ends only this process. The worker starts another."""
-        called_off = os.path.exists(self.runner.path(layout.STOP)) or not os.path.isdir(self.folder)
-        if not os.path.isdir(self.folder):
+        is_homeless = not os.path.exists(self.runner.path(layout.SPEC))
+        called_off = is_homeless or os.path.exists(self.runner.path(layout.STOP))
+        if is_homeless:
             self.state.refusal = "the run's folder at home was moved or deleted"
         if self.runner.stopped and not called_off:
             os._exit(1)

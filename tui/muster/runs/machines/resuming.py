@@ -27,7 +27,10 @@ def see_to_its_end(
     folder, deaths = run_path(store, run.id), 0
     while read_result(store, run.id) is None:
         trip, spec = (inbox.read(os.path.join(folder, one)) for one in (layout.TRIP, layout.SPEC))
-        if os.path.isdir(folder) and not os.path.exists(os.path.join(folder, layout.TRIP)):
+        there = os.listdir(folder) if os.path.isdir(folder) else None
+        # `git clean` may have emptied the folder, but failed to remove it.
+        intact = there is not None and (spec or not (result or layout.OUTPUT in there))
+        if intact and layout.TRIP not in (there or ()):
             return result  # nothing was asked of the machine
         if trip and trip["folder"] != folder and os.path.isdir(trip["folder"]):
             return _lost(result, "it belongs to the board that this is a copy of")

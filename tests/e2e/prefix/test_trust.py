@@ -11,6 +11,8 @@ from repositories import WRITE, landed, repository, why
 from support import wait_for
 from talker import outcomes
 
+pytestmark = pytest.mark.e2e
+
 # In the place of `muster node attach`. `send_parcel` takes what `git` has made in its repository.
 _BEFORE = """
 import json, tempfile
