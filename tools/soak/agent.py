@@ -115,9 +115,9 @@ def work(run: Run, dice: random.Random, prompt: str) -> None:
 def review(run: Run, dice: random.Random, prompt: str) -> None:
     rejects = dice.random() < 0.08
     run.record("reject" if rejects else "approve")
-    if dice.random() < 0.03:
-        muster(*(("reject", run.task, "try again") if rejects else ("approve", run.task)))
-    else:
+    verdict = ("reject", run.task, "try again") if rejects else ("approve", run.task)
+    # The command is refused while git has put an older copy in the place of the task's file.
+    if not (dice.random() < 0.03 and muster(*verdict)):
         print("REJECT: try again" if rejects else "APPROVE")
 
 
