@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from muster.model.board import Outage
 from muster.model.record import Record, Refusal
 from muster.model.settings import Scope
 from muster.model.task import Task
 from muster.rules import remotes, review
+from muster.rules.outages import noted
 from muster.store.transaction import Transaction
 
 _LONGEST_WAIT = 1800  # each offer runs the gate again
@@ -15,13 +15,8 @@ _LONGEST_WAIT = 1800  # each offer runs the gate again
 def note_reach(tx: Transaction, scope: Scope, cause: str | None) -> None:
     """`cause` is None if it has answered."""
     control, key = tx.board.control, remotes.key_of(tx.board, scope)
-    outages, before = dict(control.outages), control.outages.get(key)
-    if cause:
-        outages[key] = Outage(cause, before.since if before else tx.now)
-    else:
-        outages.pop(key, None)
-    tx.set_control(replace(control, outages=outages))
-    if bool(cause) != bool(before):
+    tx.set_control(replace(control, outages=noted(control.outages, key, cause, tx.now)))
+    if bool(cause) != (key in control.outages):
         news = f"is out of reach: {cause}" if cause else "answers again"
         tx.log("remote", None, f"{scope.remote} {news}")
 
