@@ -10,9 +10,10 @@ from contextlib import contextmanager
 import msgspec
 
 from muster.git import packs
+from muster.git.blobs import SUBMODULE
 from muster.git.commands import answer, git, start_of
 from muster.git.parcel import MOST_BYTES, Parcel
-from muster.git.unpacking import GITLINK, LONGEST_LISTING, Difference, differences
+from muster.git.unpacking import LONGEST_LISTING, Difference, differences
 from muster.git.workspace import Workspace
 from muster.model.errors import MusterError
 from muster.model.text import shown_path
@@ -90,7 +91,7 @@ def _within_limits(top: str, old: str, new: str) -> list[Difference]:
 
 
 def size_of(top: str, changes: Collection[Difference]) -> int:
-    blobs = [one.new.split()[1] for one in changes if one.new and not one.new.startswith(GITLINK)]
+    blobs = [one.new.split()[1] for one in changes if one.new and not one.new.startswith(SUBMODULE)]
     if not all(map(str.isdecimal, sizes := _facts(top, blobs, "objectsize"))):
         raise _refusal("it lacks an object that it names")
     return sum(map(int, sizes))

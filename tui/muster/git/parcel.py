@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from muster.git import fitness
+from muster.git.blobs import SUBMODULE
 from muster.git.collect import stage_work
 from muster.git.commands import git, names, stage
 from muster.git.omissions import Sorted, as_file
@@ -39,7 +40,7 @@ class Parcel(NamedTuple):
     @property
     def history(self) -> list[str]:
         """The objects that the receiver's refs and index will point to."""
-        sides = (one.split()[1] for one in self.unmerged if not one.startswith("160000"))
+        sides = (one.split()[1] for one in self.unmerged if not one.startswith(SUBMODULE))
         return [*self.commits, self.staged, *sides]
 
     def save(self, path: str) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from muster.git.blobs import SUBMODULE
 from muster.git.commands import git, names, stage, start_of
 from muster.git.parcel import Parcel
 from muster.git.repository import current_branch, folders_of, resolve
@@ -14,7 +15,7 @@ from muster.store.discovery import git_folder
 from muster.store.files import remove_file, scratch_folder, write_atomic
 from muster.store.fingerprints import fingerprint
 
-GITLINK, _ABSENT = "160000", "000000"
+_ABSENT = "000000"
 LONGEST_LISTING = 2**24  # about 100,000 files
 
 
@@ -41,7 +42,7 @@ def differences(top: str, old: str, new: str) -> list[Difference]:
 def change_files(tree: Worktree, changes: Collection[Difference]) -> list[str]:
     """Returns what somebody else had written there, and is now set aside."""
     path = tree.path
-    files = [one for one in changes if GITLINK not in f"{one.old} {one.new}".split()]
+    files = [one for one in changes if SUBMODULE not in f"{one.old} {one.new}".split()]
     if not files:
         return []
     with scratch_folder() as folder:
@@ -107,7 +108,7 @@ def moved_submodules(top: str, parcel: Parcel) -> list[Difference]:
     if parcel.files == parcel.staged:
         return []
     found = differences(top, parcel.staged, parcel.files)
-    return [one for one in found if one.new and one.new.startswith(GITLINK)]
+    return [one for one in found if one.new and one.new.startswith(SUBMODULE)]
 
 
 def move_to(tree: Worktree, parcel: Parcel, submodules: Collection[Difference] = ()) -> None:

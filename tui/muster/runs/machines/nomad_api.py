@@ -26,7 +26,7 @@ class Declined(Down):
     def __init__(self, status: int, words: str) -> None:
         advice = "; check NOMAD_TOKEN and its policy" if status == 403 else ""
         super().__init__(f"Nomad says {status}: {words.strip()}{advice}", lasting=status < 429)
-        self.status, self.words = status, words
+        self.words = words
 
 
 class Api:
