@@ -3,6 +3,7 @@
 import re
 import shutil
 import signal
+import sys
 import termios
 
 import psutil
@@ -10,6 +11,8 @@ import pytest
 from rich.cells import cell_len
 
 from cockpit.terminals import Terminal, Tmux, cockpit_command
+from muster.cockpit.live.absence import last_looked
+from muster.store.transaction import transaction
 from support import alive, wait_for
 
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
@@ -134,6 +137,48 @@ def test_a_hang_up_keeps_what_was_typed_in_a_box(project, terminal):
     terminal_again = terminal()
     terminal_again.send("c\r")
     terminal_again.sees("Noted on 1")
+    assert project.task(1)["body"].endswith("operator: Hard work\n")
+
+
+HANG_UP_AS_A_THREAD_STARTS = """
+import runpy, signal, sys, threading
+name, start = sys.argv.pop(1), threading.Thread.start
+def start_interrupted(thread):
+    if thread.name.startswith(name):
+        signal.raise_signal(signal.SIGHUP)
+    start(thread)
+threading.Thread.start = start_interrupted
+runpy.run_module("muster", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("thread", ["textual-input", "watcher", "writer"])
+def test_a_hang_up_may_interrupt_the_start_of_any_thread(project, thread):
+    project.write(1)
+    script = [sys.executable, "-c", HANG_UP_AS_A_THREAD_STARTS, thread]
+    screen = Terminal([*script, "--board", str(project.board)])
+    try:
+        wait_for(lambda: screen.read(0.01))
+        if thread == "writer":
+            screen.send("+")
+        assert screen.exit_status() == 0
+    finally:
+        screen.close()
+    assert b"Traceback" not in screen.received
+
+
+def test_a_hang_up_while_it_quits_still_finishes_the_last_change(project, terminal):
+    project.write(1)
+    screen = terminal()
+    with transaction(project.store(), "operator"):  # which keeps the change waiting
+        screen.send("cHard work")
+        screen.sees("Hard work")
+        screen.send("\r")
+        wait_for(lambda: "Hard work" not in screen.text)
+        screen.process.send_signal(signal.SIGTERM)
+        wait_for(lambda: last_looked(project.store().root))
+        screen.process.send_signal(signal.SIGHUP)
+    assert screen.exit_status() == 0
     assert project.task(1)["body"].endswith("operator: Hard work\n")
 
 

@@ -80,7 +80,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         self._message_timer: Timer | None = None
         self._countdown: Timer | None = None
         self._looked = time.time()
-        self._watching = False
+        self._shown = False
 
     def get_default_screen(self) -> Screen[None]:
         return self.navigator.board
@@ -98,14 +98,15 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
 
     # Opening and closing
 
-    def on_ready(self) -> None:
+    def on_mount(self) -> None:
         if not self.is_headless:
-            signal.signal(signal.SIGHUP, lambda *_: self._hang_up())
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+
+    def on_ready(self) -> None:
         self.set_interval(60, self._tick)
         self.set_interval(_GIT_INTERVAL, self._follow_remote)
         self.call_after_refresh(self._look_at_git)
-        self._watching = True
+        self._shown = True
         self.feed.watcher.start()
         self._count_down()
         snapshot = self.scene.snapshot
@@ -116,19 +117,26 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
         self.close()
 
     def close(self) -> None:
-        """Changes that were asked for are finished first."""
-        if self._watching:
-            self._watching = False
-            remember_looking(self.store.root, self._looked)
-            self.drafts.save()
-            self.writer.finish()
+        if self._shown:
+            self._save()
+            self._shown = False
+            self.writer.stop()
             self.feed.stop()
 
-    def _hang_up(self) -> NoReturn:
-        """Leave at once: an orderly exit would block on writing to nobody."""
+    def hang_up(self, *_: object) -> NoReturn:
+        """Leave at once: an orderly exit would block on writing to nobody.
+
+        This interrupts any line, even of `close`, so it stops no thread and takes no lock.
+        """
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a second would cut the saving short
-        self.close()
+        if self._shown:
+            self._save()
         os._exit(0)
+
+    def _save(self) -> None:
+        remember_looking(self.store.root, self._looked)
+        self.drafts.save()
+        self.writer.finish()
 
     # The scene
 

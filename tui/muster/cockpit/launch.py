@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 from muster.model.errors import UsageError
 from muster.store.store import Store
@@ -22,6 +23,7 @@ def open_cockpit(store: Store, *, read_only: bool = False, ascii_only: bool = Fa
     del os.environ["TEXTUAL_FPS"]
 
     app = Cockpit(store, read_only=read_only, ascii_only=ascii_only)
+    signal.signal(signal.SIGHUP, app.hang_up)
     app.call_after_refresh(_start_collecting)
     try:
         app.run()

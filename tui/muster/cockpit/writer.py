@@ -138,5 +138,8 @@ class Writer:
         self._say(" · ".join(said), ink.BAD if outcome.refused else ink.GOOD)
 
     def finish(self) -> None:
+        """Wait for the changes that were asked for."""
         wait(list(self.pending), _LONGEST_GOODBYE)
+
+    def stop(self) -> None:
         self._thread.shutdown(wait=False)
