@@ -76,9 +76,7 @@ class Steps:
             sys.exit(describe(error))
 
     def prepare(self) -> None:
-        origin = None if self.job.out_of_reach else self.job.origin
-        if trouble := prepare(self.tree, origin, setup=self.job.setup):
-            print(f"starting from {self.space.target_name} as it was last fetched: {trouble}")
+        prepare_for_run(self.tree, self.job, setup=self.job.setup)
 
     def open(self) -> None:
         tidy(self.tree)
@@ -110,6 +108,11 @@ def prepare(tree: Worktree, origin: Origin | None, *, setup: bool) -> str | None
     if setup:
         tree.expect_outputs(Omission.SETUP)
     return trouble or None
+
+
+def prepare_for_run(tree: Worktree, job: Job, *, setup: bool) -> None:
+    if trouble := prepare(tree, None if job.out_of_reach else job.origin, setup=setup):
+        print(f"starting from {tree.space.target_name} as it was last fetched: {trouble}")
 
 
 def after_setup(tree: Worktree) -> None:

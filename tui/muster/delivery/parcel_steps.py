@@ -16,7 +16,7 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from muster.delivery.git_steps import prepare, read_job
+from muster.delivery.git_steps import prepare_for_run, read_job
 from muster.git import commands, inspection, packs, unpacking
 from muster.git.commands import answer, git, names
 from muster.git.parcel import Extras, Parcel, read_parcel, take
@@ -60,9 +60,7 @@ def pack(folder: str, wanted: Order) -> None:
     space, freight = wanted.space, os.path.join(folder, layout.FREIGHT)
     top, tree = space.worktree or space.repository, Worktree(space)
     if wanted.returns:
-        job = read_job(folder)
-        if trouble := prepare(tree, None if job.out_of_reach else job.origin, setup=False):
-            print(f"starting from {space.target_name} as it was last fetched: {trouble}")
+        prepare_for_run(tree, read_job(folder), setup=False)
     if cause := why_not_travel(top):
         raise MusterError("cannot_travel", cause)
     shared = shared_folder(space.repository)

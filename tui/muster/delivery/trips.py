@@ -5,7 +5,6 @@ import re
 import sys
 from zlib import crc32
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from muster.agents.presets import preset_named
@@ -57,7 +56,7 @@ class Trips:
         files = {task_file: os.path.basename(task_file)} | (self._inputs() if agent else {})
         trip = Trip(
             machine=name,
-            settings=to_builtins(replace(machine, running=None)),
+            settings=machine.for_engine(),
             memory=max(machine.nomad.memory, (agent and agent.settings.memory) or 0)
             if machine.nomad
             else 0,

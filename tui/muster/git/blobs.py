@@ -1,4 +1,4 @@
-"""Reading many files out of a commit or a tree at once."""
+"""Reading files out of a commit or a tree, many at once, and merging two edits of one."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -81,3 +81,18 @@ def marked_generated(top: str, tree: str, paths: Collection[str]) -> dict[str, b
         elif attribute != "diff" and value != "unspecified":
             found[path] = value not in ("unset", "false")
     return found
+
+
+def merged(top: str, ours: str, base: str, theirs: str) -> str | None:
+    """The blob that has both edits. None if they clash, or a side is missing."""
+    with scratch_folder() as folder:
+        sides = {f"{folder}/ours": ours, f"{folder}/base": base, f"{folder}/theirs": theirs}
+        for path, blob in sides.items():
+            shown = run_for_bytes(top, "cat-file", "blob", blob)
+            if shown.returncode:
+                return None
+            with open(path, "wb") as file:
+                file.write(shown.stdout)
+        if run_for_bytes(top, "merge-file", *sides).returncode:
+            return None
+        return git(top, "hash-object", "-w", "--no-filters", f"{folder}/ours")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from muster.git import fitness, start_point
-from muster.git.commands import git, make_commit, run_git, stage, stage_from
+from muster.git import blobs, fitness, start_point
+from muster.git.commands import git, make_commit, stage, stage_from
 from muster.git.omissions import Sorted
 from muster.git.own_branch import return_to_branch
 from muster.git.repository import changed_between, heads, resolve
@@ -15,7 +15,6 @@ from muster.git.unfit import NeedsPerson, Unfit
 from muster.git.worktree import Worktree
 from muster.git.worktree_notes import Output
 from muster.model.seal import Omission
-from muster.store.files import scratch_folder
 from muster.store.fingerprints import fingerprint
 
 
@@ -121,20 +120,8 @@ def _unmix(tree: Worktree, name: str, base: str, index: str | None) -> bool:
     if not (output.blob and entry and entry.startswith("100")):
         return False
     mode, mixed = entry.split()[:2]
-    with scratch_folder() as folder:
-        versions = {
-            "mixed": mixed,
-            "setup": output.blob,
-            "clean": f"{output.commit or base}:{name}",
-        }
-        for label, blob in versions.items():
-            shown = run_git(path, "cat-file", "blob", blob)
-            if shown.returncode:
-                return False
-            with open(f"{folder}/{label}", "wb") as file:
-                file.write(os.fsencode(shown.stdout))
-        if run_git(path, "merge-file", *(f"{folder}/{label}" for label in versions)).returncode:
-            return False
-        parted = git(path, "hash-object", "-w", "--no-filters", f"{folder}/mixed")
+    parted = blobs.merged(path, mixed, output.blob, f"{output.commit or base}:{name}")
+    if parted is None:
+        return False
     git(path, "update-index", "--cacheinfo", f"{mode},{parted},{name}", index=index)
     return parted != mixed

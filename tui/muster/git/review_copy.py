@@ -7,7 +7,7 @@ from glob import escape, glob
 
 from msgspec import Struct
 
-from muster.git import submodules
+from muster.git import packs, submodules
 from muster.git.commands import git, make_commit
 from muster.git.omissions import is_cache
 from muster.git.repository import ignored, lies_in, resolve, shared_folder
@@ -118,8 +118,7 @@ def _cut_off(copy: ReviewCopy) -> None:
     refs = git(path, "for-each-ref", *listed)
     os.unlink(own)
     git(path, "init", "--quiet", "--template=", f"--object-format={kind}")
-    with open(f"{own}/objects/info/alternates", "wb") as file:
-        file.write(os.fsencode(f"{shared}/objects\n"))
+    packs.borrow(f"{own}/objects", f"{shared}/objects")
     for folder, patterns in (linked, ("index", "sharedindex.*")), (shared, _READ_FROM_GIT_FOLDER):
         for name in (one for pattern in patterns for one in glob(pattern, root_dir=folder)):
             os.makedirs(os.path.dirname(f"{own}/{name}"), exist_ok=True)

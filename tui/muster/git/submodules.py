@@ -3,17 +3,16 @@
 import os
 from collections.abc import Collection, Iterator
 
+from muster.git.blobs import SUBMODULE
 from muster.git.commands import answer, names, succeeds
 from muster.git.worktree import Worktree
 from muster.store.discovery import git_folder
 from muster.store.files import remove_tree
 
-_GITLINK = "160000"
-
 
 def pointers(path: str) -> dict[str, str]:
     entries = (one.partition("\t") for one in names(path, "ls-files", "--stage"))
-    return {name: facts.split()[1] for facts, _, name in entries if facts.startswith(_GITLINK)}
+    return {name: facts.split()[1] for facts, _, name in entries if facts.startswith(SUBMODULE)}
 
 
 def checked_out(path: str, among: Collection[str]) -> list[str]:

@@ -14,6 +14,7 @@ from muster.model.errors import MusterError
 from muster.store.discovery import git_folder
 from muster.store.files import remove_file, scratch_folder, write_atomic
 from muster.store.fingerprints import fingerprint
+from muster.store.inbox import sync
 
 _ABSENT = "000000"
 LONGEST_LISTING = 2**24  # about 100,000 files
@@ -57,8 +58,7 @@ def change_files(tree: Worktree, changes: Collection[Difference]) -> list[str]:
         raise
     for one in files:  # the sender deletes its copy on the strength of these
         if one.new and one.new.startswith("100"):
-            with open(f"{path}/{one.path}", "rb") as file:
-                os.fsync(file.fileno())
+            sync(f"{path}/{one.path}")
     return theirs
 
 

@@ -1,11 +1,11 @@
 """The contents of muster.yml. Durations are in seconds and sizes in bytes."""
 
 import shlex
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from unicodedata import normalize
 
-from msgspec import UNSET, Meta, Struct, UnsetType
-from msgspec.structs import asdict
+from msgspec import UNSET, Meta, Struct, UnsetType, to_builtins
+from msgspec.structs import asdict, replace
 
 from muster.model.reasons import NeedKind
 from muster.model.secrets import GITEA_TOKENS, GITHUB_TOKENS, NOMAD_SECRETS
@@ -81,6 +81,11 @@ class Machine(Struct, frozen=True):
     def slots(self) -> int | None:
         """Nomad keeps its own queue."""
         return (None if self.nomad else 4) if self.running is UNSET else self.running
+
+    def for_engine(self) -> dict[str, Any]:
+        """As plain values, since a runner loads no settings."""
+        plain: dict[str, Any] = to_builtins(replace(self, running=None))
+        return plain
 
     @property
     def engine(self) -> str:

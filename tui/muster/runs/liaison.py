@@ -140,12 +140,7 @@ class Liaison:
         for path in inbox.files(os.path.join(self.folder, layout.RELAY), ".ask"):
             try:
                 os.rename(path, f"{path}ed")
-                subprocess.Popen(
-                    [sys.executable, "-P", "-m", "muster.cli.relayed", f"{path}ed"],
-                    stdin=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    env=os.environ | {"MUSTER_AGENT": self.step["env"]["MUSTER_AGENT"]},
-                )
+                start_verb(self.step["env"]["MUSTER_AGENT"], f"{path}ed")
             except OSError as error:
                 reply = {"status": 1, "out": "", "err": f"muster: {error.strerror}\n"}
                 with suppress(OSError):
@@ -176,15 +171,19 @@ class Liaison:
         return list(dict.fromkeys(one[:500] for one in self.requests.refused + self.talk.refused))
 
     def publish(self) -> None:
-        """As `model.live.Live`. A full disk loses this, never the run."""
         live = self.facts() | {"requests": self.requests.published(), "listens": self.talk.two_way}
-        if live != self._published and os.path.isdir(self.folder):
-            try:
-                os.makedirs(layout.beside_runs(self.folder, layout.LIVE), exist_ok=True)
-                inbox.put(layout.live_file(self.folder), live)
-            except OSError:
-                return
+        if live != self._published and inbox.publish(self.folder, live):
             self._published = live
+
+
+def start_verb(agent: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Carry out a command that the agent has left in a file."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "muster.cli.relayed", *arguments],
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"MUSTER_AGENT": agent},
+    )
 
 
 def _from_operator(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Starting a runner on a run's folder."""
+"""Starting a runner on a run's folder, and hearing why one has left no result."""
 
 import fcntl
 import os
@@ -30,3 +30,11 @@ def start_runner(
             start_new_session=True,
             preexec_fn=first,
         )
+
+
+def why_no_result(folder: str) -> str:
+    from muster.store.activity import lines_from_the_end
+
+    last = next(filter(None, lines_from_the_end(os.path.join(folder, layout.LOCK))), b"")
+    words = last.decode(errors="replace")
+    return f"its runner failed: {words}" if words else "its runner was killed"

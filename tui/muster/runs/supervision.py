@@ -14,9 +14,9 @@ import psutil
 from muster.model.errors import MusterError
 from muster.model.record import Run
 from muster.runs import processes
+from muster.runs.starting import why_no_result
 from muster.store import inbox
 from muster.store import run_layout as layout
-from muster.store.activity import lines_from_the_end
 from muster.store.files import is_locked, read_if_there
 from muster.store.records import load_json
 from muster.store.runs import Facts, Result, is_alive, read_result, run_path
@@ -92,13 +92,10 @@ class Supervisor:
         if result is None and not os.path.isdir(folder):
             result = Result(ended=time.time(), cause="its folder was deleted, as by `git clean -x`")
         elif result is None and (started or os.path.exists(os.path.join(folder, layout.CHILD))):
-            last = next(filter(None, lines_from_the_end(os.path.join(folder, layout.LOCK))), b"")
-            words = last.decode(errors="replace")
-            cause = f"its runner failed: {words}" if words else "its runner was killed"
             live = self.store.live(run_id)
             result = Result(
                 ended=time.time(),
-                cause=cause,
+                cause=why_no_result(folder),
                 usage=live.usage,
                 conversation=live.conversation,
                 requests_made=live.requests_made,

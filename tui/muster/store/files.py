@@ -3,7 +3,8 @@
 import fcntl
 import os
 import stat
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from operator import attrgetter
 
@@ -109,6 +110,17 @@ def open_lock(path: str) -> int:
     return os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
 
 
+def try_lock(descriptor: int, *, tries: int = 1) -> bool:
+    """`is_locked` holds a lock for an instant, so one that is asked after needs several tries."""
+    for number in range(tries):
+        if number:
+            time.sleep(0.01)
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+    return False
+
+
 @contextmanager
 def locked(path: str) -> Iterator[None]:
     descriptor = os.open(path, os.O_RDONLY) if os.path.isdir(path) else open_lock(path)
@@ -135,6 +147,17 @@ def scratch_folder() -> AbstractContextManager[str]:
     from tempfile import TemporaryDirectory
 
     return TemporaryDirectory(prefix="muster-")
+
+
+def find_inside(typed: str, bases: Iterable[str], tops: Iterable[str]) -> str | None:
+    """Its real place, from the first base that puts it in one of `tops`. A link keeps its name."""
+    inside = tuple(f"{top.rstrip('/')}/" for top in tops)
+    for base in bases:
+        folder, name = os.path.split(os.path.abspath(os.path.join(base, typed)))
+        path = os.path.join(os.path.realpath(folder), name)
+        if path.startswith(inside) and os.path.exists(path):
+            return path
+    return None
 
 
 def safe_name(key: str) -> str:

@@ -53,6 +53,17 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
+def publish(folder: str, live: object) -> bool:
+    """As `model.live.Live`. A full disk loses this, never the run."""
+    if not os.path.isdir(folder):
+        return False
+    try:
+        os.makedirs(layout.beside_runs(folder, layout.LIVE), exist_ok=True)
+        return put(layout.live_file(folder), live)
+    except OSError:
+        return False
+
+
 def ring(folder: str) -> None:
     """A runner that does not hear it still looks every second."""
     try:

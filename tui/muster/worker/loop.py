@@ -1,6 +1,5 @@
 """The worker: one for each board. It never asks a model anything."""
 
-import fcntl
 import os
 import select
 import signal
@@ -28,7 +27,7 @@ from muster.rules.timers import next_deadline, stop_is_due
 from muster.runs import processes
 from muster.runs.supervision import Supervisor
 from muster.store import state_dir
-from muster.store.files import open_lock
+from muster.store.files import open_lock, try_lock
 from muster.store.records import save_json
 from muster.store.store import Store
 from muster.store.transaction import Stale, Transaction, transaction
@@ -272,12 +271,7 @@ class Worker:
     def _take_lock(self) -> None:
         self.store.make_private_folder()
         lock = open_lock(self.store.private("worker.lock"))
-        for _ in range(25):  # a command that asks whether a worker runs holds it for an instant
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.01)
-        else:
+        if not try_lock(lock, tries=25):
             message = "a worker is already running on this board; see `muster worker status`"
             raise MusterError("worker_running", message)
         if self._lock >= 0:

@@ -14,6 +14,7 @@ from muster.operations import budget, claims, mentions, verdicts
 from muster.operations.perform import VerbResult
 from muster.rules.review import pending_comments
 from muster.store.briefing import standing_instructions
+from muster.store.files import find_inside
 from muster.store.transaction import Transaction
 
 
@@ -145,13 +146,7 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
     board, store = session.store.load(), session.store
     task = board.get(task_id)
     workdir = os.path.realpath(workdir_of(store, board.scope(task), task, board.record(task)))
-    paths = [_with_own_name(os.path.join(base, typed)) for base in (".", workdir)]
-    inside = [
-        p
-        for p in paths
-        if any(p.startswith(f"{top.rstrip('/')}/") for top in (workdir, store.root))
-    ]
-    found = next(filter(os.path.exists, inside), None)
+    found = find_inside(typed, (".", workdir), (workdir, store.root))
     if found is None:
         raise MusterError("bad_artifact", f"there is no file {typed} in the workdir, {workdir}")
     path = os.path.relpath(found, workdir)
@@ -159,12 +154,6 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
         raise MusterError("bad_artifact", f"rename {shown_path(path)}: its name is not plain text")
     artifacts.check(workdir, [path])
     return path
-
-
-def _with_own_name(path: str) -> str:
-    """Its real place, but a link keeps the name that it was handed in by."""
-    folder, name = os.path.split(os.path.abspath(path))
-    return os.path.join(os.path.realpath(folder), name)
 
 
 revision_option = click.option(

@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-import sys
 from contextlib import suppress
 from itertools import chain
 
 from muster.runs import wire
+from muster.runs.liaison import start_verb
 from muster.store import inbox
 from muster.store import run_layout as layout
 
@@ -77,12 +77,7 @@ class Verbs:
             file.write(asked)
         inbox.put(f"{path}.begun", True)
         agent = self._trip["steps"][-1].get("env", {}).get("MUSTER_AGENT", "")
-        self.running = subprocess.Popen(
-            [sys.executable, "-P", "-m", "muster.cli.relayed", f"{path}.asked", "from-node"],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"MUSTER_AGENT": agent},
-        )
+        self.running = start_verb(agent, f"{path}.asked", "from-node")
 
     def reply(self) -> Iterator[bytes] | None:
         """Once, when it is ready."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from muster.model.text import count
 from muster.runs.machines.engines import Engine, Unplaced
 from muster.runs.machines.link import Down
 from muster.runs.machines.nomad_api import Api, Declined
@@ -163,7 +164,7 @@ class Nomad(Engine):
 
 def _in_words(metrics: Mapping[str, Any]) -> str:
     found = [
-        f"{what} {verb} {number} node{'s' * (number != 1)}"
+        f"{what} {verb} {count(number, 'node')}"
         for key, verb in (
             ("DimensionExhausted", "exhausted on"),
             ("ConstraintFiltered", "filtered"),

@@ -7,9 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec import to_builtins
-from msgspec.structs import replace
-
 from muster.model.settings import Machine
 from muster.runs import wire
 from muster.runs.machines import reports
@@ -33,7 +30,7 @@ class Found(NamedTuple):
 
 
 def _engine(name: str, machine: Machine) -> Engine:
-    return engine_for(name, to_builtins(replace(machine, running=None)), os.environ)
+    return engine_for(name, machine.for_engine(), os.environ)
 
 
 def why_unreachable(name: str, machine: Machine, board: str) -> str | None:

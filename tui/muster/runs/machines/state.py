@@ -65,10 +65,7 @@ class TripState:
         inbox.put(os.path.join(self._folder, layout.TRIP), state, durable=True)
 
     def publish(self, **changes: object) -> None:
-        """As `model.live.Live`. A full disk loses this, never the run."""
         live = {name: one for name, one in (self.live | changes).items() if one != ""}
-        if live != self.live and os.path.isdir(self._folder):
+        if live != self.live:
             self.live = live
-            with suppress(OSError):
-                os.makedirs(layout.beside_runs(self._folder, layout.LIVE), exist_ok=True)
-                inbox.put(layout.live_file(self._folder), live)
+            inbox.publish(self._folder, live)

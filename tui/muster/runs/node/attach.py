@@ -3,7 +3,6 @@
 It holds no state of the run's, so a link can break at any point and another take its place.
 """
 
-import fcntl
 import os
 import select
 import sys
@@ -21,7 +20,7 @@ from muster.runs.node.verbs import Verbs
 from muster.runs.node.visit import Visit, clock
 from muster.store import inbox
 from muster.store import run_layout as layout
-from muster.store.files import is_locked, open_lock, remove_tree, write_atomic
+from muster.store.files import is_locked, open_lock, remove_tree, try_lock, write_atomic
 
 if TYPE_CHECKING:
     from muster.runs.wire import Message
@@ -207,9 +206,7 @@ class Attached:
         if not (had := mirror.had(self._mirror)):
             os.makedirs(os.path.dirname(self._mirror), exist_ok=True)
             self._first = self._first or open_lock(f"{self._mirror}.first")
-            try:
-                fcntl.flock(self._first, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(self._first):
                 return b""
         remove_tree(self.visit.path(files.IN))  # what a broken link has left
         return self._once("ready", had=had)

@@ -4,7 +4,6 @@ An engine may start a second one, here or elsewhere. Home grants only the first 
 one that finds that another has been here only reports what became of that.
 """
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -22,9 +21,10 @@ from muster.runs.node.outbox import Outbox
 from muster.runs.node.slot import Slot
 from muster.runs.node.visit import Visit, clock
 from muster.runs.node.warden import STOPPED, Warden
+from muster.runs.starting import why_no_result
 from muster.store import inbox
 from muster.store import run_layout as layout
-from muster.store.files import is_locked, open_lock, read_if_there, remove_file, remove_tree
+from muster.store.files import is_locked, open_lock, remove_file, remove_tree, try_lock
 
 _POLL = 0.02
 _UNHEARD = 600  # so long it waits for a grant, or for home to fetch its result
@@ -38,11 +38,8 @@ def take_lock(visit: Visit) -> int | None:
     """None if a keeper lives."""
     visit.make()
     lock = open_lock(visit.path(files.LOCK))
-    for _ in range(5):  # whoever asks whether it is held holds it for an instant
-        with suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return lock
-        time.sleep(0.01)
+    if try_lock(lock, tries=5):
+        return lock
     os.close(lock)
     return None
 
@@ -148,9 +145,7 @@ class Keeper:
         if warden.cause and not ended.get("ok") and ended.get("stopped", True):
             ended |= {"stopped": True} if warden.cause == STOPPED else {"lost": warden.cause}
         elif not ended:
-            said = (read_if_there(os.path.join(visit.run, layout.LOCK)) or b"").split(b"\n")[-2:][0]
-            words = said.decode(errors="replace")
-            ended["cause"] = f"its runner failed: {words}" if words else "its runner was killed"
+            ended["cause"] = why_no_result(visit.run)
         return ended | Outbox(visit, clone).pack_the_last() if order["returns"] else ended
 
     def _leave(self) -> None:

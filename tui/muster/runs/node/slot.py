@@ -1,6 +1,5 @@
 """The folder in which a node works on a task. One run has it at a time."""
 
-import fcntl
 import os
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from contextlib import suppress
 from muster.runs import processes
 from muster.runs.node.visit import STOP, Visit
 from muster.store import inbox
-from muster.store.files import open_lock, remove_file, remove_tree, stamp_at
+from muster.store.files import open_lock, remove_file, remove_tree, stamp_at, try_lock
 
 
 class Slot:
@@ -27,9 +26,7 @@ class Slot:
         os.makedirs(os.path.dirname(self.folder), exist_ok=True)
         if self._lock < 0:
             self._lock = open_lock(f"{self.folder}.lock")
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(self._lock):
             return False
         if (stamp_at(f"{self.folder}.lock") or (None,))[0] == os.fstat(self._lock).st_ino:
             return True

@@ -12,7 +12,7 @@ from muster.runs.node.clone import Clone
 from muster.runs.node.visit import IN, ORDER, SERVED, WANTED, Visit
 from muster.store import inbox
 from muster.store import run_layout as layout
-from muster.store.files import remove_file, stamp_at
+from muster.store.files import find_inside, remove_file, stamp_at
 
 
 class Verbs:
@@ -82,11 +82,6 @@ class Verbs:
 
 
 def _within(workdir: str, cwd: str, typed: str) -> str | None:
-    """As `submit` finds an artifact: from the agent's folder, or else from the workdir."""
     top = os.path.realpath(workdir)
-    for base in (cwd, workdir):
-        folder, name = os.path.split(os.path.abspath(os.path.join(base, typed)))
-        path = os.path.join(os.path.realpath(folder), name)
-        if path.startswith(f"{top}/") and os.path.exists(path):
-            return os.path.relpath(path, top)
-    return None
+    path = find_inside(typed, (cwd, workdir), [top])
+    return path and os.path.relpath(path, top)
