@@ -37,11 +37,11 @@ class Node:
     def glob(self, pattern):
         return sorted(self.folder.glob(f".local/state/muster/node/*/{pattern}"))
 
-    def processes(self):
+    def processes(self, but=None):
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.environ().get("HOME") == str(self.folder):
+                if process.environ().get("HOME") == str(self.folder) and process.name() != but:
                     found.append(process)
         return found
 
@@ -53,12 +53,12 @@ class Node:
     def heal(self):
         (self.folder / "cut").unlink()
 
-    def kill(self):
+    def kill(self, spared=None):
         """A power cut: none of its processes sees another go."""
         (self.folder / "cut").touch()
-        while found := self.processes():
+        while found := self.processes(spared):
             self._signal(found, signal.SIGSTOP)
-            self._signal(self.processes(), signal.SIGKILL)
+            self._signal(self.processes(spared), signal.SIGKILL)
             psutil.wait_procs(found, timeout=0.2)
 
     def _signal(self, processes, number):

@@ -46,7 +46,7 @@ class Journal:
             (node.home / "bin").mkdir(exist_ok=True)
             (node.home / "bin/agent").write_text(f"#!{sys.executable} -u\n{AGENT}")
             (node.home / "bin/agent").chmod(0o755)
-            for name in ("journal", "go", "stay", "deaf"):
+            for name in ("journal", "go", "stay", "deaf", "broken"):
                 (node.home / name).unlink(missing_ok=True)
 
     def signal(self, name):

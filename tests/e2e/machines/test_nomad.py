@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from nodes import await_output, kill_home, runs
-from repositories import repository, why
+from repositories import WRITE, repository, why
 from support import wait_for
 
 pytestmark = pytest.mark.e2e
@@ -30,37 +30,7 @@ def api(fleet, path):
     return json.loads(fleet.nomad("operator", "api", "-X", "GET", f"/v1/{path}"))
 
 
-def test_a_run_with_no_room_says_why_and_starts_once_there_is(home, journal, fleet):
-    farm(home, {"memory": "3GB"}, {"count": 3})
-    home.write(2)
-    home.write(3)
-    home.start_worker()
-    (queued,) = wait_for(lambda: [n for n in (1, 2, 3) if why(home, n) == "unplaced"])
-    assert "queued in Nomad: memory exhausted on 2 nodes" in home.task(queued)["why"]
-    assert "memory exhausted on 2 nodes" in home.ok("machines")
-    journal.signal("go")
-    wait_for(lambda: len(home.json("list", "--status", "done")) == 3)
-    assert home.task(queued)["attempts"] == 0 and api(fleet, "jobs") == []
-
-
-def test_a_run_that_no_node_suits_can_be_stopped(home, fleet):
-    farm(home, {"meta": {"role": "gpu"}})
-    home.start_worker()
-    wait_for(lambda: why(home) == "unplaced")
-    assert "${meta.role} = gpu filtered 2 nodes" in home.task(1)["why"]
-    assert "Nomad has no node for it" in home.run("doctor").out
-    home.ok("stop", 1)
-    wait_for(lambda: runs(home)[0]["outcome"] == "unstarted")
-    assert api(fleet, "jobs") == []
-
-
-def test_rework_prefers_its_node_but_does_not_wait_for_it(home, journal, fleet):
-    """Nomad itself would choose the fuller node."""
-    journal.signal("go")
-    farm(home, review="human")
-    home.work()
-    (first,) = journal.began()
-    other = next(node for node in fleet.nodes if node is not first)
+def fill(fleet, node, size):
     job = """job "ballast" {
       constraint {
         attribute = "${meta.name}"
@@ -75,10 +45,46 @@ def test_rework_prefers_its_node_but_does_not_wait_for_it(home, journal, fleet):
         resources { memory = 4050 }
       }
     }"""
+    text = job.replace("NODE", node.name).replace("4050", size).replace("ballast", node.name)
+    subprocess.run(["nomad", "job", "run", "-detach", "-"], input=text.encode(), check=True)
+    wait_for(lambda: api(fleet, f"job/{node.name}/allocations"))
+
+
+def test_a_run_with_no_room_says_why_and_starts_once_there_is(home, journal, fleet):
+    farm(home, {"memory": "3GB"}, {"count": 3})
+    home.write(2)
+    home.write(3)
+    home.start_worker()
+    (queued,) = wait_for(lambda: [n for n in (1, 2, 3) if why(home, n) == "unplaced"])
+    assert "queued in Nomad: memory exhausted on 2 nodes" in home.task(queued)["why"]
+    assert "memory exhausted on 2 nodes" in home.ok("machines")
+    assert home.json("status")["needs_you"] == []
+    journal.signal("go")
+    wait_for(lambda: len(home.json("list", "--status", "done")) == 3)
+    assert home.task(queued)["attempts"] == 0 and api(fleet, "jobs") == []
+
+
+def test_a_run_that_no_node_suits_can_be_stopped(home, fleet):
+    farm(home, {"meta": {"role": "gpu"}})
+    home.start_worker()
+    wait_for(lambda: why(home) == "unplaced")
+    assert "${meta.role} = gpu filtered 2 nodes" in home.task(1)["why"]
+    assert "farm has no node for a run" in home.ok("status")
+    assert "Nomad has no node for it" in home.run("doctor").out
+    home.ok("stop", 1)
+    wait_for(lambda: runs(home)[0]["outcome"] == "unstarted")
+    assert api(fleet, "jobs") == []
+
+
+def test_rework_prefers_its_node_but_does_not_wait_for_it(home, journal, fleet):
+    """Nomad itself would choose the fuller node."""
+    journal.signal("go")
+    farm(home, review="human")
+    home.work()
+    (first,) = journal.began()
+    other = next(node for node in fleet.nodes if node is not first)
     for node, size, expected in ((other, "3800", first), (first, "4050", other)):
-        text = job.replace("NODE", node.name).replace("4050", size).replace("ballast", node.name)
-        subprocess.run(["nomad", "job", "run", "-detach", "-"], input=text.encode(), check=True)
-        wait_for(lambda node=node: api(fleet, f"job/{node.name}/allocations"))
+        fill(fleet, node, size)
         home.ok("reject", 1, "Again")
         home.work()
         assert journal.began()[-1] is expected
@@ -198,3 +204,19 @@ def test_a_node_that_lacks_the_program_is_passed_over_until_all_do(home, journal
     home.write(3)
     home.work()
     assert "cannot start agent on n" in home.task(3)["blocked"] and api(fleet, "jobs") == []
+
+
+def test_a_node_whose_gate_fails_is_named_and_no_author_is_blamed(home, journal, fleet):
+    """Task 2's gate breaks the node that it is on. Nomad itself would then choose the other."""
+    breaks = 'touch "$HOME/broken"; until [ -e "$HOME/go" ]; do sleep 0.1; done'
+    gate = f'if [ -e file-2 ]; then {breaks}; fi; test ! -e "$HOME/broken"'
+    farm(home, agent={"command": WRITE}, gate=gate)
+    home.work()
+    home.write(2)
+    home.start_worker()
+    (broken,) = wait_for(lambda: [one for one in fleet.nodes if (one.home / "broken").exists()])
+    fill(fleet, next(one for one in fleet.nodes if one is not broken), "3800")
+    journal.signal("go")
+    wait_for(lambda: why(home, 2) == "red_target")
+    assert f"main is red on farm/{broken.name}" in home.task(2)["why"]
+    assert home.task(2)["attempts"] == 0

@@ -266,3 +266,16 @@ def test_a_run_on_a_machine_that_is_no_longer_listed_is_still_shown(project, nod
     project.ok("worker", "reload")
     assert [len(one["runs"]) for one in project.json("machines")] == [0, 0, 1]
     assert_whole(project)
+
+
+def test_what_outlived_muster_on_a_node_is_ended_once_that_is_in_reach(project, node):
+    script = "(exec sleep 600) | (echo begun; exec cat)"
+    on_node(project, node, script, {"lease": "2s"}, limits={"launches": 1}, poll_every="0.2s")
+    project.start_worker()
+    await_output(project, "begun")
+    (orphan,) = wait_for(lambda: [one for one in node.processes() if one.name() == "sleep"])
+    node.kill(spared="sleep")
+    wait_for(lambda: outcomes(project) == [("work", "lost")])
+    assert alive(orphan.pid)
+    node.heal()
+    wait_for(lambda: not alive(orphan.pid))

@@ -117,6 +117,9 @@ def test_what_the_operator_edits_at_home_meanwhile_is_not_lost(project, node):
     assert [one["path"] for one in project.json("diff", 1)["files"]] == ["other", "shared.txt"]
     assert (worktree / "shared.txt").read_text() == "agent"
     assert [one.read_text() for one in Path(f"{worktree}.kept").iterdir()] == ["mine\n"]
+    assert f"the files in {worktree}.kept" in project.ok("diff", 1)
+    project.ok("approve", 1)
+    wait_for(lambda: f"see {worktree}.kept" in project.ok("status"))
 
 
 @pytest.mark.parametrize(
@@ -164,17 +167,6 @@ def test_the_gate_and_the_next_run_have_the_authors_loose_files(project, node):
     assert {"again", "big"} <= set(os.listdir(project.task(1)["workdir"]))
 
 
-@pytest.mark.parametrize("gate_machine", ["home", "box"])
-def test_what_setup_made_stays_out_though_the_agent_commits_it(project, node, gate_machine):
-    """The next `setup`, here or there, then finds those files among the uncommitted ones."""
-    script = "[ -e work ] || { touch work; git add -A; git commit -qm All; exit 1; }"
-    setup = "echo $$ > shared.txt; echo $$ > made"
-    on_node(project, node, script, setup=setup, gate="test -e made", gate_machine=gate_machine)
-    project.work()
-    assert landed(project) == ["shared.txt", "work"]
-    assert (project.root / "shared.txt").read_text() == "start\n"
-
-
 def test_the_operators_own_ignores_hold_there(project, node):
     on_node(project, node, "touch work scratch a.swp; git add -A; git commit -qm All")
     (project.root / ".git/info/exclude").write_text("scratch")
@@ -203,24 +195,6 @@ def test_work_comes_home_unasked_while_the_agent_is_at_it(project, node):
     await_output(project, "begun")
     wait_for(lambda: (Path(project.task(1)["workdir"]) / "half").exists(), 90)
     assert [one["path"] for one in project.json("diff", 1)["files"]] == ["half"]
-
-
-@pytest.mark.parametrize("gate_machine", ["home", "box"])
-def test_a_later_setup_does_not_write_over_the_work(project, node, gate_machine):
-    """Neither for the gate nor for the next run. An edit that leaves the work there stays."""
-    (project.root / "far.txt").write_text("".join(f"{n}\n" for n in range(20)))
-    setup = "echo start > shared.txt; echo made > made; sed -i 's/^0$/port/' far.txt"
-    script = "echo run >> shared.txt; echo run >> made; echo run >> far.txt"
-    gate = "grep run shared.txt && grep run made && grep run far.txt && grep port far.txt"
-    on_node(
-        project, node, script, setup=setup, gate=gate, gate_machine=gate_machine, review="human"
-    )
-    project.work()
-    project.ok("reject", 1, "Again")
-    project.work()
-    assert (why(project), project.task(1)["attempts"]) == ("needs_review", 0)
-    added = [line for line in project.ok("diff", 1).splitlines() if line[:1] in "+-"]
-    assert added.count("+run") == 6 and "+port" not in added
 
 
 def test_a_full_disk_at_home_holds_the_work_back_whole(project, node, monkeypatch, tmp_path):

@@ -142,3 +142,11 @@ def test_a_gate_that_fails_on_one_machine_makes_the_target_red_only_there(projec
     project.work()
     assert "main is red on box: " in project.task(2)["why"] and project.task(2)["attempts"] == 0
     assert project.trace() == ["False", "False"] and project.status(3) == "done"
+
+
+def test_a_revert_is_gated_where_its_task_was(project, node):
+    on_node(project, node, WRITE, gate=f'test "$HOME" = {node.folder}')
+    project.work()
+    project.ok("revert", 1)
+    project.work()
+    assert project.status(2) == "done" and landed(project) == ["shared.txt"]

@@ -10,6 +10,7 @@ from muster.model.settings import Agent
 from muster.model.text import one_line, printable
 from muster.operations import gating
 from muster.rules import gate_output
+from muster.rules.machines import place_of
 from muster.runs.spec import Step
 from muster.store.transaction import Transaction
 
@@ -26,7 +27,8 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
         output = printable(result.tail)
         cause = gate_output.summary(output, failed=True) or result.cause
         failure = None if result.ok else one_line(gating.what_failed(output, cause), 200)
-        gating.note_trial(tx, doubt.gate, Trial(facts.base, failure, ended.run.machine))
+        where = place_of(record.runs[-1]) or None
+        gating.note_trial(tx, doubt.gate, Trial(facts.base, failure, where, doubt.node))
     return record
 
 

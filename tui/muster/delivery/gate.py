@@ -19,12 +19,11 @@ from muster.store.transaction import Transaction
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     if plan.space and plan.hand_in and plan.hand_in.gate_on_target:
         return plan.gate_in_scratch("try_on_target")
-    sealing = [*plan.opening("open"), plan.git("seal")] if plan.space else []
-    gate = plan.gate(plan.workdir)
+    sealing = [plan.git("seal")] if plan.space else []
+    setup, gate = plan.setup_command(plan.workdir), plan.gate(plan.workdir)
     if gate and plan.space and plan.trips:
-        steps = [*plan.setup_command(plan.workdir), *gate]
-        return [*sealing, plan.trips.check(steps, plan.space, as_left=True)]
-    return [*sealing, *gate]
+        return [*sealing, plan.trips.check([*setup, *gate], plan.space, as_left=True)]
+    return plan.in_worktree("open", setup, [*sealing, *gate]) if gate else sealing
 
 
 def wind_up(tx: Transaction, ended: Ended) -> Record:
@@ -66,9 +65,8 @@ def fail(tx: Transaction, ended: Ended, *, merged: bool = False) -> None:
     if is_red(result):
         under = facts.base or review.hand_in_of(task, record).base or ""
         doubt = Doubt(gates.key_of(tx.board, task), under, printable(result.tail), result.cause)
-        gating.failed(
-            tx, task, record, replace(doubt, merged=merged, in_setup=result.step == SETUP)
-        )
+        doubt = replace(doubt, merged=merged, in_setup=result.step == SETUP, node=result.node)
+        gating.failed(tx, task, record, doubt)
     elif facts.conflicts:
         lifecycle.rework_conflict(tx, task, record, facts.conflicts)
     elif facts.unfit:

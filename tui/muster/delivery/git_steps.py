@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from muster.forges.connect import Origin
 from muster.git import commands
-from muster.git.after_setup import put_work_back
+from muster.git.after_setup import before_setup, note_setup, put_saved_work_back
 from muster.git.catch_up import catch_up, take_in_pull
 from muster.git.collect import tidy
 from muster.git.messages import Summary
@@ -76,15 +76,23 @@ class Steps:
             sys.exit(describe(error))
 
     def prepare(self) -> None:
-        prepare_for_run(self.tree, self.job, setup=self.job.setup)
+        prepare_for_run(self.tree, self.job)
+        self._before_setup()
 
     def open(self) -> None:
         tidy(self.tree)
+        self._before_setup()
+
+    def _before_setup(self) -> None:
         if self.job.setup:
-            self.tree.expect_outputs(Omission.SETUP)
+            before_setup(self.tree, self.job.hand_in.artifacts, self.folder)
 
     def after_setup(self) -> None:
-        after_setup(self.tree)
+        self.put_work_back()
+        note_setup(self.tree)
+
+    def put_work_back(self) -> None:
+        put_saved_work_back(self.tree, self.folder)
 
     def seal(self) -> None:
         handed = self.job.hand_in
@@ -96,7 +104,7 @@ class Steps:
         self.tree.expect_outputs(Omission.GATE)
 
 
-def prepare(tree: Worktree, origin: Origin | None, *, setup: bool) -> str | None:
+def prepare(tree: Worktree, origin: Origin | None) -> str | None:
     """Make the worktree, or take up the old one as it is, brought up to date if it is clean.
 
     Returns why nothing could be fetched first, which holds no work up.
@@ -105,21 +113,12 @@ def prepare(tree: Worktree, origin: Origin | None, *, setup: bool) -> str | None
     tidy(tree)
     take_in_pull(tree)
     catch_up(tree)
-    if setup:
-        tree.expect_outputs(Omission.SETUP)
     return trouble or None
 
 
-def prepare_for_run(tree: Worktree, job: Job, *, setup: bool) -> None:
-    if trouble := prepare(tree, None if job.out_of_reach else job.origin, setup=setup):
+def prepare_for_run(tree: Worktree, job: Job) -> None:
+    if trouble := prepare(tree, None if job.out_of_reach else job.origin):
         print(f"starting from {tree.space.target_name} as it was last fetched: {trouble}")
-
-
-def after_setup(tree: Worktree) -> None:
-    put_work_back(tree, tree.base(), tree.notes.authors or "HEAD")
-    tree.note_outputs()
-    tree.notes.set_up = True
-    tree.save()
 
 
 def read_job(folder: str) -> Job:

@@ -60,7 +60,7 @@ def pack(folder: str, wanted: Order) -> None:
     space, freight = wanted.space, os.path.join(folder, layout.FREIGHT)
     top, tree = space.worktree or space.repository, Worktree(space)
     if wanted.returns:
-        prepare_for_run(tree, read_job(folder), setup=False)
+        prepare_for_run(tree, read_job(folder))
     if cause := why_not_travel(top):
         raise MusterError("cannot_travel", cause)
     shared = shared_folder(space.repository)
@@ -157,7 +157,9 @@ def unpack(folder: str, wanted: Order) -> None:
         if theirs := unpacking.change_files(tree, changes):
             print(f"home had its own {some_paths(theirs)}, which is now in {tree.path}.kept")
         if (head := resolve(tree.path, "HEAD")) not in (None, before.head, parcel.head):
-            print(f"{head:.10}, made at home meanwhile, is off the branch; its changes are not")
+            print(
+                f"commit {head:.10}, made at home meanwhile, is undone; its edits stay in the work"
+            )
         pointers = unpacking.moved_submodules(tree.path, parcel)
     _patiently(tree, lambda: unpacking.move_to(tree, parcel, pointers))
     parcel.save(f"{freight}/{_CARRIED}")

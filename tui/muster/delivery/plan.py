@@ -54,15 +54,20 @@ class Plan:
         wanted = self.settings.setup and not self.trips
         return bool(self.space and wanted and Worktree(self.space).needs_setup)
 
+    @cached_property
+    def was_set_up(self) -> bool:
+        return bool(self.space and self.settings.setup and Worktree(self.space).was_set_up)
+
     @property
     def board_paths(self) -> list[str]:
         return [self.store.path(name) for name in (*self.store.dialect.own_paths(), ".muster")]
 
-    def opening(self, step: str) -> list[Step]:
-        """That git step, and `setup` if the worktree has not had it."""
+    def in_worktree(self, opening: str, setup: list[Step], steps: list[Step]) -> list[Step]:
+        """After that git step, and `setup` if the worktree has not had it."""
         if not self.needs_setup:
-            return [self.git(step)] if self.space and step != "open" else []
-        return [self.git(step), *self.setup_command(self.workdir), self.git("after_setup")]
+            return [self.git(opening), *steps] if self.space and opening != "open" else steps
+        closing = [self.git("put_work_back", always=True)] if self.was_set_up else []
+        return [self.git(opening), *setup, self.git("after_setup"), *steps, *closing]
 
     def setup_command(self, cwd: str) -> list[Step]:
         steps = self.command(SETUP, self.settings.setup, cwd)

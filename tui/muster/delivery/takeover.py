@@ -13,8 +13,10 @@ from muster.agents.events import Usage
 from muster.agents.presets import Call, Launch, preset_named
 from muster.delivery import opening
 from muster.delivery.plan import Plan
+from muster.delivery.setting_up import set_up
 from muster.delivery.stopping import close
 from muster.git.workspace import workspace_for
+from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.record import Run, RunKind
@@ -22,7 +24,7 @@ from muster.model.settings import OPERATOR
 from muster.model.task import Task
 from muster.operations import taking
 from muster.operations.environment import environment
-from muster.operations.folders import folder_of, lack_of_setup
+from muster.operations.folders import folder_of
 from muster.operations.perform import VerbResult, perform
 from muster.rules.dispatch import Start
 from muster.rules.threads import thread_for
@@ -89,8 +91,9 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
     shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
     if agent.machine:
-        remark = f"{name} works on {agent.machine}, so this is your shell."
-        return shell._replace(remark=(remark + lack_of_setup(store, board, task)).rstrip("."))
+        trouble = _catch_up_on_setup(store, board, task, Worktree(space)) if space else ""
+        remark = f"{name} works on {agent.machine}, so this is your shell{trouble}"
+        return shell._replace(remark=remark)
     if not interactive:
         return shell
     call = Call(
@@ -106,3 +109,13 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
         return shell
     which = f"{name}'s conversation" if launch.resumes else "a new conversation"
     return Seat(launch.argv, workdir, launch.prepare(folder, step["env"], env), f"this is {which}")
+
+
+def _catch_up_on_setup(store: Store, board: Board, task: Task, tree: Worktree) -> str:
+    """Run by hand, it would make what passes for work. Says what went wrong, as a clause."""
+    try:
+        if board.scope(task).setup and tree.exists and tree.needs_setup:
+            set_up(store, board, task, tree)
+    except MusterError as error:
+        return f"; {error.message}"
+    return ""

@@ -11,6 +11,7 @@ from muster.agents.presets import preset_named
 from muster.delivery.parcel_steps import Order, order
 from muster.git.review_copy import ReviewCopy
 from muster.git.workspace import Workspace, workdir_of, workspace_for
+from muster.model.record import RunKind
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
 from muster.rules.machines import failed_nodes, preferred_node
@@ -54,13 +55,16 @@ class Trips:
         order(self.folder, wanted)
         task_file = self.store.path(self.start.task.path)
         files = {task_file: os.path.basename(task_file)} | (self._inputs() if agent else {})
+        doubt = record.hand_in and record.hand_in.doubt
+        doubted = doubt.node if doubt and record.run.kind == RunKind.BASELINE else None
         trip = Trip(
             machine=name,
             settings=machine.for_engine(),
             memory=max(machine.nomad.memory, (agent and agent.settings.memory) or 0)
             if machine.nomad
             else 0,
-            prefers=preferred_node(record, name) if wanted.returns else None,
+            prefers=preferred_node(record, name) if wanted.returns else doubted,
+            insists=bool(doubted),
             avoids=failed_nodes(record, name),
             thread_on=record.thread.node if record.thread else None,
             program=self._program(),

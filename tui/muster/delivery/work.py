@@ -18,14 +18,21 @@ from muster.store.artifacts import BadArtifact
 from muster.store.transaction import Transaction
 
 wind_up = tidy_up
+_SETUP_FAILED = (
+    "## Setup failed\n\nThis checkout is new, so the project's setup ran again, on your work. "
+    "It passed before. Mend the cause if it lies in your work. Its output ended:"
+)
 
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     assert agent
     work = plan.agent(agent, reviewing=False)
+    setup = plan.setup_command(plan.workdir)
+    if plan.was_set_up:  # then only the author can mend it, as after a conflict in package.json
+        setup = [{**step, "for_the_agent": _SETUP_FAILED} for step in setup]
     if plan.space and plan.trips:
-        return [plan.trips.work([*plan.setup_command(plan.workdir), work], plan.space)]
-    return [*plan.opening("prepare"), work]
+        return [plan.trips.work([*setup, work], plan.space)]
+    return plan.in_worktree("prepare", setup, [work])
 
 
 def settle(tx: Transaction, ended: Ended) -> None:

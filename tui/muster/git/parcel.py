@@ -32,6 +32,7 @@ class Parcel(NamedTuple):
     merging: str | None
     unmerged: list[str]  # as `git ls-files --unmerged` has them
     unresolved: list[str]  # the conflicts that nobody has touched
+    first_outputs: list[str] | None = None  # as in a worktree's notes
 
     @property
     def commits(self) -> list[str]:
@@ -81,8 +82,8 @@ def take(tree: Worktree, extras: Extras) -> tuple[Parcel, dict[str, Omission]]:
             stage(path, more, index)
             files = git(path, "write-tree", index=index)
             _refuse_if_passed_over(path, changes, index)
-    unresolved = fitness.unresolved(tree, changes)
-    return Parcel(head, staged, files, next(iter(merging), None), unmerged, unresolved), left
+    merge = next(iter(merging), None), unmerged, fitness.unresolved(tree, changes)
+    return Parcel(head, staged, files, *merge, tree.notes.first_outputs), left
 
 
 def _refuse_if_passed_over(path: str, changes: Sorted, index: str) -> None:

@@ -130,6 +130,9 @@ def move_to(tree: Worktree, parcel: Parcel, submodules: Collection[Difference] =
         _enter(path, entries)
     if parcel.unmerged or parcel.unresolved or tree.notes.conflicts:
         _note_conflicts(tree, parcel)
+    if tree.notes.first_outputs is None and parcel.first_outputs is not None:
+        tree.notes.first_outputs = parcel.first_outputs
+        tree.save()
 
 
 def _note_conflicts(tree: Worktree, parcel: Parcel) -> None:

@@ -46,6 +46,11 @@ class Worktree:
     def needs_setup(self) -> bool:
         return not (self.exists and self.notes.set_up)
 
+    @property
+    def was_set_up(self) -> bool:
+        """Here or on another machine, so a `setup` that fails now may well fail on the work."""
+        return self.notes.set_up or self.notes.first_outputs is not None
+
     def save(self) -> None:
         self.notes.save(self.path)
 
@@ -138,7 +143,11 @@ class Worktree:
 
     def untouched_outputs(self) -> dict[str, Output]:
         outputs = self.notes.outputs.items()
-        return {path: one for path, one in outputs if one.fingerprint.fits(f"{self.path}/{path}")}
+        found = {path: one for path, one in outputs if one.fingerprint.fits(f"{self.path}/{path}")}
+        if not any(one.follows for one in found.values()):
+            return found
+        unstaged = {one.path for one in uncommitted(self.path) if one.state[1] != " "}
+        return {path: one for path, one in found.items() if path in unstaged or not one.follows}
 
     def stage_without_outputs(self, base: str, index: str | None = None) -> None:
         """The author may have committed them along with the work."""
@@ -204,7 +213,7 @@ class Worktree:
         paths = {change.path for change in work} | (left_out.keys() - notes.outputs.keys())
         head = git(self.path, "rev-parse", "HEAD")
         authors = set(changed_between(self.path, self.base(), head)) if paths else set()
-        over = self._written_over()
+        over, first = self._written_over(), set(notes.first_outputs or ())
         for path in paths.difference(notes.before) | over:
             full = f"{self.path}/{path}"
             if until and os.path.lexists(full) and os.lstat(full).st_ctime > until:
@@ -212,12 +221,14 @@ class Worktree:
             by = known[path].maker if path in known else maker
             if left_out.get(path) == Omission.CACHE:
                 by = Omission.CACHE
-            # An author who wants what the gate made has only to write it again.
-            by_content = by == Omission.SETUP or os.path.isdir(full)
-            mark = fingerprint(full, by_content=by_content)
-            blob = self._keep_text(path) if by == Omission.SETUP else None
+            is_new = notes.first_outputs is not None and path not in first and path not in left_out
+            follows = by == Omission.SETUP and is_new
+            # An author who wants that, or what the gate made, has only to write it again.
+            stays_out = by == Omission.SETUP and not follows
+            mark = fingerprint(full, by_content=stays_out or os.path.isdir(full))
+            blob = self._keep_text(path) if stays_out else None
             clean = notes.authors if path in over else head if path in authors else None
-            notes.outputs[path] = Output(by, mark, clean, blob)
+            notes.outputs[path] = Output(by, mark, clean, blob, follows)
         notes.ignored = sorted(
             {*notes.ignored, *set(ignored(self.path)) - set(notes.ignored_before)}
         )

@@ -16,11 +16,13 @@ class Output(NamedTuple):
     fingerprint: Fingerprint
     commit: str | None  # has the author's version of the file, if there is one
     blob: str | None = None  # a tracked file as setup left it
+    follows: bool = False  # from the work, as a lock file does; so its author may claim it
 
 
 @dataclass
 class Notes:
     set_up: bool = False
+    first_outputs: list[str] | None = None  # of the task's first `setup` that passed, anywhere
     outputs: dict[str, Output] = field(default_factory=dict)
     maker: Omission | None = None  # whose changes are still to be noted as outputs
     before: list[str] = field(default_factory=list)  # what was uncommitted when that one began
@@ -40,12 +42,13 @@ class Notes:
 
 def read_notes(worktree: str) -> Notes:
     data = read_if_there(f"{worktree}.json")
-    notes = Notes(**json.loads(data or "{}"))
+    stored = json.loads(data or "{}")
+    notes = Notes(**stored)
     notes.maker = notes.maker and Omission(notes.maker)
     notes.conflicts = {path: Fingerprint(*one) for path, one in notes.conflicts.items()}
     notes.outputs = {
         path: Output(Omission(maker), Fingerprint(*one), *rest)
-        for path, (maker, one, *rest) in notes.outputs.items()
+        for path, (maker, one, *rest) in stored.get("outputs", {}).items()
     }
     if data is None and (listed := read_if_there(f"{worktree}.litter")):  # the first release's
         notes.set_up = True

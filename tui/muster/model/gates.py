@@ -8,7 +8,8 @@ class Trial(Struct, frozen=True, omit_defaults=True, gc=False):
 
     commit: str
     failure: str | None = None  # the failing test, or else the cause
-    machine: str | None = None  # None at home
+    machine: str | None = None  # with its node, in a fleet; None at home
+    node: str | None = None  # whose failure it was to explain
 
 
 class GateNotes(Struct, frozen=True, omit_defaults=True):
@@ -18,8 +19,8 @@ class GateNotes(Struct, frozen=True, omit_defaults=True):
     red: Trial | None = None  # the target's tip, while that fails
     red_since: float = 0
 
-    def trial_of(self, commit: str) -> Trial | None:
-        return next((one for one in self.trials if one.commit == commit), None)
+    def trial_of(self, commit: str, node: str | None) -> Trial | None:
+        return next((one for one in self.trials if (one.commit, one.node) == (commit, node)), None)
 
 
 class Doubt(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -31,4 +32,5 @@ class Doubt(Struct, frozen=True, omit_defaults=True, gc=False):
     cause: str
     merged: bool = False  # it failed on the merged result
     in_setup: bool = False
+    node: str | None = None  # of a fleet, which may itself be what is broken
     excused: bool = False  # the target failed too, so the task waits for one that passes

@@ -150,6 +150,7 @@ class HandIn(Struct, frozen=True, omit_defaults=True, gc=False):
     refused: tuple[str, ...] = ()  # what its author asked for in vain
     by_operator: bool = False  # who made this revision; `author` gets it back if it fails
     doubt: Doubt | None = None
+    setup_failed: bool = False  # before its gate, so the next time its author gets it back
     gate_on_target: bool = False  # its gate is to run on it merged with the target's tip
     refusal: Refusal | None = None
     merge_asked: bool = False  # the operator has approved its pull request

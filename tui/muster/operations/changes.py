@@ -1,5 +1,6 @@
 """What a task has changed, in any state: all of it, or since the actor's last verdict."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -65,6 +66,8 @@ def changes_of(
     remarks, shown = list(work.remarks), work.hand_in
     remarks += [review.went_without(shown)] if shown and shown.refused else []
     remarks += dict.fromkeys(f"Left behind: {run.left}" for run in machines.with_work_left(record))
+    if record.place and os.path.isdir(kept := f"{record.place.worktree}.kept"):
+        remarks.append(f"Set aside, to make way for the work: the files in {shown_path(kept)}")
     with _remarking(remarks, "The diff is not available"):
         if shown and not record.run and (paths := seals.mismatch(store, board, task, record)):
             changed = f"Changed since this was handed in, so it cannot ship: {some_paths(paths)}"

@@ -7,7 +7,6 @@ from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.record import Record
-from muster.model.settings import as_shell
 from muster.model.task import CLOSED, Task
 from muster.model.text import one_line, shown_path
 from muster.operations.environment import environment
@@ -24,7 +23,7 @@ def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:
     kept = [one.worktree for one in reversed(record.kept) if one.worktree and not record.place]
     if found := next(filter(os.path.isdir, own), None):
         folder, what, warning = found, "its worktree", _warning(board, task, record)
-        warning += lack_of_setup(store, board, task)
+        warning += _lack_of_setup(store, board, task)
     elif not record.branch and (found := next(filter(os.path.isdir, kept), None)):
         folder, what, warning = found, "its kept worktree", "Edits here will not be merged."
     elif record.branch or (record.hand_in and record.hand_in.commit):
@@ -38,13 +37,14 @@ def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:
     return folder, one_line(f"Task {task.id}: {what}, {shown_path(folder)}. {warning}")
 
 
-def lack_of_setup(store: Store, board: Board, task: Task) -> str:
+def _lack_of_setup(store: Store, board: Board, task: Task) -> str:
     """A sentence, if the task was only ever worked on elsewhere."""
     record, scope = board.record(task), board.scope(task)
     if not (record.branch and scope.setup and any(run.machine for run in record.runs)):
         return ""
     tree = Worktree(workspace_for(store, scope, task, record))
-    return f" `setup` has not run here: {as_shell(scope.setup)}" if tree.needs_setup else ""
+    said = " `setup` has not run here. If you run it, what it makes counts as your edit."
+    return said if tree.needs_setup else ""
 
 
 def _warning(board: Board, task: Task, record: Record) -> str:

@@ -24,7 +24,7 @@ def note_pass(tx: Transaction, task: Task) -> None:
 
 def note_trial(tx: Transaction, key: str, trial: Trial) -> None:
     notes = tx.board.control.gates.get(key) or GateNotes()
-    others = [one for one in notes.trials if one.commit != trial.commit]
+    others = [one for one in notes.trials if one != notes.trial_of(trial.commit, trial.node)]
     save_notes(tx, key, replace(notes, trials=(*others, trial)[-_TRIALS_KEPT:]))
 
 
@@ -46,7 +46,7 @@ def settle_doubt(tx: Transaction, task: Task) -> None:
     doubt, key = handed.doubt, gates.key_of(board, task)
     if doubt is None or record.run or record.obstacle or task.held:
         return
-    trial = notes.trial_of(doubt.commit)
+    trial = notes.trial_of(doubt.commit, doubt.node)
     if doubt.gate != key or (doubt.excused and trial and not trial.failure):
         if notes.red and doubt.gate == key:
             target = gates.target_name(board.scope(task), record)
@@ -88,12 +88,13 @@ def what_failed(output: str, cause: str) -> str:
 
 def _blame(tx: Transaction, task: Task, record: Record, doubt: Doubt) -> None:
     handed = replace(review.hand_in_of(task, record), doubt=None)
-    if doubt.in_setup:  # which may well be the network's fault, so the same step is tried again
+    if doubt.in_setup and not handed.setup_failed:  # once may well be the network's fault
         cause = f"{'merge' if doubt.merged else 'gate'} could not run: {doubt.cause}"
+        handed = replace(handed, setup_failed=True)
         lifecycle.spend_attempt(tx, task, replace(record, hand_in=handed), "fail", cause, fields={})
         return
     record = replace(record, hand_in=replace(handed, gate=GateResult(False, doubt.output)))
-    cause = f"the gate failed{_where(doubt)}: {what_failed(doubt.output, doubt.cause)}"
+    cause = f"the {_how_it_failed(doubt)}: {what_failed(doubt.output, doubt.cause)}"
     feedback, returned = _words(doubt)
     lifecycle.rework(tx, task, record, "gate", cause, feedback=feedback, returned=returned)
 
@@ -111,8 +112,9 @@ def sent_back_all_the_same(tx: Transaction, task: Task, record: Record) -> Recor
     return lifecycle.send_back(tx, task, replace(record, hand_in=handed), feedback, returned)
 
 
-def _where(doubt: Doubt) -> str:
-    return " on the merged result" if doubt.merged else ""
+def _how_it_failed(doubt: Doubt) -> str:
+    what = "gate's setup" if doubt.in_setup else "gate"
+    return f"{what} failed on the merged result" if doubt.merged else f"{what} failed"
 
 
 def _words(doubt: Doubt) -> tuple[str, str]:
@@ -120,6 +122,6 @@ def _words(doubt: Doubt) -> tuple[str, str]:
     output, tests = doubt.output, gate_output.failing_tests(doubt.output)
     briefly = what_failed(output, gate_output.summary(output, failed=True) or doubt.cause)
     return (
-        f"The gate failed{_where(doubt)}. Its output ended:\n\n{output}",
-        "\n".join([f"The gate failed{_where(doubt)}: {briefly}", *tests[1:]]),
+        f"The {_how_it_failed(doubt)}. Its output ended:\n\n{output}",
+        "\n".join([f"The {_how_it_failed(doubt)}: {briefly}", *tests[1:]]),
     )

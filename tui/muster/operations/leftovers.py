@@ -25,7 +25,8 @@ class Leftover(NamedTuple):
 
     def __str__(self) -> str:
         where = " and ".join(filter(None, [self.path, self.branch and f"branch {self.branch}"]))
-        return f"{where}: {self.why}"
+        aside = f"; see {self.path}.kept" if os.path.isdir(f"{self.path}.kept") else ""
+        return f"{where}: {self.why}{aside}"
 
 
 def leftovers(store: Store, s: BoardState) -> list[Leftover]:

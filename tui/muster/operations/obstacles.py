@@ -51,7 +51,7 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
         return places.no_target(target)
     handed = review.hand_in_of(task, record)
     if handed.doubt and record.obstacle and record.obstacle.code == Reason.RED_TARGET:
-        trial = gates.notes_of(board, task).trial_of(tip)
+        trial = gates.notes_of(board, task).trial_of(tip, handed.doubt.node)
         return record.obstacle if tip == handed.doubt.commit and trial and trial.failure else None
     if settings.remote:  # landing there needs nothing of the operator's checkout
         depends = not record.branch or (

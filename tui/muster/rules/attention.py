@@ -92,11 +92,7 @@ def needs(s: BoardState) -> list[Need]:
         if why and not task.hold and why.code != Reason.RED_TARGET:
             found.append(Need(f"{why.code}:{task.key}", NeedKind(why.code), str(why), task))
     found += _of_landing(s)
-    for name in machines.in_use(board.settings):
-        if down := machines.why_down(board, name):
-            key = f"machine:{name}:{board.control.machines[name].since}"
-            there = (one.account for one in board.agents.values() if one.machine == name)
-            found.append(Need(key, NeedKind.MACHINE, str(down), account=next(there, None)))
+    found += _of_machines(s)
     for task in s.rewound:
         why = readiness.why_rewound(board, task)
         found.append(Need(f"rewound:{task.key}", NeedKind.REWOUND, str(why), task))
@@ -122,6 +118,21 @@ def _requests(s: BoardState) -> list[Need]:
         for key, run in s.runs.items()
         for request in asking.requests(s.board, run)
     ]
+
+
+def _of_machines(s: BoardState) -> list[Need]:
+    """One for each, however many tasks wait for it."""
+    board, found = s.board, []
+    for name in machines.in_use(board.settings):
+        account = next((one.account for one in board.agents.values() if one.machine == name), None)
+        there = (run for run in s.runs.values() if run.machine == name)
+        if down := machines.why_down(board, name):
+            key = f"machine:{name}:{board.control.machines[name].since}"
+            found.append(Need(key, NeedKind.MACHINE, str(down), account=account))
+        elif stuck := next((run for run in there if machines.suits_no_node(board, run)), None):
+            text = f"{name} has no node for a run: {board.live(stuck).unplaced}"
+            found.append(Need(f"unplaced:{name}", NeedKind.MACHINE, text, account=account))
+    return found
 
 
 def _of_landing(s: BoardState) -> list[Need]:

@@ -29,6 +29,8 @@ def gate_machine(board: Board, task: Task, author: Agent | None = None) -> str |
         return None
     if scope.gate_machine:
         return None if scope.gate_machine == HOME else scope.gate_machine
+    if reverted := handed and handed.reverts and board.find(handed.reverts):
+        handed = board.record(reverted).hand_in
     author = author or (board.agent(handed.author) if handed and handed.author else None)
     return author.machine if author else None
 
@@ -104,6 +106,12 @@ def why_stalled(board: Board, run: Run) -> Why | None:
         advice = f"{live.cut_off}; the run is given up after its lease of {span(run.lease or 0)}"
         return Why(Reason.CUT_OFF, f"no link to {place_of(placed(board, run))}", advice)
     return None
+
+
+def suits_no_node(board: Board, run: Run) -> bool:
+    """Unlike a run that waits for room, it will not start unless the fleet or its job changes."""
+    why = board.live(run).unplaced
+    return bool(why and "exhausted" not in why and "quota" not in why)
 
 
 def placed(board: Board, run: Run) -> Run:

@@ -176,6 +176,13 @@ class Liaison:
             self._published = live
 
 
+def add_to_prompts(folder: str, text: str) -> None:
+    for name in (layout.PROMPT, layout.RESUME_PROMPT):
+        with suppress(OSError), open(os.path.join(folder, name), "r+b") as file:
+            file.seek(0, os.SEEK_END)
+            file.write(f"\n{text}".encode(errors="replace"))
+
+
 def start_verb(agent: str, *arguments: str) -> subprocess.Popen[bytes]:
     """Carry out a command that the agent has left in a file."""
     return subprocess.Popen(

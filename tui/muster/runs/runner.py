@@ -19,7 +19,7 @@ from muster.agents.presets import Launch
 from muster.model.text import span
 from muster.runs.awake import AwakeClock
 from muster.runs.child import Child, adopt_orphans
-from muster.runs.liaison import Liaison
+from muster.runs.liaison import Liaison, add_to_prompts
 from muster.runs.run_log import RunLog
 from muster.store import inbox
 from muster.store import run_layout as layout
@@ -124,6 +124,11 @@ class Runner:
             self.deadline = self.clock.now() + self.spec["run_time"]
             result = self.run_program(step, None)
         self.flaked += failures if result["ok"] else []
+        cut_short = self.stopped or self.clock.now() >= self.deadline
+        if "for_the_agent" in step and not (result["ok"] or cut_short):
+            output = "".join(f"    {line}\n" for line in result["tail"].split("\n"))
+            add_to_prompts(self.folder, f"{step['for_the_agent']}\n\n{output}")
+            return {"ok": True}
         return result
 
     def run_program(self, step: Step, liaison: Liaison | None) -> StepResult:

@@ -25,6 +25,7 @@ class Trip(TypedDict):
     settings: dict[str, Any]  # as `settings.Machine`
     memory: int  # for its engine to set aside
     prefers: str | None  # a node
+    insists: bool  # on that node while it is merely full
     avoids: list[str]  # nodes, unless no other has room
     thread_on: str | None  # the node on which an agent's conversation can be resumed
     program: tuple[str, str | None] | None  # that a node must have, and the PATH to find it on
@@ -52,6 +53,7 @@ class Step(TypedDict):
     silence: NotRequired[float | None]
     announce: NotRequired[str]  # a line for the log
     failure: NotRequired[str]  # put before the cause if it fails
+    for_the_agent: NotRequired[str]  # if it fails, the prompt gets this and its output
     own: NotRequired[bool]  # one of Muster's steps, whose last line is the cause if it fails
     shielded: NotRequired[bool]  # a stop waits for it
     judges: NotRequired[bool]  # its whole answer is wanted, not just the last words

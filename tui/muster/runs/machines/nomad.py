@@ -52,10 +52,11 @@ class Nomad(Engine):
             self.shun(allocations[0]["NodeName"], Down(why_ended(allocations[0])))
             raise Unplaced("")
         why = self.why_unplaced(name)
-        if why and self._choosy and _preferences(trip):
+        is_full = "exhausted" in why
+        if why and self._choosy and _preferences(trip) and not (is_full and trip["insists"]):
             self._choosy = self._submitted = False
             raise Unplaced("")
-        if why and self._shunned and "exhausted" not in why:
+        if why and self._shunned and not is_full:
             node, cause = next(iter(self._shunned.items()))
             raise cause if cause.is_the_runs else Down(f"on {node}, {cause}", lasting=True)
         raise Unplaced(why)

@@ -58,6 +58,7 @@ def _open(hello: "Message") -> tuple["Attached | None", bytes]:
     if hello.get("protocol") != wire.PROTOCOL:
         return None, wire.encode("hello", **me)
     if hello["kind"] == "probe":
+        keeper.end_orphans(hello["board"])
         return None, wire.encode("hello", **me, **facts.gather(hello["board"], hello["programs"]))
     visit = Visit(hello["board"], hello["run"])
     if hello["token"] is None:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from muster.git import commands, fitness, packs, start_point, submodules, unpacking
-from muster.git.after_setup import put_work_back
+from muster.git.after_setup import note_setup, put_work_back
 from muster.git.commands import git, names
 from muster.git.landing import abandoned_commits
 from muster.git.own_branch import return_to_branch
@@ -80,8 +80,9 @@ class Clone:
     def after_setup(self, *, ran: bool = True) -> None:
         tree = Worktree(self.space)
         if ran:
-            put_work_back(tree, self.plans.base, self.last().files)
-        if ran or os.path.exists(f"{self.path}/.gitattributes"):
+            put_work_back(tree, self.plans.base, self.last())
+            note_setup(tree)
+        elif os.path.exists(f"{self.path}/.gitattributes"):
             tree.note_outputs()
         else:
             tree.notes.maker = None
@@ -138,6 +139,10 @@ class Clone:
         is_empty = bool(left) and not changed_between(path, self.plans.base, last.files)
         found += (name for name, why in left.items() if is_empty or not why.disposable)
         dropped = [name for name in left if name not in found]
+        if outputs := Worktree(self.space).untouched_outputs():
+            committed = changed_between(path, self.plans.base, last.head)
+            mixed = set(changed_between(path, last.head, last.files)).intersection(committed)
+            dropped += (f"what setup did to {name}" for name in sorted(mixed & outputs.keys()))
         said = {"stays": found, "dropped": dropped}
         return {key: f"{some_paths(some)} did not travel" for key, some in said.items() if some}
 

@@ -9,10 +9,13 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
+from glob import escape, glob
 from typing import Any
 
 from muster.git import commands
 from muster.model.errors import MusterError, describe
+from muster.runs import processes
 from muster.runs.child import adopt_orphans
 from muster.runs.node import launch, mirror
 from muster.runs.node import visit as files
@@ -42,6 +45,14 @@ def take_lock(visit: Visit) -> int | None:
         return lock
     os.close(lock)
     return None
+
+
+def end_orphans(board: str) -> None:
+    """What a keeper and its runner left when both were killed, should home have given them up."""
+    for child in glob(f"{escape(files.folder_for(board))}/visits/*/runs/*/{layout.CHILD}"):
+        run, visit = child.rpartition("/")[0], child.rsplit("/", 3)[0]
+        if not (os.path.exists(f"{visit}/{files.OVER}") or is_locked(f"{visit}/{files.LOCK}")):
+            processes.end_all(partial(processes.of_run, run))
 
 
 class Keeper:
