@@ -27,11 +27,13 @@ lint: .venv/dev
 
 # Without a namespace of its own, what needs a fleet is skipped and says why.
 APART = $(shell tools/scripts/no_route.sh true 2>/dev/null && echo tools/scripts/no_route.sh)
+# A fleet's tests mostly wait, so two run at once, each in its own network.
+FLEETS = --dist load --maxschedchunk 1 --tx "2*popen//python=$(APART) $(BIN)/python"
 
 # Needs npm, micromamba, sshd, and `unshare` and `ip` for a network with no route out.
 e2e: compiled $(foreach tool,claude codex gemini opencode backlog gitea gh nomad,.tools/$(tool)/installed)
 	$(BIN)/pytest -q -m e2e tests/e2e $(addprefix --ignore=tests/e2e/,agents forges machines prefix) $(ARGS)
-	$(APART) $(BIN)/pytest -q -rs -m e2e tests/e2e/machines $(ARGS)
+	$(BIN)/pytest -q -rs -m e2e $(FLEETS) tests/e2e/machines $(ARGS)
 	tools/scripts/no_route.sh $(BIN)/pytest -q -m e2e -n auto $(addprefix tests/e2e/,agents forges prefix) $(ARGS)
 
 bench: .venv/dev .tools/backlog/installed .tools/nomad/installed
