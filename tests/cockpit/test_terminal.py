@@ -158,8 +158,8 @@ def test_a_hang_up_may_interrupt_the_start_of_any_thread(project, thread):
     script = [sys.executable, "-c", HANG_UP_AS_A_THREAD_STARTS, thread]
     screen = Terminal([*script, "--board", str(project.board)])
     try:
-        wait_for(lambda: screen.read(0.01))
         if thread == "writer":
+            wait_for(lambda: screen.read(0.01))
             screen.send("+")
         assert screen.exit_status() == 0
     finally:
