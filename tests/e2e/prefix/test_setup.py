@@ -5,11 +5,13 @@ import yaml
 
 from cockpit.terminals import Terminal
 from nodes import await_output, on_node, output
-from repositories import WRITE, landed, sh, why
+from repositories import WRITE, landed, sh, why, worktrees
 from support import MUSTER
 from talker import outcomes
 
 pytestmark = pytest.mark.e2e
+FAR = "".join(f"{n}\n" for n in range(20))  # an edit at each end does not conflict
+PORT = "sed -i 's/^0$/port/' far.txt"
 
 
 def move_to(project, machine):
@@ -19,6 +21,7 @@ def move_to(project, machine):
     settings["agents"]["eng"]["machine"] = machine
     project.settings(**settings)
     project.git("commit", "-qam", "Moved", "--allow-empty")
+    sh(project.root, "git config user.name Test; git config user.email test@example.com")
 
 
 def rework(project, machine):
@@ -44,8 +47,8 @@ def test_what_setup_made_stays_out_though_the_agent_commits_it(project, node, ga
 @pytest.mark.parametrize("gate_machine", ["home", "box"])
 def test_a_later_setup_does_not_write_over_the_work(project, node, gate_machine):
     """Neither for the gate nor for the next run. An edit that leaves the work there stays."""
-    (project.root / "far.txt").write_text("".join(f"{n}\n" for n in range(20)))
-    setup = "echo start > shared.txt; echo made > made; sed -i 's/^0$/port/' far.txt"
+    (project.root / "far.txt").write_text(FAR)
+    setup = f"echo start > shared.txt; echo made > made; {PORT}"
     script = "echo run >> shared.txt; echo run >> made; echo run >> far.txt"
     gate = "grep run shared.txt && grep run made && grep run far.txt && grep port far.txt"
     on_node(
@@ -78,11 +81,57 @@ def test_what_setup_derives_from_the_work_is_the_authors_to_claim(
     assert rework(project, machine) == handed_in
 
 
-def test_a_committed_file_of_setups_is_named_as_it_is_dropped(project, node):
-    script = "touch work; git add -A; git commit -qm All"
-    on_node(project, node, script, setup="touch made", review="human")
+@pytest.mark.parametrize("machine", ["box", "home"])
+@pytest.mark.parametrize("then", ["true", "git add -A; git commit -qm All"])
+def test_the_review_names_what_setup_did(project, node, machine, then):
+    (project.root / "far.txt").write_text(FAR)
+    script = f"echo run >> far.txt; {then}"
+    on_node(project, node, script, setup=f"touch made; {PORT}", review="human")
+    move_to(project, machine)
     project.work()
-    assert "Left behind: what setup did to made" in project.ok("diff", 1)
+    said = [line for line in project.ok("diff", 1).splitlines() if line.startswith("Left ")]
+    assert said == [f"Left out: what setup did to {name}" for name in ("far.txt", "made")]
+
+
+@pytest.mark.parametrize("made_at_home", ["true", "echo KEY=setup > .env"])
+def test_a_committed_file_of_setups_does_not_bring_in_homes_own(project, node, made_at_home):
+    script = "echo run >> work; [ $(wc -l < work) = 1 ] || { git add -A; git commit -qm All; }"
+    setup = f'if [ "$HOME" = {node.folder} ]; then echo KEY=node > .env; else {made_at_home}; fi'
+    on_node(project, node, script, setup=setup, review="human", gate="true", gate_machine="home")
+    project.work()
+    worktree = worktrees(project)[0].split()[0]
+    sh(worktree, "echo KEY=mine > .env")
+    assert rework(project, "box") == ["work"]
+    assert sh(worktree, f"cat {worktree}.kept/.env.*") == "KEY=mine"
+
+
+@pytest.mark.parametrize("machine", ["box", "home"])
+@pytest.mark.parametrize("setup", ["git reset -q --hard", "git checkout -q -- ."])
+def test_a_setup_that_resets_undoes_no_uncommitted_change(project, node, machine, setup):
+    """Not one that goes back to how the task began either, nor one of a mode alone."""
+    script = """
+        [ -e first ] || { touch first gone; echo run >> shared.txt; exit; }
+        [ -e second ] || { touch second; rm gone; echo start > shared.txt; chmod +x first; exit 1; }
+    """
+    on_node(project, node, script, setup=setup, review="human", limits={"attempts": 1})
+    project.work()
+    project.ok("reject", 1, "Again")
+    project.work()
+    move_to(project, machine)
+    project.ok("retry", 1)
+    project.work()
+    project.ok("approve", 1)
+    project.work()
+    assert landed(project) == ["first", "second", "shared.txt"]
+    assert sh(project.root, "test -x first && cat shared.txt") == "start"
+
+
+def test_a_setup_that_stashes_fails_no_run(project, node):
+    script = "echo run >> shared.txt; [ -e first ] || { touch first; exit 1; }"
+    on_node(project, node, script, setup="git stash -q", retry_delay=0)
+    project.work()
+    assert [outcome for kind, outcome in outcomes(project) if kind == "work"].count("failed") == 1
+    assert (project.root / "shared.txt").read_text() == "start\nrun\nrun\n"
 
 
 @pytest.mark.parametrize("machine", ["box", "home"])
@@ -120,6 +169,25 @@ def test_a_conflict_that_breaks_setup_still_reaches_its_author(project, node, ma
         project.ok("approve", 1)
         project.work()
     assert (project.root / "shared.txt").read_text() == "both\n"
+
+
+@pytest.mark.parametrize("machine", ["box", "home"])
+@pytest.mark.parametrize("setup", ["git reset -q --hard", PORT])
+@pytest.mark.parametrize("then", ["true", "git add -A; git commit -qm Resolved"])
+def test_setup_in_a_conflict_changes_nothing_that_lands(project, node, machine, setup, then):
+    (project.root / "far.txt").write_text(FAR)
+    resolve = "sed -i -e '/^[<=>]/d' -e '/theirs/d' far.txt"
+    script = f"if grep -q '<<<' far.txt; then {resolve}; else echo ours >> far.txt; fi; {then}"
+    on_node(project, node, script, setup=setup, review="human")
+    project.work()
+    sh(project.root, "echo theirs | tee -a far.txt new.txt > shared.txt; git add *.txt")
+    project.git("commit", "-qm", "Theirs")
+    move_to(project, machine)
+    for _ in range(2):
+        project.ok("approve", 1)
+        project.work()
+    assert project.status(1) == "done"
+    assert sh(project.root, "cat far.txt new.txt shared.txt") == f"{FAR}ours\ntheirs\ntheirs"
 
 
 def test_no_agent_starts_while_setup_has_never_passed(project, node):

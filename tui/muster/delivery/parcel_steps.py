@@ -149,11 +149,11 @@ def unpack(folder: str, wanted: Order) -> None:
         changes = inspection.admit(space, parcel, before, pack_file)
         if is_new:
             changes = unpacking.differences(tree.path, "HEAD", parcel.files)
+        seen = {one.path for one in changes}
+        changes += (one for one in unpacking.only_staged(tree.path, parcel) if one.path not in seen)
         _need_room(inspection.size_of(tree.path, changes), tree.path)
         packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
-        if changes and tree.notes.set_up:  # the agent may have installed more, but only there
-            tree.notes.set_up = False
-            tree.save()
+        _note_setup_there(tree, parcel, has_work=bool(changes))
         if theirs := unpacking.change_files(tree, changes):
             print(f"home had its own {some_paths(theirs)}, which is now in {tree.path}.kept")
         if (head := resolve(tree.path, "HEAD")) not in (None, before.head, parcel.head):
@@ -163,6 +163,14 @@ def unpack(folder: str, wanted: Order) -> None:
         pointers = unpacking.moved_submodules(tree.path, parcel)
     _patiently(tree, lambda: unpacking.move_to(tree, parcel, pointers))
     parcel.save(f"{freight}/{_CARRIED}")
+
+
+def _note_setup_there(tree: Worktree, parcel: Parcel, *, has_work: bool) -> None:
+    notes, outputs = tree.notes, parcel.outputs or []
+    set_up = notes.set_up and not has_work  # the agent may have installed more, but only there
+    if (set_up, outputs) != (notes.set_up, notes.outputs_on_node):
+        notes.set_up, notes.outputs_on_node = set_up, outputs
+        tree.save()
 
 
 def _need_room(size: int, *folders: str) -> None:

@@ -43,20 +43,37 @@ def _saved_objects(tree: Worktree, folder: str) -> AbstractContextManager[None]:
 
 def put_work_back(tree: Worktree, base: str, work: Parcel) -> None:
     """Its files, its commits and its index. A file that holds both edits stays as it is."""
-    started = {one.path: one.old for one in differences(tree.path, base, work.files)}
-    if started:
-        undoing = differences(tree.path, tree.tree_with(work.files, started), work.files)
+    if earlier := _earlier_versions(tree, base, work):
+        undoing = differences(tree.path, tree.tree_with(work.files, earlier), work.files)
         change_files(
-            tree, [one for one in undoing if not _has_both(tree, one, started.get(one.path))]
+            tree, [one for one in undoing if not _has_both(tree, one, earlier.get(one.path))]
         )
         move_to(tree, work)
 
 
-def _has_both(tree: Worktree, undoing: Difference, started: str | None) -> bool:
+def _earlier_versions(tree: Worktree, base: str, work: Parcel) -> dict[str, set[str | None]]:
+    """Of each file of the work: all that a checkout or a reset could take it back to."""
+    found: dict[str, set[str | None]] = {}
+    for origin in {base, work.head, work.staged}:
+        # The author may have committed these, but they are no part of the work.
+        setups = set(work.first_outputs or ()) if origin != base else set()
+        for one in differences(tree.path, origin, work.files):
+            if one.path not in setups:
+                found.setdefault(one.path, set()).add(one.old)
+    return found
+
+
+def _has_both(tree: Worktree, undoing: Difference, earlier: set[str | None] | None) -> bool:
     """Merging the author's edit into what setup left would change nothing."""
-    sides = (undoing.old, started, undoing.new)
-    ids = [one.split()[1] for one in sides if one and one.startswith("100")]
-    return len(ids) == len(sides) and merged(tree.path, *ids) == ids[0]
+    sides = [undoing.old, undoing.new, *(earlier or [None])]
+    files = [one.split() for one in sides if one and one.startswith("100")]
+    if len(files) < len(sides):
+        return False
+    (mode, blob), (authors_mode, authors), *starts = files
+    return all(
+        authors_mode in (mode, first_mode) and merged(tree.path, blob, first, authors) == blob
+        for first_mode, first in starts
+    )
 
 
 def note_setup(tree: Worktree) -> None:
@@ -64,5 +81,5 @@ def note_setup(tree: Worktree) -> None:
     notes = tree.notes
     if notes.first_outputs is None:
         notes.first_outputs = sorted(notes.outputs)
-    notes.set_up = True
+    notes.set_up, notes.outputs_on_node = True, []
     tree.save()

@@ -80,7 +80,9 @@ def collect(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
         blob = git(path, "hash-object", "-w", "--", name)
         outputs[name] = Output(Omission.SETUP, fingerprint(f"{path}/{name}"), commit, blob)
     tree.save()
-    return Collected(commit, base, changed, _ignored(tree, artifacts) | tree.changes().left_out)
+    return Collected(
+        commit, base, changed, _out_of_sight(tree, artifacts) | tree.changes().left_out
+    )
 
 
 def preview(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
@@ -93,12 +95,14 @@ def preview(tree: Worktree, artifacts: Collection[str] = ()) -> Collected:
     with copy_of_index(path) as index:
         stage_work(tree, changes, base, index)
         content = git(path, "write-tree", index=index)
-    return Collected(content, base, [], _ignored(tree, artifacts) | changes.left_out)
+    return Collected(content, base, [], _out_of_sight(tree, artifacts) | changes.left_out)
 
 
-def _ignored(tree: Worktree, artifacts: Collection[str]) -> dict[str, Omission]:
+def _out_of_sight(tree: Worktree, artifacts: Collection[str]) -> dict[str, Omission]:
+    """What is left out, though `git status` shows no sign of it here."""
     named = [os.path.normpath(os.path.join(tree.space.subfolder, one)) for one in artifacts]
-    return dict.fromkeys(tree.authors_ignored(but=named), Omission.IGNORED)
+    on_node = dict.fromkeys(tree.notes.outputs_on_node, Omission.SETUP)
+    return on_node | dict.fromkeys(tree.authors_ignored(but=named), Omission.IGNORED)
 
 
 def stage_work(tree: Worktree, changes: Sorted, base: str, index: str | None = None) -> list[str]:

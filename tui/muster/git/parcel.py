@@ -33,6 +33,7 @@ class Parcel(NamedTuple):
     unmerged: list[str]  # as `git ls-files --unmerged` has them
     unresolved: list[str]  # the conflicts that nobody has touched
     first_outputs: list[str] | None = None  # as in a worktree's notes
+    outputs: list[str] | None = None  # the files in which it leaves out what `setup` did
 
     @property
     def commits(self) -> list[str]:
@@ -72,18 +73,19 @@ def take(tree: Worktree, extras: Extras) -> tuple[Parcel, dict[str, Omission]]:
     refuse_if_too_many(changes.work)
     unmerged = names(path, "ls-files", "--unmerged")
     more, left = _chosen(tree, changes, extras)
+    outputs = [name for name, why in changes.left_out.items() if why == Omission.SETUP]
     with copy_of_index(path) as index:
         if conflicts := "\0".join({one.partition("\t")[2] for one in unmerged}):
             remove = ("--force-remove", "-z", "--stdin")
             git(path, "update-index", *remove, stdin=conflicts, index=index)
         files = staged = git(path, "write-tree", index=index)
-        if changes.work or changes.left_out or more:
-            stage_work(tree, changes, base, index)
+        if changes.work or changes.left_out or more or tree.notes.outputs:
+            outputs += stage_work(tree, changes, base, index)
             stage(path, more, index)
             files = git(path, "write-tree", index=index)
             _refuse_if_passed_over(path, changes, index)
     merge = next(iter(merging), None), unmerged, fitness.unresolved(tree, changes)
-    return Parcel(head, staged, files, *merge, tree.notes.first_outputs), left
+    return Parcel(head, staged, files, *merge, tree.notes.first_outputs, sorted(outputs)), left
 
 
 def _refuse_if_passed_over(path: str, changes: Sorted, index: str) -> None:
@@ -113,7 +115,7 @@ def _chosen(
     path = tree.path
 
     def size(files: Iterable[str]) -> int:
-        return sum(os.lstat(f"{path}/{one}").st_size for one in files if _is_file(f"{path}/{one}"))
+        return sum(os.lstat(f"{path}/{one}").st_size for one in files if is_file(f"{path}/{one}"))
 
     chosen, left = list(_named(tree, extras.artifacts)), dict[str, Omission]()
     room = MOST_BYTES - size({*chosen, *(one.path for one in changes.work)})
@@ -138,7 +140,7 @@ def _chosen(
             continue
         chosen += (one for one in files if extras.secrets or not as_file(path, one, None))
         room, places = room - size(files), places - len(files)
-    return [name for name in chosen if _is_file(f"{path}/{name}")], left
+    return [name for name in chosen if is_file(f"{path}/{name}")], left
 
 
 def _named(tree: Worktree, named: Collection[str]) -> Iterator[str]:
@@ -156,7 +158,7 @@ def _named(tree: Worktree, named: Collection[str]) -> Iterator[str]:
 def _files_in(top: str, name: str) -> Iterator[str]:
     """Without any repository in it, which git cannot carry."""
     path = f"{top}/{name}"
-    if _is_file(path):
+    if is_file(path):
         yield name
         return
     for parent, folders, files in os.walk(path):
@@ -167,5 +169,5 @@ def _files_in(top: str, name: str) -> Iterator[str]:
         yield from (os.path.relpath(f"{parent}/{one}", top) for one in (*files, *links))
 
 
-def _is_file(path: str) -> bool:
+def is_file(path: str) -> bool:
     return os.path.islink(path) or (os.path.isfile(path) and os.access(path, os.R_OK))

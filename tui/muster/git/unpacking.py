@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from muster.git.blobs import SUBMODULE
 from muster.git.commands import git, names, stage, start_of
-from muster.git.parcel import Parcel
+from muster.git.parcel import Parcel, is_file
 from muster.git.repository import current_branch, folders_of, resolve
 from muster.git.snapshot import empty_tree
 from muster.git.worktree import Worktree
@@ -87,9 +87,10 @@ def _in_the_way(tree: Worktree, changes: Collection[Difference], index: str) -> 
             inner = (f"{parent}/{one}" for parent, _, files in os.walk(full) for one in files)
             found += [name] if any(os.path.relpath(one, top) not in known for one in inner) else []
     stage(top, there, index)
+    outputs = tree.untouched_outputs()
     for entry in git(top, "ls-files", "-z", "--stage", index=index).split("\0") if there else ():
         facts, _, name = entry.partition("\t")
-        if name and _id(facts) not in known[name] and name not in tree.notes.outputs:
+        if name and _id(facts) not in known[name] and name not in outputs:
             found.append(name)
     return found
 
@@ -105,10 +106,17 @@ def _enter(path: str, entries: Iterable[str], index: str | None = None) -> None:
 
 def moved_submodules(top: str, parcel: Parcel) -> list[Difference]:
     """Those that were moved but not staged. Here no folder could show that, so they are staged."""
-    if parcel.files == parcel.staged:
-        return []
-    found = differences(top, parcel.staged, parcel.files)
-    return [one for one in found if one.new and one.new.startswith(SUBMODULE)]
+    return [one for one in _unstaged(top, parcel) if one.new and one.new.startswith(SUBMODULE)]
+
+
+def only_staged(top: str, parcel: Parcel) -> list[Difference]:
+    """Such as a file of setup's that was committed. One of that name here would pass for work."""
+    gone = (one for one in _unstaged(top, parcel) if not one.new)
+    return [one for one in gone if is_file(f"{top}/{one.path}")]
+
+
+def _unstaged(top: str, parcel: Parcel) -> list[Difference]:
+    return differences(top, parcel.staged, parcel.files) if parcel.files != parcel.staged else []
 
 
 def move_to(tree: Worktree, parcel: Parcel, submodules: Collection[Difference] = ()) -> None:

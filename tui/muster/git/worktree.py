@@ -251,6 +251,7 @@ class Worktree:
         notes = self.notes
         chosen = set(names(self.path, "diff-index", "--cached", "--name-only", sealed))
         notes.outputs = {path: one for path, one in notes.outputs.items() if path not in chosen}
+        notes.outputs_on_node = [path for path in notes.outputs_on_node if path not in chosen]
         self.save()
 
     def authors_ignored(self, but: Collection[str]) -> list[str]:

@@ -24,6 +24,7 @@ class Notes:
     set_up: bool = False
     first_outputs: list[str] | None = None  # of the task's first `setup` that passed, anywhere
     outputs: dict[str, Output] = field(default_factory=dict)
+    outputs_on_node: list[str] = field(default_factory=list)  # of a `setup` there, to be named
     maker: Omission | None = None  # whose changes are still to be noted as outputs
     before: list[str] = field(default_factory=list)  # what was uncommitted when that one began
     authors: str | None = None  # a tree with those files as they were, should `setup` change one

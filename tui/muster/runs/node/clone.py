@@ -81,6 +81,7 @@ class Clone:
         tree = Worktree(self.space)
         if ran:
             put_work_back(tree, self.plans.base, self.last())
+            git(self.path, "stash", "clear")  # a new clone's can only be setup's
             note_setup(tree)
         elif os.path.exists(f"{self.path}/.gitattributes"):
             tree.note_outputs()
@@ -139,10 +140,6 @@ class Clone:
         is_empty = bool(left) and not changed_between(path, self.plans.base, last.files)
         found += (name for name, why in left.items() if is_empty or not why.disposable)
         dropped = [name for name in left if name not in found]
-        if outputs := Worktree(self.space).untouched_outputs():
-            committed = changed_between(path, self.plans.base, last.head)
-            mixed = set(changed_between(path, last.head, last.files)).intersection(committed)
-            dropped += (f"what setup did to {name}" for name in sorted(mixed & outputs.keys()))
         said = {"stays": found, "dropped": dropped}
         return {key: f"{some_paths(some)} did not travel" for key, some in said.items() if some}
 
