@@ -49,9 +49,11 @@ class Claude(Cli):
         }
 
     def has_saved(self, home, command):
-        # It writes in batches, so a kill can come before the first of them.
+        # It notes at once that a call has started, but writes the messages later, in batches.
         call = f'"command":"{command}"'.encode()
-        return any(call in one.read_bytes() for one in home.glob(".claude/projects/**/*.jsonl"))
+        files = home.glob(".claude/projects/**/*.jsonl")
+        whole_lines = (line for one in files for line in one.read_bytes().split(b"\n")[:-1])
+        return any(call in line and json.loads(line)["type"] == "assistant" for line in whole_lines)
 
     def asks(self, command):
         return Run(command)
