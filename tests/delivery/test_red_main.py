@@ -122,6 +122,14 @@ def test_a_setup_that_main_has_broken_costs_no_attempt(project):
     assert (why(project), project.task(1)["attempts"]) == ("red_target", 0)
 
 
+def test_a_setup_that_fails_in_the_merge_is_tried_until_the_attempts_are_spent(project):
+    approved_work(project, "touch a", setup="test ! -e a", gate="true", retry_delay=0)
+    project.work()
+    task = project.task(1)
+    assert (task["status"], task["attempts"]) == ("review", 3)
+    assert "merge could not run: setup failed" in task["blocked"]
+
+
 def test_gate_takes_up_work_that_was_given_up_with_no_agent(project):
     up = project.root.parent / "up"
     repository(project, WRITE, gate=f"test -e {up}", limits={"attempts": 1})

@@ -10,7 +10,7 @@ from muster.model.record import Record
 from muster.model.task import CLOSED, Task
 from muster.model.text import one_line, shown_path
 from muster.operations.environment import environment
-from muster.rules import stages
+from muster.rules import machines, stages
 from muster.store.store import Store
 
 
@@ -40,7 +40,7 @@ def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:
 def _lack_of_setup(store: Store, board: Board, task: Task) -> str:
     """A sentence, if the task was only ever worked on elsewhere."""
     record, scope = board.record(task), board.scope(task)
-    if not (record.branch and scope.setup and any(run.machine for run in record.runs)):
+    if not (record.branch and scope.setup and machines.has_run_elsewhere(record)):
         return ""
     tree = Worktree(workspace_for(store, scope, task, record))
     said = " `setup` has not run here. If you run it, what it makes counts as your edit."

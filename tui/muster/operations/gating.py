@@ -7,7 +7,7 @@ from muster.model.gates import Doubt, GateNotes, Trial
 from muster.model.record import GateResult, Record
 from muster.model.task import Task
 from muster.operations import lifecycle
-from muster.rules import gate_output, gates, review
+from muster.rules import gate_output, gates, machines, review
 from muster.store.transaction import Transaction
 
 _TRIALS_KEPT = 30
@@ -90,7 +90,8 @@ def _blame(tx: Transaction, task: Task, record: Record, doubt: Doubt) -> None:
     handed = replace(review.hand_in_of(task, record), doubt=None)
     if doubt.in_setup and not handed.setup_failed:  # once may well be the network's fault
         cause = f"{'merge' if doubt.merged else 'gate'} could not run: {doubt.cause}"
-        handed = replace(handed, setup_failed=True)
+        # Only with a new clone for each run does its author meet that failure, and can mend it.
+        handed = replace(handed, setup_failed=machines.has_run_elsewhere(record))
         lifecycle.spend_attempt(tx, task, replace(record, hand_in=handed), "fail", cause, fields={})
         return
     record = replace(record, hand_in=replace(handed, gate=GateResult(False, doubt.output)))

@@ -114,6 +114,10 @@ def suits_no_node(board: Board, run: Run) -> bool:
     return bool(why and "exhausted" not in why and "quota" not in why)
 
 
+def has_run_elsewhere(record: Record) -> bool:
+    return any(run.machine for run in record.runs)
+
+
 def placed(board: Board, run: Run) -> Run:
     """With its node, also while it is open."""
     return replace(run, node=board.live(run).node) if run.machine and not run.ended else run
