@@ -62,7 +62,8 @@ class FromNode(Confined):
         named = options.get("parent") or own.id if command == "add" else options.get("task_id")
         if not (named and board.find(named) in allowed):
             which = f"what task {own.id} has proposed" if command == "edit" else f"task {own.id}"
-            which += ", or a dependency, parent or proposal of it" * (command in _ON_RELATED_TASKS)
+            if command in _ON_RELATED_TASKS:
+                which += ", or a dependency, parent or proposal of it"
             raise self._refusal(f"this run is on another machine, so `{command}` must name {which}")
         if options.get("project") and project_key(options["project"]) != project_key(own.project):
             raise self._refusal("this run is on another machine, and stays in its task's project")

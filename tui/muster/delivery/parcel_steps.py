@@ -149,8 +149,9 @@ def unpack(folder: str, wanted: Order) -> None:
         changes = inspection.admit(space, parcel, before, pack_file)
         if is_new:
             changes = unpacking.differences(tree.path, "HEAD", parcel.files)
-        seen = {one.path for one in changes}
-        changes += (one for one in unpacking.only_staged(tree.path, parcel) if one.path not in seen)
+        unstaged, seen = unpacking.unstaged(tree.path, parcel), {one.path for one in changes}
+        fresh = (one for one in unstaged if one.path not in seen)
+        changes += unpacking.only_staged(tree.path, fresh)
         _need_room(inspection.size_of(tree.path, changes), tree.path)
         packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
         _note_setup_there(tree, parcel, has_work=bool(changes))
@@ -160,7 +161,7 @@ def unpack(folder: str, wanted: Order) -> None:
             print(
                 f"commit {head:.10}, made at home meanwhile, is undone; its edits stay in the work"
             )
-        pointers = unpacking.moved_submodules(tree.path, parcel)
+    pointers = unpacking.moved_submodules(unstaged)
     _patiently(tree, lambda: unpacking.move_to(tree, parcel, pointers))
     parcel.save(f"{freight}/{_CARRIED}")
 

@@ -84,8 +84,17 @@ def take(tree: Worktree, extras: Extras) -> tuple[Parcel, dict[str, Omission]]:
             stage(path, more, index)
             files = git(path, "write-tree", index=index)
             _refuse_if_passed_over(path, changes, index)
-    merge = next(iter(merging), None), unmerged, fitness.unresolved(tree, changes)
-    return Parcel(head, staged, files, *merge, tree.notes.first_outputs, sorted(outputs)), left
+    parcel = Parcel(
+        head,
+        staged,
+        files,
+        merging=next(iter(merging), None),
+        unmerged=unmerged,
+        unresolved=fitness.unresolved(tree, changes),
+        first_outputs=tree.notes.first_outputs,
+        outputs=sorted(outputs),
+    )
+    return parcel, left
 
 
 def _refuse_if_passed_over(path: str, changes: Sorted, index: str) -> None:

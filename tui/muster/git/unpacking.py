@@ -86,9 +86,11 @@ def _in_the_way(tree: Worktree, changes: Collection[Difference], index: str) -> 
         elif name not in above:
             inner = (f"{parent}/{one}" for parent, _, files in os.walk(full) for one in files)
             found += [name] if any(os.path.relpath(one, top) not in known for one in inner) else []
+    if not there:
+        return found
     stage(top, there, index)
     outputs = tree.untouched_outputs()
-    for entry in git(top, "ls-files", "-z", "--stage", index=index).split("\0") if there else ():
+    for entry in git(top, "ls-files", "-z", "--stage", index=index).split("\0"):
         facts, _, name = entry.partition("\t")
         if name and _id(facts) not in known[name] and name not in outputs:
             found.append(name)
@@ -104,19 +106,18 @@ def _enter(path: str, entries: Iterable[str], index: str | None = None) -> None:
     git(path, "update-index", "-z", "--index-info", stdin=listed, index=index)
 
 
-def moved_submodules(top: str, parcel: Parcel) -> list[Difference]:
-    """Those that were moved but not staged. Here no folder could show that, so they are staged."""
-    return [one for one in _unstaged(top, parcel) if one.new and one.new.startswith(SUBMODULE)]
-
-
-def only_staged(top: str, parcel: Parcel) -> list[Difference]:
-    """Such as a file of setup's that was committed. One of that name here would pass for work."""
-    gone = (one for one in _unstaged(top, parcel) if not one.new)
-    return [one for one in gone if is_file(f"{top}/{one.path}")]
-
-
-def _unstaged(top: str, parcel: Parcel) -> list[Difference]:
+def unstaged(top: str, parcel: Parcel) -> list[Difference]:
     return differences(top, parcel.staged, parcel.files) if parcel.files != parcel.staged else []
+
+
+def moved_submodules(not_staged: Iterable[Difference]) -> list[Difference]:
+    """Here no folder could show that they were moved, so they are staged."""
+    return [one for one in not_staged if one.new and one.new.startswith(SUBMODULE)]
+
+
+def only_staged(top: str, not_staged: Iterable[Difference]) -> list[Difference]:
+    """Such as a file of setup's that was committed. One of that name here would pass for work."""
+    return [one for one in not_staged if not one.new and is_file(f"{top}/{one.path}")]
 
 
 def move_to(tree: Worktree, parcel: Parcel, submodules: Collection[Difference] = ()) -> None:

@@ -24,7 +24,8 @@ def note_pass(tx: Transaction, task: Task) -> None:
 
 def note_trial(tx: Transaction, key: str, trial: Trial) -> None:
     notes = tx.board.control.gates.get(key) or GateNotes()
-    others = [one for one in notes.trials if one != notes.trial_of(trial.commit, trial.node)]
+    earlier = notes.trial_of(trial.commit, trial.node)
+    others = [one for one in notes.trials if one != earlier]
     save_notes(tx, key, replace(notes, trials=(*others, trial)[-_TRIALS_KEPT:]))
 
 
