@@ -73,6 +73,7 @@ def try_out(user):
     user.run("muster", "init", cwd=project)
     user.run("muster", "add", "A first task", cwd=project)
     expect("A first task" in user.run("muster", "list", cwd=project), "`list` lacks the new task")
+    expect("`daily_cost`" in user.run("muster", "help", "settings"), "the manual is not installed")
 
     python = (user.home / ".local/bin/muster").resolve().with_name("python")
     where = "import muster.cockpit.app as app; print(app.__file__)"
