@@ -15,7 +15,7 @@ from muster.store.run_layout import RELAY_VARIABLE
 
 # A verb's module is imported only when that verb runs.
 SECTIONS = {
-    "Start": {"demo": "demo", "init": "setup", "doctor": "doctor"},
+    "Start": {"demo": "demo", "init": "setup", "doctor": "doctor", "help": "manual"},
     "Look": {
         **dict.fromkeys(("list", "show", "why", "output"), "read"),
         **{
@@ -94,9 +94,9 @@ def run(arguments: list[str], session: Session) -> int:
         status = muster.main(arguments, "muster", obj=session, standalone_mode=False)
         sys.stdout.flush()
     except click.UsageError as error:
-        path = error.ctx.command_path if error.ctx else "muster"
-        message = f"{error.format_message().rstrip('.')}; see `{path} --help`"
-        return _fail(session.json or "--json" in arguments, "usage", message, 2)
+        from muster.cli.usage import explain
+
+        return _fail(session.json or "--json" in arguments, "usage", explain(error, arguments), 2)
     except MusterError as error:
         return _fail(session.json, error.code, error.message, error.exit_status)
     except click.Abort:

@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 from muster import __version__
 from muster.cli.main import muster, run
 from muster.cli.session import REVIEWER_COMMANDS, Session, json_line
-from muster.model.errors import NothingToDo, UsageError, suggest
+from muster.model.errors import NothingToDo, UsageError, nearest, point_to
 from muster.model.text import one_line
 from muster.rules import permissions
 
@@ -64,7 +64,7 @@ class Tool:
     def command_line(self, given: Mapping[str, Any]) -> list[str]:
         """Values are joined to their option or come after `--`, so none can pass for an option."""
         for key in given.keys() - self.parameters.keys():
-            advice = suggest(key, self.parameters)
+            advice = point_to("its schema in tools/list", nearest(key, self.parameters))
             raise UsageError("usage", f"{self.name} has no argument '{key}'; {advice}")
         options, positionals = [], []
         for key, parameter in self.parameters.items():
@@ -115,7 +115,8 @@ def _call(
     """It borrows sys.stdout, so only one may run at a time."""
     try:
         if asked.name not in tools:
-            raise UsageError("usage", f"no tool '{asked.name}'; {suggest(asked.name, tools)}")
+            advice = point_to("tools/list", nearest(asked.name, tools))
+            raise UsageError("usage", f"no tool '{asked.name}'; {advice}")
         words = tools[asked.name].command_line(asked.arguments or {})
     except UsageError as error:
         problem = json_line({"code": error.code, "error": one_line(error.message, 1000)})

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 import click
 import msgspec
 
-from muster.model.errors import MusterError, UsageError, suggest
+from muster.model.errors import MusterError, UsageError
 from muster.model.settings import project_key
 from muster.model.task import CLOSED, Task
 from muster.model.text import one_line, printable
@@ -64,7 +64,8 @@ class Session:
 
     @cached_property
     def actor(self) -> str:
-        return arguments.actor(self.name or os.environ.get("MUSTER_AGENT"))
+        source = "--as" if self.name else "MUSTER_AGENT"
+        return arguments.actor(self.name or os.environ.get("MUSTER_AGENT"), source)
 
     @cached_property
     def store(self) -> Store:
@@ -219,7 +220,9 @@ class Verbs(Verb, click.Group):
         if ctx.obj:
             ctx.obj.admit(args[0], {})
         if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
-            raise UsageError("usage", f"no command '{args[0]}'; {suggest(args[0], known)}")
+            from muster.cli.usage import unknown_command
+
+            raise UsageError("usage", unknown_command(ctx, args[0], known))
         return super().resolve_command(ctx, args)
 
 

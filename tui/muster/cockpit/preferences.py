@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from muster.cockpit.actions import ACTIONS
 from muster.cockpit.themes import THEMES
-from muster.model.errors import MusterError, describe, suggest
+from muster.model.errors import MusterError, describe, nearest, point_to, suggest
 from muster.store.files import read_if_there, write_atomic
 
 _KEY_NAMES = "enter escape tab space backspace delete insert home end pageup pagedown"
 _NAMED_KEYS = (*_KEY_NAMES.split(), "up", "down", "left", "right", *(f"f{n}" for n in range(1, 13)))
+_HELP = "`muster help cockpit`"
 _SPELLINGS = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown"}
 
 
@@ -31,17 +32,18 @@ def _bad(cause: str) -> MusterError:
 def load_preferences() -> Preferences:
     entries = _read()
     for name in entries.keys() - {"theme", "keys"}:
-        raise _bad(f"unknown setting '{name}'; {suggest(name, ('theme', 'keys'))}")
+        raise _bad(f"unknown setting '{name}'; {point_to(_HELP, nearest(name, ('theme', 'keys')))}")
     theme = str(entries.get("theme") or THEMES[0]).lower()
     if theme not in THEMES:
-        raise _bad(f"unknown theme '{theme}'; {suggest(theme, THEMES)}")
+        raise _bad(f"unknown theme '{theme}'; {suggest(theme, THEMES, _HELP)}")
     remapped = entries.get("keys") or {}
     if not isinstance(remapped, dict):
         raise _bad("keys: expected lines such as `approve: y`")
     keys = {action.id: action.keys for action in ACTIONS}
     for name, value in remapped.items():
         if name not in keys:
-            raise _bad(f"keys: unknown action '{name}'; {suggest(name, keys)}")
+            advice = point_to("`muster help keys`", nearest(name, keys))
+            raise _bad(f"keys: unknown action '{name}'; {advice}")
         typed = value if isinstance(value, list) else [value]
         keys[name] = tuple(dict.fromkeys(_key(name, one) for one in typed))
     taken = {key for name in remapped for key in keys[name]}

@@ -1,6 +1,9 @@
 """Errors that a user can act on. Each has a stable code and an exit status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_FEW = 7  # values that a message may list
 
 
 class MusterError(Exception):
@@ -30,14 +33,41 @@ class NothingToDo(MusterError):
     exit_status = 3
 
 
-def suggest(wrong: str, valid: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest valid one, else all of them."""
+@contextmanager
+def naming(field: str) -> Iterator[None]:
+    """Puts the field in front of whatever is refused inside."""
+    try:
+        yield
+    except MusterError as error:
+        error.message = f"{field}: {error.message}"
+        error.args = (error.message,)
+        raise
+
+
+def nearest(wrong: str, valid: Iterable[str]) -> str | None:
+    """The name that was cut short or mistyped, if one is near."""
     from difflib import get_close_matches
 
+    typed, names = wrong.lower().lstrip("-"), {name.lower().lstrip("-"): name for name in valid}
+    begun = [name for name in names if len(typed) > 2 and name.startswith(typed)]
+    swapped = [name for name in names if sorted(name) == sorted(typed)]
+    cutoff = 0 if begun or swapped else 0.7 if len(typed) > 2 else 0.6
+    found = get_close_matches(typed, begun or swapped or names, 1, cutoff)
+    return names[found[0]] if found else None
+
+
+def point_to(help_: str, meant: str | None) -> str:
+    """The end of a message about an unknown command or key."""
+    return f"did you mean '{meant}'? See {help_}" if meant else f"see {help_}"
+
+
+def suggest(wrong: str, valid: Iterable[str], help_: str) -> str:
+    """The end of a message about an unknown value: the nearest, else a few, else the help."""
     names = list(valid)
-    nearest = get_close_matches(wrong.lower(), names, n=1)
-    if nearest:
-        return f"did you mean '{nearest[0]}'?"
+    if meant := nearest(wrong, names):
+        return f"did you mean '{meant}'?"
+    if len(names) > _FEW:
+        return f"see {help_}"
     return f"expected one of {', '.join(names)}" if names else "none is defined"
 
 

@@ -42,7 +42,9 @@ class Faults:
     def error(self) -> UsageError:
         said = [f"{self.name}:{line}: {why}" if line else why for line, why in sorted(self._found)]
         more = [f"And {len(said) - _SHOWN} more"] if said[_SHOWN:] else []
-        return UsageError("bad_plan", "nothing was added. " + ". ".join(said[:_SHOWN] + more))
+        *first, last = said[:_SHOWN] + more
+        ended = (one if one.endswith(("?", ".")) else f"{one}." for one in first)
+        return UsageError("bad_plan", " ".join(["nothing was added.", *ended, last]))
 
     def check(self) -> None:
         if self._found:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from muster.model.errors import MusterError, UsageError, suggest
+from muster.model.errors import MusterError, UsageError, naming, nearest
 from muster.model.record import RunKind
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, REVIEW, TODO, Kind, Task
 from muster.model.text import count
@@ -58,7 +58,7 @@ def add(
     fields["due"] = arguments.due(due or "", tx.now)
     fields["kind"] = Kind.GOAL if goal else None
     refuse_repeating_goal(fields["kind"], fields.get("cron"))
-    text, placing = arguments.text(body), placing_for(tx, parent)
+    text, placing = arguments.text(body, "the body"), placing_for(tx, parent)
     check_allowance(tx, 1)
     task = create(tx, fields, dependencies, text, placing)
     count_added(tx, 1)
@@ -73,7 +73,7 @@ def add(
 def column(tx: Transaction, status: str) -> str:
     key, meaning = arguments.status(tx.board, status)
     if permissions.is_agent(tx.actor) and meaning not in (BACKLOG, TODO):
-        message = f"{tx.actor} is an agent and may add only todo or backlog tasks"
+        message = f"status: {tx.actor} is an agent and may add only todo or backlog tasks"
         raise MusterError("not_allowed", message)
     return key
 
@@ -138,8 +138,9 @@ def placing_for(tx: Transaction, parent_id: str | None, *, is_plan: bool = False
         planner, parent = working[0].id, parent or working[0]
     judged = planner and board.find(planner)
     if judged and tx.state.status(judged) == REVIEW and permissions.is_agent(tx.actor):
+        cause = f"{judged.id} is handed in, so its plan is fixed"
         advice = "add it without --parent, or say so with `muster note`"
-        raise MusterError("wrong_step", f"{judged.id} is handed in, so its plan is fixed; {advice}")
+        raise MusterError("wrong_step", f"parent: {cause}; {advice}")
     source = parent or (held[0] if len(held) == 1 else None)
     return Placing(parent, planner, source.project if source else None)
 
@@ -150,6 +151,7 @@ def _is_being_worked_on(tx: Transaction, task: Task) -> bool:
     return bool(begun and not task.kind and tx.state.status(task) not in CLOSED)
 
 
+@naming("parent")
 def parent_named(tx: Transaction, typed: str) -> Task | None:
     if not arguments.ids([typed]):
         return None
@@ -177,7 +179,7 @@ def count_added(tx: Transaction, number: int) -> None:
 def refuse_repeating_goal(kind: Kind | None, cron: str | None) -> None:
     if kind == Kind.GOAL and cron:
         advice = "`muster add --from PLAN --cron SCHEDULE` makes a fresh chain each time"
-        raise UsageError("usage", f"a goal cannot repeat; {advice}")
+        raise UsageError("usage", f"cron: a goal cannot repeat; {advice}")
 
 
 def dependency(tx: Transaction, typed: str) -> Task:
@@ -218,7 +220,7 @@ def unknown_names(tx: Transaction, tasks: Sequence[Task]) -> list[str]:
         if not any(agent.answers_to(name) for agent in team)
     ]
     for name in dict.fromkeys(task.project for task in tasks if task.project):
-        advice = suggest(name, board.settings.projects)
-        if not board.scope_named(name).project and advice.endswith("?"):
-            found.append(f"muster.yml has no project {name}; {advice}")
+        meant = nearest(name, board.settings.projects)
+        if meant and not board.scope_named(name).project:
+            found.append(f"muster.yml has no project {name}; did you mean '{meant}'?")
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from unicodedata import normalize
 
 from muster.model.board import Board
-from muster.model.errors import MusterError, NotATime, UsageError, suggest
+from muster.model.errors import MusterError, NotATime, UsageError, naming, suggest
 from muster.model.settings import NAME_PATTERN, OPERATOR, PROJECT_LIMIT, RESERVED_NAMES, project_key
 from muster.model.spelling import (
     parse_duration,
@@ -21,15 +21,17 @@ from muster.rules.schedule import next_occurrence
 
 TITLE_LIMIT = 300
 TEXT_LIMIT = 100_000
+_FORMAT = "`muster help board-format`"
 
 
-def actor(typed: str | None) -> str:
+def actor(typed: str | None, source: str) -> str:
     if not typed:
         return OPERATOR
     name = typed.strip().lstrip("@")
     if not re.fullmatch(NAME_PATTERN, name) or name.lower() in RESERVED_NAMES:
-        advice = "use letters, digits, dots and hyphens, or leave --as out to be the operator"
-        raise UsageError("bad_name", f"'{one_line(typed, 60)}' cannot be an agent's name; {advice}")
+        advice = "use letters, digits, dots and hyphens, or leave it out to be the operator"
+        cause = f"{source}: '{one_line(typed, 60)}' cannot be an agent's name"
+        raise UsageError("bad_name", f"{cause}; {advice}")
     return name
 
 
@@ -43,15 +45,16 @@ def status(board: Board, typed: str) -> tuple[str, str | None]:
     if known := mapped.get(squash(typed)) or status_named(typed):
         return known, known
     valid = dict.fromkeys([*(column.key for column in columns), *STATUSES])
-    raise UsageError("bad_status", f"unknown status '{typed}'; {suggest(typed, valid)}")
+    advice = suggest(typed, valid, "`muster status`")
+    raise UsageError("bad_status", f"unknown status '{one_line(typed, 60)}'; {advice}")
 
 
 def priority(board: Board, typed: str) -> str:
     names = {squash(name): name for name in board.traits.priorities}
     if known := names.get(squash(typed)) or names.get(priority_named(typed) or ""):
         return known
-    advice = suggest(typed, board.traits.priorities)
-    raise UsageError("bad_priority", f"unknown priority '{typed}'; {advice}")
+    advice = suggest(typed, board.traits.priorities, _FORMAT)
+    raise UsageError("bad_priority", f"unknown priority '{one_line(typed, 60)}'; {advice}")
 
 
 def words(typed: Iterable[str], marker: str) -> tuple[str, ...]:
@@ -77,7 +80,7 @@ def known_project(board: Board, typed: str) -> str:
     known = projects.names(board)
     if name := known.get(project_key(typed)):
         return name
-    advice = suggest(typed, known.values())
+    advice = suggest(typed, known.values(), "`muster projects`")
     raise MusterError("unknown_project", f"there is no project {one_line(typed, 60)}; {advice}")
 
 
@@ -98,26 +101,29 @@ def title(typed: str) -> str:
     return line
 
 
-def text(typed: str, required_as: str | None = None) -> str:
+def text(typed: str, field: str, *, required: bool = False) -> str:
     if len(typed) > TEXT_LIMIT:
         advice = "put it in a file and name that"
-        raise UsageError("too_long", f"the text is over {TEXT_LIMIT:,} characters; {advice}")
+        raise UsageError("too_long", f"{field} is over {TEXT_LIMIT:,} characters; {advice}")
     cleaned = printable(typed).strip("\ufeff").strip("\n").rstrip()
-    if required_as and not cleaned.strip():
-        raise UsageError("empty", f"{required_as} is needed")
+    if required and not cleaned.strip():
+        raise UsageError("empty", f"{field} is needed")
     return cleaned
 
 
+@naming("at")
 def moment(typed: str, now: float) -> float | None:
     """A time to come, or a delay such as `2h`. Empty or `none` is no time at all."""
     return None if typed.strip().lower() in ("", "none") else _time(typed, now)
 
 
+@naming("due")
 def due(typed: str, now: float) -> float | None:
     """A day with no time of day is its last second. Empty or `none` is no time at all."""
     return None if typed.strip().lower() in ("", "none") else _time(typed, now, day_ends=True)
 
 
+@naming("since")
 def since(typed: str, now: float) -> float:
     """A time in the past: `7d` is that long ago, and `monday` is the last one."""
     if (found := _time(typed, now, past=True)) > now:

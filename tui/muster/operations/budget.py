@@ -50,8 +50,9 @@ def check(tx: Transaction, task: Task, used: Usage) -> None:
         raise UsageError("usage", "say what was spent, with --cost or with --input and --output")
     if not (0 if is_agent else -_MOST_DOLLARS) <= (used.cost or 0) <= _MOST_DOLLARS:
         raise UsageError("usage", f"--cost takes dollars, from 0 to {_MOST_DOLLARS:,.0f}")
-    if not all(0 <= (tokens or 0) <= _MOST_TOKENS for tokens in (used.input, used.output)):
-        raise UsageError("usage", f"--input and --output take 0 to {_MOST_TOKENS:,.0f} tokens")
+    for flag, tokens in (("--input", used.input), ("--output", used.output)):
+        if not 0 <= (tokens or 0) <= _MOST_TOKENS:
+            raise UsageError("usage", f"{flag} takes 0 to {_MOST_TOKENS:,.0f} tokens")
     owner, agent = tx.state.owner(task), tx.board.agent(tx.actor)
     names = [owner, *(run.agent for run in all_runs(tx.board.record(task)))]
     has_a_part = any(map(agent.answers_to, filter(None, names)))

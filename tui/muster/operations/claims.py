@@ -118,7 +118,7 @@ def submit(
     tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[str] = ()
 ) -> VerbResult:
     """`artifacts` are paths relative to the workdir, or absolute."""
-    task, note = tx.board.get(task_id), arguments.text(note)
+    task, note = tx.board.get(task_id), arguments.text(note, "the note")
     record, named = tx.board.record(task), tuple(dict.fromkeys(artifacts))
     if not record.run:
         refuse_if_rewound(tx, task)

@@ -109,7 +109,7 @@ def _checked(text: str) -> str:
     if len(text) > TEXT_LIMIT:
         advice = "say the rest in another, or with your verdict"
         raise UsageError("too_long", f"a comment may have {TEXT_LIMIT:,} characters; {advice}")
-    return arguments.text(text, "the comment's text")
+    return arguments.text(text, "the comment's text", required=True)
 
 
 def _excerpt(code: str) -> str:

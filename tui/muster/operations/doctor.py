@@ -68,8 +68,12 @@ def examine(store: Store, s: BoardState) -> list[Finding]:
 def _unknown_assignees(s: BoardState, task: Task) -> list[Finding]:
     known = {name.lower() for agent in s.team.values() for name in (agent.name, agent.pool)}
     known |= {name.lower() for name in s.board.traits.members}
+
+    def advice(name: str) -> str:
+        return suggest(name, sorted(known), "`agents` in muster.yml")
+
     return [
-        Finding(f"{task.path}: unknown assignee '{name}'; {suggest(name, sorted(known))}", task)
+        Finding(f"{task.path}: unknown assignee '{name}'; {advice(name)}", task)
         for name in task.assignees
         if (s.board.agents or s.board.traits.members)
         and name.lower() not in {*known, "human", "operator"}

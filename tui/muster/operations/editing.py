@@ -19,7 +19,7 @@ from muster.rules.goals import descendants
 from muster.store.body import mentioned
 from muster.store.transaction import Transaction
 
-_VERBS = {"priority": "prioritise", "sort_before": "prioritise", "assignees": "assign"}
+_VERBS = {"priority": "prioritise", "before": "prioritise", "assignee": "assign"}
 
 
 def edit(
@@ -79,8 +79,22 @@ def edit(
         placed = replace(task, parent=fields.get("parent", task.parent))
         fields |= _dependencies(tx, placed, [one for one in wanted if _key(tx, one) not in dropped])
     planner = board.find(task.proposed_in) if task.proposed_in else None
-    for name in () if planner in adding.in_hand(tx) else fields:  # a proposal is its author's
-        permissions.require(board, tx.actor, _VERBS.get(name, "edit"))
+    if planner not in adding.in_hand(tx):  # a proposal is its author's
+        _require_leave(
+            tx,
+            title=title,
+            priority=priority,
+            assignee=assignee,
+            depends_on=fields.get("depends_on"),
+            tags=fields.get("tags"),
+            at=at,
+            cron=cron,
+            project=project,
+            parent=parent,
+            due=due,
+            goal=goal,
+            before=before,
+        )
 
     changed = {name: value for name, value in fields.items() if task.differs(name, value)}
     if not changed:
@@ -102,6 +116,16 @@ def edit(
     for moved in (tx.board.by_key[one.key] for one in (task, *parts) if project is not None):
         remarks += [] if moved.status in CLOSED or moved.kind else _stays_behind(tx, moved)
     return VerbResult(task, f"{task.id}: {detail}" + "".join(f" ({one})" for one in remarks))
+
+
+def _require_leave(tx: Transaction, **given: object) -> None:
+    refused = [
+        name
+        for name, value in given.items()
+        if value is not None and not permissions.may(tx.board, tx.actor, _VERBS.get(name, "edit"))
+    ]
+    if refused:
+        raise permissions.refusal(tx.actor, f"edit a task's {', '.join(refused)}")
 
 
 def _next_repeat(task: Task, at: float, now: float) -> dict[str, Any]:
@@ -132,12 +156,14 @@ def _parent(tx: Transaction, task: Task, typed: str) -> str | None:
     if parent is None:
         return None
     if parent.key == task.key or is_under(board, parent, task):
-        raise MusterError("cycle", f"{task.id} cannot be part of {parent.id}, which is part of it")
+        cause = f"{task.id} cannot be part of {parent.id}, which is part of it"
+        raise MusterError("cycle", f"parent: {cause}")
     placed = replace(task, parent=parent.id)
     if back := chain(
         board, (*task.dependencies, *(one.id for one in board.children(task))), placed
     ):
-        raise MusterError("cycle", f"that would make a dependency cycle: {show_cycle(task, back)}")
+        cause = f"that would make a dependency cycle: {show_cycle(task, back)}"
+        raise MusterError("cycle", f"parent: {cause}")
     return parent.id
 
 
@@ -152,7 +178,7 @@ def shift_priority(tx: Transaction, task_id: str, steps: int) -> VerbResult:
 
 
 def note(tx: Transaction, task_id: str, text: str, *, urgent: bool = False) -> VerbResult:
-    task, text = tx.board.get(task_id), arguments.text(text, "a note's text")
+    task, text = tx.board.get(task_id), arguments.text(text, "the note's text", required=True)
     if urgent and OPERATOR not in mentioned(text):
         text = f"@{OPERATOR} {text}"
     record = None if task.broken else renewed(tx, task)

@@ -23,7 +23,7 @@ _MEANS_NOT_HELD = {"false", "no", "none", "off", "0", "-", "n/a", "nobody", "una
 def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
     """From an agent, it is a question."""
     task, s = tx.board.get(task_id), tx.state
-    text, record = arguments.text(reason, "a reason"), tx.board.record(task)
+    text, record = arguments.text(reason, "the reason", required=True), tx.board.record(task)
     if s.status(task) in CLOSED:
         raise MusterError("wrong_step", f"{task.id} is {task.status}; move it to todo first")
     asks = permissions.is_agent(tx.actor)

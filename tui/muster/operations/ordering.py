@@ -1,6 +1,6 @@
 """A task's place among those of its priority. `model.task.position_of` has the notation."""
 
-from muster.model.errors import MusterError
+from muster.model.errors import MusterError, naming
 from muster.model.task import CLOSED, Task, position_of
 from muster.operations import arguments
 from muster.operations.perform import VerbResult
@@ -12,13 +12,15 @@ def position_before(tx: Transaction, task: Task, typed: str, priority: str | Non
     """The `sort_before` that puts it directly before that task. None, for no task, is by its id."""
     if not arguments.ids([typed]):
         return None
-    other, priority = tx.board.get(typed), priority or task.priority
+    with naming("before"):
+        other, priority = tx.board.get(typed), priority or task.priority
     if other.key == task.key or other.status in CLOSED:
         cause = "itself" if other.key == task.key else f"{other.id}, which is {other.status}"
         raise MusterError("wrong_step", f"{task.id} cannot go before {cause}")
     if other.priority != priority:
         advice = f"add --priority {other.priority}"
-        raise MusterError("wrong_step", f"{other.id} is {other.priority}, not {priority}; {advice}")
+        cause = f"before: {other.id} is {other.priority}, not {priority}"
+        raise MusterError("wrong_step", f"{cause}; {advice}")
     anchor, upper = position_of(other.key, other.sort_before)
     peers = (
         position_of(one.key, one.sort_before) for one in _peers(tx, other) if one.key != task.key

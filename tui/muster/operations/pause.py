@@ -56,5 +56,6 @@ def _named(tx: Transaction, name: str) -> list[Agent]:
     if found := [agent for agent in team.values() if agent.answers_to(name.lstrip("@"))]:
         return found
     is_project = project_key(name) in projects.names(tx.board)
-    advice = "for the project, say --project" if is_project else suggest(name, team)
+    meant = suggest(name, team, "`muster status`")
+    advice = "for the project, say --project" if is_project else meant
     raise MusterError("unknown_agent", f"there is no agent {name}; {advice}")

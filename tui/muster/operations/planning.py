@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from muster.model.errors import MusterError, suggest
+from muster.model.errors import MusterError, nearest, point_to
 from muster.model.plan import Entry, Faults, Plan, Stated
 from muster.model.task import BACKLOG, TODO, Kind, Task
 from muster.model.text import count, one_line, some
@@ -107,7 +107,8 @@ def resolve(tx: Transaction, order: Order, date: str = "") -> list[Planned]:
 def _values(order: Order, faults: Faults) -> dict[str, str]:
     params = order.plan.params
     for name in order.values.keys() - params.keys():
-        advice = suggest(name, params) if params else "its header has no `params`"
+        advice = point_to("`params` in its header", nearest(name, params))
+        advice = advice if params else "its header has no `params`"
         faults.add(0, f"{order.plan.name} takes no '{one_line(name, 40)}'; {advice}")
     found = {**params, **order.values}
     if missing := [f"{name}=..." for name in params if not (found[name] or "").strip()]:
@@ -174,7 +175,9 @@ class _Reader:
         fields["title"] = self.checked(
             entry.line, arguments.title, title and f"{title} {self.date}"
         )
-        body = self.checked(entry.line, arguments.text, self.filled(entry.body))
+        body = self.checked(
+            entry.line, partial(arguments.text, field="the body"), self.filled(entry.body)
+        )
         waits = self.dependencies(stated["depends_on"]) if "depends_on" in stated else []
         return Planned(fields, body or "", after, waits)
 
@@ -187,7 +190,9 @@ class _Reader:
     def status(self, text: str) -> str:
         key, meaning = arguments.status(self.tx.board, text)
         if meaning not in (BACKLOG, TODO):
-            raise MusterError("bad_status", "a plan's tasks begin in todo or backlog")
+            raise MusterError(
+                "bad_status", "a plan's tasks begin in todo or backlog, and no other `status`"
+            )
         return key
 
     def checked(self, line: int, read: Callable[[str], Any], text: str) -> Any:
@@ -203,8 +208,8 @@ class _Reader:
             if self.tx.board.find(one):
                 found.append(self.checked(stated.line, partial(adding.dependency, self.tx), one))
             else:
-                cause = f"there is no task {one} on the board (`after` names those of the plan)"
-                self.faults.add(stated.line, cause)
+                cause = f"there is no task {one} on the board for `depends_on`"
+                self.faults.add(stated.line, f"{cause} (`after` names those of the plan)")
         return found
 
     def after(self, step: Entry, steps: list[Entry]) -> list[int]:
@@ -218,12 +223,12 @@ class _Reader:
                 found += fits
             elif fits:
                 lines = " and ".join(str(steps[index].line) for index in fits[:2])
-                self.faults.add(line, f"'{name}' fits the tasks on lines {lines}; name them apart")
+                cause = f"'{name}' fits the tasks on lines {lines}"
+                self.faults.add(line, f"{cause}; name them apart for `after`")
             elif name.lower() != "none":
                 known = [self.filled(one.fields.get("name", (one.title,))[0]) for one in steps]
-                self.faults.add(
-                    line, f"the plan has no task '{name}'; {one_line(suggest(name, known), 120)}"
-                )
+                advice = one_line(point_to("its `##` headings", nearest(name, known)), 120)
+                self.faults.add(line, f"the plan has no task '{name}' for `after`; {advice}")
         return list(dict.fromkeys(found))
 
     def named(self, name: str, steps: list[Entry]) -> list[int]:

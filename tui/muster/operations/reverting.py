@@ -54,7 +54,7 @@ def fetch_first(store: Store, task_id: str) -> None:
 def revert(tx: Transaction, task_id: str, reason: str = "") -> VerbResult:
     permissions.require(tx.board, tx.actor, "revert")
     require_current_worker(tx, "revert")
-    task, reason = tx.board.get(task_id), arguments.text(reason)
+    task, reason = tx.board.get(task_id), arguments.text(reason, "the reason")
     undoing, on_top = _undoing(tx, task), _on_top(tx.board, task)
     is_there = undoing.tree != resolve(undoing.top, f"{undoing.tip}^{{tree}}")
     taker = _add_revert(tx, task, undoing, reason) if is_there else None

@@ -48,7 +48,9 @@ def add_schedule(tx: Transaction, order: Order, cron: str, template: str | None)
     recipe = {"template": template, "values": dict(order.values), "options": options}
     text = json.dumps({key: value for key, value in recipe.items() if value}, ensure_ascii=False)
     parts = ["This makes a fresh, dated chain each time.", "## Recipe", indent(text, _INDENT)]
-    parts += [] if template else ["## Plan", indent(arguments.text(order.plan.source), _INDENT)]
+    if not template:
+        source = arguments.text(order.plan.source, "the plan")
+        parts += ["## Plan", indent(source, _INDENT)]
     task = adding.create(tx, fields, [], "\n\n".join(parts), adding.Placing())
     return VerbResult(task, f"Added {task.id}: {lifecycle.standing(tx, task).partition(': ')[2]}")
 

@@ -63,7 +63,7 @@ def why_not_take(s: BoardState, task: Task) -> str | None:
 
 def give_back(tx: Transaction, task_id: str, message: str = "") -> VerbResult:
     """The end of a take-over, for the agent to go on from."""
-    task, text = tx.board.get(task_id), arguments.text(message)
+    task, text = tx.board.get(task_id), arguments.text(message, "the message")
     record = tx.board.record(task)
     refuse_if_held_by_hand(task, record)
     if text:

@@ -25,7 +25,7 @@ _RESTARTED = "once its program has been started again, which costs no attempt"
 def tell(tx: Transaction, task_id: str, message: str) -> VerbResult:
     """The note comes first: whatever becomes of this run, the next prompt carries it."""
     permissions.require(tx.board, tx.actor, "tell")
-    task, text = tx.board.get(task_id), arguments.text(message, "a message")
+    task, text = tx.board.get(task_id), arguments.text(message, "the message", required=True)
     record = tx.board.record(task)
     if record.lease:
         name = record.lease.agent
@@ -73,7 +73,7 @@ def deny(
     tx: Transaction, task_id: str, reason: str = "", *, seen: Seen | None = None
 ) -> VerbResult:
     task, run, request = _asked(tx, task_id, "deny", seen, question=None)
-    text = arguments.text(reason)
+    text = arguments.text(reason, "the reason")
     _reply(tx, task, run, request, False, text and f"The operator has denied this: {text}")
     tx.log("deny", task, redact(request.text[:2000]))
     return VerbResult(task, f"Denied: {one_line(request.text, 400)}")
@@ -82,7 +82,7 @@ def deny(
 def answer(tx: Transaction, task_id: str, message: str, *, seen: Seen | None = None) -> VerbResult:
     """The question of a run that is waiting, or else the one that holds the task."""
     permissions.require(tx.board, tx.actor, "answer")
-    task, text = tx.board.get(task_id), arguments.text(message, "an answer")
+    task, text = tx.board.get(task_id), arguments.text(message, "the answer", required=True)
     if seen is None and not waiting(tx, tx.board.record(task).run):
         if task.urgent and not asking.held_question(task, tx.board.record(task)):
             return _answer_urgent(tx, task, text)

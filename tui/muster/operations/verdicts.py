@@ -34,7 +34,7 @@ def approve(
     tx: Transaction, task_id: str, note: str = "", *, seen: Seen = None, force: bool = False
 ) -> VerbResult:
     task, record = judgeable(tx, task_id, "approve", seen)
-    note = arguments.text(note)
+    note = arguments.text(note, "the note")
     if away := obstacles.unreachable(tx.store, tx.state, task, record):
         raise MusterError("changed", f"{task.id} cannot be approved: {away.text}; {away.advice}")
     record = seals.caught_up(tx, task, record)
@@ -76,7 +76,7 @@ def _unchanged(tx: Transaction, task: Task, record: Record) -> Record:
 def reject(tx: Transaction, task_id: str, reason: str, *, seen: Seen = None) -> VerbResult:
     task, record = judgeable(tx, task_id, "reject", seen)
     needed = "a reason, which tells the author what to change,"
-    reason = arguments.text(reason, None if review.pending_comments(record, tx.actor) else needed)
+    reason = arguments.text(reason, needed, required=not review.pending_comments(record, tx.actor))
     if record.run and stages.stage_of(record.run).after_verdicts:
         advice = f"wait for it, or `muster stop {task.id}`"
         raise MusterError(

@@ -46,12 +46,15 @@ def judges(board: Board, name: str) -> bool:
     return agent.reviewer or any(map(agent.answers_to, seats))
 
 
-def require(board: Board, actor: str, verb: str) -> None:
+def may(board: Board, actor: str, verb: str) -> bool:
     if not is_agent(actor) or verb in AGENT_VERBS:
-        return
-    if verb in REVIEWER_VERBS and judges(board, actor):
-        return
-    raise refusal(actor, verb)
+        return True
+    return verb in REVIEWER_VERBS and judges(board, actor)
+
+
+def require(board: Board, actor: str, verb: str) -> None:
+    if not may(board, actor, verb):
+        raise refusal(actor, verb)
 
 
 def refusal(actor: str, verb: str) -> MusterError:

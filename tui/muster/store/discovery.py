@@ -14,6 +14,7 @@ _OWNER_DEPTH = 7
 
 
 def find_board(given: str | None = None) -> str:
+    source = "--board" if given else "MUSTER_BOARD"
     given = given or os.environ.get("MUSTER_BOARD")
     start = os.path.realpath(os.path.expanduser(given) if given else os.getcwd())
     if real := board_owning(start):
@@ -22,7 +23,7 @@ def find_board(given: str | None = None) -> str:
         if found := board_in(start):
             return found
         cause = "holds no board" if os.path.isdir(start) else "is not a folder"
-        raise MusterError("no_board", f"{given} {cause}; `muster init {given}` makes one")
+        raise MusterError("no_board", f"{source}: {given} {cause}; `muster init {given}` makes one")
     for folder in _upwards(_in_main_checkout(start)) + _upwards(start):
         if found := board_in(folder):
             return found

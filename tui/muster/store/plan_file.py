@@ -9,10 +9,11 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 from markdown_it import MarkdownIt
 
-from muster.model.errors import suggest
+from muster.model.errors import nearest, point_to
 from muster.model.plan import MOST_TASKS, Entry, Faults, Plan, Stated
 from muster.model.spelling import squash
 from muster.model.text import printable
+from muster.store.key_paths import key_path
 
 SIZE_LIMIT = 2**18
 FIELDS = (
@@ -34,6 +35,7 @@ _KEYS = {squash(name): name for name in FIELDS} | {
     "duedate": "due",
     "scheduledfor": "at",
 }
+_HELP = "`muster help plans`"
 _ONLY_DESCRIBE = ("title", "description", "name")  # in the header
 _FIELD = re.compile(r"\s*(?:[-*+] +)?(\*\*|__)?([A-Za-z][\w -]{0,24}?)\1?\s*:\1?(?!//)\s*(.*?)\s*")
 _SECTIONS = ("done when", "acceptance criteria", "definition of done", "notes")
@@ -101,7 +103,9 @@ def _split(text: str, faults: Faults) -> tuple[dict[str, Any], list[str]]:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         advice = 'put a value with braces or `: ` in quotes, as in "{client}"'
-        faults.add(before + 1 + (mark.line if mark else 0), f"the header is not YAML; {advice}")
+        key = ".".join(key_path(typed, error))
+        cause = f"the header is not YAML{f' at `{key}`' if key else ''}; {advice}"
+        faults.add(before + 1 + (mark.line if mark else 0), cause)
         raise faults.error() from None
     except ValueError:
         faults.add(1, "the header has no closing ---")
@@ -140,7 +144,8 @@ def _header_fields(header: dict[str, Any], text: str, faults: Faults) -> dict[st
         if squash(key) in _ONLY_DESCRIBE:
             continue
         if name in (None, "after"):
-            faults.add(line, f"unknown key '{key}'; {suggest(key, ('params', *FIELDS[2:]))}")
+            advice = point_to(_HELP, nearest(key, ("params", *FIELDS[2:])))
+            faults.add(line, f"unknown key '{key}'; {advice}")
         elif None in items:
             faults.add(line, f"`{key}` must be one value, or a plain list")
         elif name:
@@ -201,8 +206,9 @@ def _entry(title: str, lines: list[str], span: range, code: set[int], faults: Fa
             near = get_close_matches(squash(key), _KEYS, n=1, cutoff=0.8)
             if not (near or (key.islower() and " " not in key and (fields or at == span.start))):
                 break  # such as "Goal: find 50 leads"
-            advice = f"{suggest(key, FIELDS)}, and a blank line before the body"
-            faults.add(at + 1, f"unknown field '{key}'; {suggest(key, FIELDS) if near else advice}")
+            meant = _KEYS[near[0]] if near else nearest(key, FIELDS)
+            as_body = "" if near else " (if it is text, put a blank line before it)"
+            faults.add(at + 1, f"unknown field '{key}'{as_body}; {point_to(_HELP, meant)}")
         elif name in fields:
             faults.add(at + 1, f"`{name}` appears twice; keep one")
         else:
@@ -216,7 +222,8 @@ def _entry(title: str, lines: list[str], span: range, code: set[int], faults: Fa
         _refuse_dressed_fields(lines, span, code, faults)
     last = max(fields.values(), key=lambda one: one.line, default=None)
     if last and not last.value and at < span.stop and re.match(r"\s*[-*] ", lines[at]):
-        faults.add(last.line, "write the list on one line, with commas")
+        key = next(name for name, one in fields.items() if one is last)
+        faults.add(last.line, f"write the list on one line with `{key}:`, with commas")
     return Entry(title, span.start, fields, "\n".join(lines[at : span.stop]).strip("\n").rstrip())
 
 

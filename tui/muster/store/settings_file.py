@@ -1,12 +1,13 @@
 """Reading muster.yml. An error names the line, the key, what was expected and the nearest name."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import yaml
 from msgspec import inspect
 
-from muster.model.errors import MusterError, suggest
+from muster.model.errors import MusterError, nearest, point_to, suggest
 from muster.model.settings import (
     COMMAND_KEYS,
     HOME,
@@ -23,9 +24,11 @@ from muster.model.settings import (
 from muster.model.spelling import parse_duration, squash, status_named
 from muster.model.task import STATUSES
 from muster.model.text import one_line
+from muster.store.key_paths import key_path
 
 SIZE_LIMIT = 2**18
 _NESTING_LIMIT = 20
+_HELP = "`muster help settings`"
 _DURATIONS = ("retry_delay", "poll_every", "run_time", "silence", "lease", "absence", "answer_wait")
 _SIZES = ("free_memory", "log_size", "file_size", "memory")
 _VERBATIM = (*COMMAND_KEYS, "command", "name", "model")
@@ -82,7 +85,10 @@ class _Reader:
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             line = mark.line + 1 if mark else 1
-            self.fail((), _syntax_cause(error, [*text.split("\n"), ""][line - 1]), line)
+            if cause := _fault_of_no_key(error, [*text.split("\n"), ""][line - 1]):
+                self.fail((), cause, line)
+            advice = "check the indent, and quote values that hold `: `"
+            self.fail(key_path(text, error), f"not valid YAML ({_problem(error)}); {advice}", line)
         return root
 
     def spend(self, path: Path) -> None:
@@ -160,8 +166,7 @@ class _Reader:
         for key, value in self.pairs(node, path):
             field = fields.get(squash(key))
             if field is None:
-                advice = suggest(key, (field.name for field in kind.fields))
-                self.fail((*path, key), f"unknown key; {advice}")
+                self.fail((*path, key), f"unknown key; {_advice_on(key, kind)}")
             here = (*path, field.name)
             self.lines[here] = self.lines.get((*path, key), 1)
             if field.name in values:
@@ -189,7 +194,8 @@ class _Reader:
         if isinstance(kind, inspect.EnumType):
             members = {squash(one.value): one for one in kind.cls}
             if squash(word) not in members:
-                self.fail(path, f"got '{text}'; {suggest(word, (one.value for one in kind.cls))}")
+                advice = suggest(word, (one.value for one in kind.cls), "`muster help projects`")
+                self.fail(path, f"got '{text}'; {advice}")
             return members[squash(word)]
         choices = (
             tuple(map(str, kind.values)) if isinstance(kind, inspect.LiteralType)
@@ -198,9 +204,7 @@ class _Reader:
             else None
         )  # fmt: skip
         if choices and word not in choices:
-            advice = suggest(word, choices)
-            expected = "" if "expected" in advice else f"expected one of {', '.join(choices)}; "
-            self.fail(path, f"got '{text}'; {expected}{advice}")
+            self.fail(path, f"got '{text}'; {suggest(word, choices, _HELP)}")
         if key == "review":
             return HUMAN if word == "operator" else word.lstrip("@")
         is_machine = key in ("machine", "gate_machine") and path[-2:-1] not in (("env",), ("meta",))
@@ -256,8 +260,8 @@ class _Reader:
         for where, seats in reviews.items():
             for seat in seats or ():
                 if seat not in known:
-                    expected = "expected human, none or an agent"
-                    self.fail(where, f"{expected}, got '{seat}'; {suggest(seat, [*known, 'none'])}")
+                    advice = point_to(_HELP, nearest(seat, [*known, "none"]))
+                    self.fail(where, f"expected human, none or an agent, got '{seat}'; {advice}")
 
     def check_landing(self, settings: Settings) -> None:
         for scope in scopes_of(settings).values():
@@ -298,8 +302,31 @@ class _Reader:
                 self.fail(("agents", name, "machine"), cause)
         for at, named in chosen.items():
             if named not in (None, HOME, *settings.machines):
-                advice = suggest(named or "", [*settings.machines, HOME])
+                advice = suggest(named or "", [*settings.machines, HOME], "`muster machines`")
                 self.fail(at, f"`machines` has no '{named}'; {advice}")
+
+
+def _advice_on(key: str, kind: inspect.StructType) -> str:
+    """A key that is right elsewhere has only been indented wrongly."""
+    paths = _paths_in(inspect.type_info(Settings), ())
+    home = min((path for path in paths if squash(path[-1]) == squash(key)), key=len, default=None)
+    meant = nearest(key, (field.name for field in kind.fields))
+    if home and not (meant and squash(meant).startswith(squash(key))):
+        place = f"under {'.'.join(home[:-1])}" if home[1:] else "at the top, with no indent"
+        return f"it belongs {place}; see {_HELP}"
+    return point_to(_HELP, meant)
+
+
+def _paths_in(kind: inspect.Type, path: Path) -> Iterator[Path]:
+    if isinstance(kind, inspect.UnionType):
+        for option in kind.types:
+            yield from _paths_in(option, path)
+    elif isinstance(kind, inspect.DictType):
+        yield from _paths_in(kind.value_type, (*path, "NAME"))
+    elif isinstance(kind, inspect.StructType):
+        for field in kind.fields:
+            yield (*path, field.name)
+            yield from _paths_in(field.type, (*path, field.name))
 
 
 def _plain_spaces(found: re.Match[str]) -> str:
@@ -310,14 +337,17 @@ def _is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value.lower() in _NULLS
 
 
-def _syntax_cause(error: yaml.YAMLError, line: str) -> str:
+def _problem(error: yaml.YAMLError) -> str:
+    return str(getattr(error, "problem", None) or getattr(error, "reason", ""))
+
+
+def _fault_of_no_key(error: yaml.YAMLError, line: str) -> str | None:
     if re.match(r" *\t", line):
         return "a tab indents this line; use spaces"
     if line.startswith("```"):
         return "a markdown code fence; delete the ``` lines"
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "git conflict markers; keep one side"
-    problem = getattr(error, "problem", None) or getattr(error, "reason", "")
-    if "nesting depth" in str(problem):  # libyaml reads ahead, and may reach its own limit first
+    if "nesting depth" in _problem(error):  # libyaml reads ahead, and may reach its own limit first
         return f"nested more than {_NESTING_LIMIT} deep"
-    return f"not valid YAML ({problem}); check the indent, and quote values that hold `: `"
+    return None

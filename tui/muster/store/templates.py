@@ -25,7 +25,8 @@ def read_template(store: Store, typed: str) -> Plan:
     names, wanted = template_names(store), typed.strip().removesuffix(".md")
     fits = [name for name in names if name.lower() == wanted.lower()]
     if not fits:
-        advice = suggest(wanted, names) if names else f"put plans in {store.path(FOLDER)}/"
+        folder = f"{store.path(FOLDER)}/"
+        advice = suggest(wanted, names, folder) if names else f"put plans in {folder}"
         raise MusterError("no_template", f"there is no template '{one_line(wanted, 60)}'; {advice}")
     path = os.path.join(FOLDER, f"{wanted if wanted in fits else fits[0]}.md")
     try:

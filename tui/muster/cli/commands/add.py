@@ -8,7 +8,7 @@ import click
 from muster.cli.commands import fields
 from muster.cli.output import task_views as views
 from muster.cli.session import Session, completing, text_or_stdin, verb
-from muster.model.errors import UsageError
+from muster.model.errors import MusterError, UsageError, describe
 from muster.model.plan import Plan
 from muster.model.spelling import local_minute
 from muster.model.task import STATUSES, Task
@@ -98,13 +98,17 @@ def _add_plan(
     parent, cron = given.pop("parent", None), given.pop("cron", None)
     if source is not None and template is not None:
         raise UsageError("usage", "say --from or --template, not both")
-    if given.pop("body") or given.pop("goal", False) or (parent and cron):
-        raise UsageError("usage", "a plan takes no --body or --goal, and with --cron no --parent")
+    for name in ("body", "goal"):
+        if given.pop(name, None):
+            raise UsageError("usage", f"a plan takes no --{name}; write that in the plan")
+    if parent and cron:
+        raise UsageError("usage", "a plan with --cron takes no --parent")
     if stray := [word for word in words if "=" not in word]:
         raise UsageError("usage", f"a plan takes no title; expected KEY=VALUE, got '{stray[0]}'")
     values = {key.strip(): value for key, _, value in (word.partition("=") for word in words)}
     if len(values) < len(words):
-        raise UsageError("usage", "a KEY is given twice; keep one")
+        keys = [word.partition("=")[0].strip() for word in words]
+        raise UsageError("usage", f"'{max(keys, key=keys.count)}' is given twice; keep one")
     plan = (
         _read(session, source)
         if source is not None
@@ -148,5 +152,8 @@ def _read(session: Session, source: str) -> Plan:
     if source == "-" and session.reads_stdin:
         name, data = "the plan", sys.stdin.buffer.read(SIZE_LIMIT + 1)
     else:
-        name, data = shown_path(source), session.read_file(source, SIZE_LIMIT + 1)
+        try:
+            name, data = shown_path(source), session.read_file(source, SIZE_LIMIT + 1)
+        except OSError as error:
+            raise MusterError("io_error", f"--from: {describe(error)}") from None
     return parse_plan(name, decode(name, data))

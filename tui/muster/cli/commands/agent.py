@@ -148,10 +148,12 @@ def _artifact(session: Session, task_id: str, typed: str) -> str:
     workdir = os.path.realpath(workdir_of(store, board.scope(task), task, board.record(task)))
     found = find_inside(typed, (".", workdir), (workdir, store.root))
     if found is None:
-        raise MusterError("bad_artifact", f"there is no file {typed} in the workdir, {workdir}")
+        cause = f"there is no file {typed} in the workdir, {workdir}"
+        raise MusterError("bad_artifact", f"artifact: {cause}")
     path = os.path.relpath(found, workdir)
     if not path.isprintable():
-        raise MusterError("bad_artifact", f"rename {shown_path(path)}: its name is not plain text")
+        cause = f"rename {shown_path(path)}: its name is not plain text"
+        raise MusterError("bad_artifact", f"artifact: {cause}")
     artifacts.check(workdir, [path])
     return path
 

@@ -9,7 +9,7 @@ import click
 from muster.cli.output import task_views as views
 from muster.cli.output.tables import table
 from muster.cli.session import Session, completing, project_option, task_argument, verb
-from muster.model.errors import NothingToDo
+from muster.model.errors import NothingToDo, naming
 from muster.model.record import Run
 from muster.model.spelling import squash
 from muster.model.task import CLOSED, STATUSES, Task
@@ -87,6 +87,7 @@ def list_(
     )
 
 
+@naming("parent")
 def _under(s: BoardState, parent: str | None) -> list[Task] | None:
     return None if parent is None else descendants(s.board, s.board.get(parent))
 

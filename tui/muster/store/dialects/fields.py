@@ -83,6 +83,10 @@ class Fields:
         found = [fields[key] for key in keys if key in fields]
         return found + self._borrowed[name] if name in self._borrowed else found
 
+    def key(self, name: str) -> str:
+        """As this file spells it."""
+        return next((field.key for field in self.present(name)), name)
+
     def complain(self, name: str, cause: str, field: Field | None = None) -> None:
         self.problems.append(self._placed(name, cause, field))
         self.faulted.append(name)

@@ -7,7 +7,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from muster.model.board import DialectTraits
-from muster.model.errors import NotATime, suggest
+from muster.model.errors import NotATime, point_to, suggest
 from muster.model.spelling import (
     parse_due,
     priority_named,
@@ -52,7 +52,12 @@ _PARENT_LINE = re.compile(
 )
 _PROJECT_LINE = re.compile(r"""(?im)^project[ \t]*[:=][ \t]*(['"]?)(\w[^\r\n]{0,59}?)\1[ \t\r]*$""")
 UNFENCED = "the fields at the top have no --- fences; `muster doctor --fix` adds them"
+_HELP = "`muster help board-format`"
 _KINDS = {kind.value: kind for kind in Kind}
+_STEERING = (
+    *("title", "status", "priority", "assignees", "tags", "depends_on", "blocked_by"),
+    *("scheduled_for", "cron", "project", "parent"),
+)
 _TIMES = ("claimed_at", "cron_last_run", "created", "updated", "started", "completed")
 
 
@@ -98,6 +103,8 @@ def read_task(dialect: Dialect, path: str, text: str) -> Task | None:
     raw_status, column, status = _status(fields, has_id)
     priority, rank = _priority(fields)
     _warn_of_unread_keys(fields, status)
+    if status not in CLOSED:
+        _warn_of_misspelt_keys(fields)
     if status in (BACKLOG, TODO) and (
         field := other_names.says_it_is_finished(fields.document, fields.source)
     ):
@@ -178,7 +185,7 @@ def _status(fields: Fields, has_id: bool) -> tuple[str | None, str, str | None]:
     if known := dialect.status_of(word):
         return word, *known
     if word.lower() not in DRAFTS:
-        advice = f"{suggest(word, STATUSES)} (or map it under `statuses` in muster.yml)"
+        advice = f"{suggest(word, STATUSES, _HELP)} (or map it under `statuses` in muster.yml)"
         fields.complain("status", f"unknown status '{one_line(word, 40)}'; {advice}")
     return word, one_line(word, 40), None
 
@@ -198,7 +205,8 @@ def _status_elsewhere(fields: Fields, reading: Reading) -> tuple[str, str, str |
 def _kind(fields: Fields) -> Kind | None:
     word = (fields.name("kind") or "").lower()
     if word and word not in _KINDS:
-        fields.complain("kind", f"unknown kind '{one_line(word, 40)}'; {suggest(word, _KINDS)}")
+        advice = suggest(word, _KINDS, _HELP)
+        fields.complain("kind", f"unknown {fields.key('kind')} '{one_line(word, 40)}'; {advice}")
     return _KINDS.get(word)
 
 
@@ -213,11 +221,29 @@ def _warn_of_unread_keys(fields: Fields, status: str | None) -> None:
             )
 
 
+def _warn_of_misspelt_keys(fields: Fields) -> None:
+    for key, field in fields.document.fields.items():
+        name = None if fields.dialect.is_own_key(key) else _attribute_like(key)
+        if name and not fields.present(name):
+            advice = point_to(_HELP, fields.dialect.keys[name][0])
+            fields.warn(name, f"`{field.key}` is not read; {advice}", field)
+
+
+@cache
+def _attribute_like(key: str) -> str | None:
+    """Only by a slip of a letter or two, as a board may have keys of its own."""
+    from difflib import get_close_matches
+
+    alike = {squash(Dialect.keys[name][0]): name for name in _STEERING}
+    as_long = [one for one in alike if abs(len(one) - len(key)) < 2]
+    return next((alike[one] for one in get_close_matches(key, as_long, 1, 0.8)), None)
+
+
 def _priority(fields: Fields) -> Priority:
     raw = fields.text("priority")
     if known := fields.dialect.priority_of(raw):
         return known
-    advice = suggest(raw or "", fields.dialect.traits.priorities)
+    advice = suggest(raw or "", fields.dialect.traits.priorities, _HELP)
     fields.complain("priority", f"unknown priority '{one_line(raw or '', 40)}'; {advice}")
     return fields.dialect.traits.usual_priority, 99
 
@@ -261,7 +287,8 @@ def _scheduled_for(fields: Fields) -> float | None:
         return read_written(raw, utc=fields.dialect.times_in_utc) if raw else None
     except NotATime as cause:
         advice = "write it like 2027-01-31 09:00"
-        fields.complain("scheduled_for", f"'{raw}' is not a time: {cause}; {advice}")
+        stated = f"{fields.key('scheduled_for')}: '{one_line(raw or '', 60)}'"
+        fields.complain("scheduled_for", f"{stated} is not a time: {cause}; {advice}")
         return None
 
 
@@ -269,6 +296,7 @@ def _cron(fields: Fields) -> str | None:
     typed = fields.text("cron")
     cron = typed and fields.dialect.cron_of(typed)
     if cron and next_occurrence(cron, 0) is None:
-        fields.complain("cron", f"'{typed}' is not a cron schedule; write it like '0 9 * * 1'")
+        stated = f"{fields.key('cron')}: '{typed}'"
+        fields.complain("cron", f"{stated} is not a cron schedule; write it like '0 9 * * 1'")
         return None
     return cron

@@ -98,13 +98,11 @@ def read(text: str) -> Document:
         raise Unreadable(
             fence_line,
             f"the frontmatter is over the limit of {HEADER_LIMIT // 1024} KiB; "
-            "move long text into the body",
+            f"move long text{_from_longest(source)} into the body",
         )
     if found := _FORBIDDEN.search(source):
-        raise Unreadable(
-            _line_at(text, start + found.start()),
-            f"the control character U+{ord(found[0]):04X} is in the frontmatter; delete it",
-        )
+        cause = f"the control character U+{ord(found[0]):04X} is in the frontmatter; delete it"
+        raise _in_value(text, start, start + found.start(), cause)
     if found := _CONFLICT.search(source):
         raise Unreadable(_line_at(text, start + found.start()), _CONFLICT_CAUSE)
 
@@ -117,6 +115,20 @@ def read(text: str) -> Document:
             raise _repeated(first, entry)
     body = text[closing.end() :]
     return Document(fields, body, True, opening[2], entries, end, frozenset(reader.aliased))
+
+
+def _from_longest(source: str) -> str:
+    key = re.match(r"([\w-]{1,60}):", max(re.split(r"(?m)^(?=[\w-]+:)", source), key=len))
+    return f" from `{key[1]}`" if key else ""
+
+
+def _in_value(text: str, start: int, position: int, cause: str) -> Unreadable:
+    """It names the key whose value holds that position."""
+    from muster.store.key_paths import keys_above
+
+    line = _line_at(text, position)
+    keys = keys_above(text.split("\n", line)[_line_at(text, start) - 1 : line])
+    return Unreadable(line, f"{keys[0]}: {cause}" if keys else cause)
 
 
 def _line_at(text: str, position: int) -> int:
@@ -165,7 +177,9 @@ class _Reader:
         return self._start + self._mask.position(mark.index)
 
     def _refuse(self, position: int, cause: str) -> Unreadable:
-        return Unreadable(_line_at(self._text, position), cause)
+        if cause in (_NOT_A_FIELD, _ODD_INDENT):  # the fault of a line, not of a value
+            return Unreadable(_line_at(self._text, position), cause)
+        return _in_value(self._text, self._start, position, cause)
 
     def _read_mapping(self) -> tuple[Field, ...]:
         text = self._text
