@@ -80,3 +80,13 @@ def test_names_are_utf8_in_any_locale(project, monkeypatch):
     assert err == ""
     project.work()
     assert (project.path(2).name, project.status(2)) == ("002-café-東京.md", "done")
+
+
+@pytest.mark.parametrize("verb", ["show", "heartbeat"])
+def test_a_claimants_commands_parse_no_yaml_and_start_no_git(project, verb):
+    project.settings(agents={"rex": {}})
+    project.write(1, body="Text")
+    project.git_init()
+    project.ok("next", "--as", "rex")
+    wait_for(lambda: not loaded(project, verb, "1", "--as", "rex") & {"yaml", "subprocess"}, 20)
+    assert "muster" in loaded(project, verb, "1", "--as", "rex")

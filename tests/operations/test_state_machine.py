@@ -105,7 +105,7 @@ class Operations(RuleBasedStateMachine):
 
     def files(self):
         paths = (path for path in self.project.board.rglob("*") if path.is_file())
-        return {path: path.read_bytes() for path in paths if path.name != "cache"}
+        return {path: path.read_bytes() for path in paths if not path.name.endswith("cache")}
 
     def command(self, allowed, actor, *arguments):
         """Its answer, if the model allows it. Otherwise it must be refused and change nothing."""

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import astuple
 
 from muster.store.frontmatter.parse import (
     ALIAS_LIMIT,
@@ -59,7 +60,7 @@ def test_files_as_saved_read_like_a_clean_one(text):
     ],
 )
 def test_a_file_without_fields_keeps_its_body(text, has_header, body, newline):
-    assert read(text)[:4] == ({}, body, has_header, newline)
+    assert astuple(read(text))[:4] == ({}, body, has_header, newline)
 
 
 AS_TYPED = [

@@ -99,7 +99,7 @@ class Lab:
         self.run([MUSTER, "list"], project)
 
     def drop_cache(self, project: Path) -> None:
-        caches = list(project.glob("board/.muster/cache*"))
+        caches = list(project.glob("board/.muster/*cache"))
         verify(caches, "Muster had no cache to remove")
         for cache in caches:
             cache.unlink()

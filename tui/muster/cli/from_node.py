@@ -6,7 +6,6 @@ from typing import Any, Concatenate
 
 from muster.cli.confined import Confined, Needs
 from muster.cli.session import P, Session
-from muster.git.workspace import workdir_of
 from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.settings import project_key
@@ -18,6 +17,7 @@ from muster.rules.timers import stop_is_due
 from muster.store import briefing
 from muster.store import run_layout as layout
 from muster.store.transaction import Transaction
+from muster.store.workdirs import workdir_of
 
 _ON_ITS_TASK = ("note", "heartbeat", "release", "submit", "block", "spend", "log", "output")
 _AS_A_REVIEWER = ("approve", "reject", "comment", "edit")

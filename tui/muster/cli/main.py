@@ -1,6 +1,5 @@
 """The `muster` command: finds the verb, and is the one owner of stderr and the exit status."""
 
-import gc
 import os
 import sys
 from typing import NoReturn
@@ -23,19 +22,18 @@ SECTIONS = {
         },
     },
     "Steer": {"add": "add"}
-    | dict.fromkeys(
-        ("edit", "move", "archive", "block", "unblock", "note", "restore", "stop"),
-        "edit",
-    )
-    | {"retry": "retry"},
+    | dict.fromkeys(("edit", "move", "archive", "block", "unblock"), "edit")
+    | {"note": "everyday", "restore": "edit", "stop": "edit", "retry": "retry"},
     "Talk to an agent": {
         **dict.fromkeys(("tell", "allow", "deny", "answer"), "talk"),
         "take": "take",
     },
     "Work and review": {
-        **dict.fromkeys(
-            ("next", "heartbeat", "release", "submit", "spend", "approve", "reject"), "agent"
-        ),
+        "next": "agent",
+        "heartbeat": "everyday",
+        "release": "agent",
+        "submit": "everyday",
+        **dict.fromkeys(("spend", "approve", "reject"), "agent"),
         **{name: name for name in ("comment", "shell")},
         **dict.fromkeys(("gate", "revert"), "landing"),
     },
@@ -119,7 +117,6 @@ def main() -> NoReturn:
     if sys.getfilesystemencoding() != "utf-8":  # a board's file names are UTF-8 in any locale
         again = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
         os.execve(sys.executable, again, os.environ | {"PYTHONUTF8": "1"})
-    gc.freeze()  # nothing imported so far is garbage, and collecting over it is slow
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     if relay := os.environ.get(RELAY_VARIABLE):

@@ -1,5 +1,6 @@
 """What every command shares: --board, --as and --json, and printing."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,6 @@ from muster.model.text import one_line, printable
 from muster.operations import arguments
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
-from muster.rules.projects import tasks_of
 from muster.store.discovery import find_board
 from muster.store.files import read_bytes
 from muster.store.store import Store
@@ -78,6 +78,8 @@ class Session:
         """The tasks of the project that `--project` names. None if it was not given."""
         if project is None:
             return None
+        from muster.rules.projects import tasks_of
+
         name = arguments.chosen_project(s.board, project)
         return tasks_of(s.board.tasks.values(), project_key(name))
 
@@ -89,10 +91,13 @@ class Session:
         task = s.board.get(task_id)
         lease = s.board.record(task).lease
         if lease and lease.agent.lower() == self.actor.lower() and not task.broken:
-            from muster.operations.claims import heartbeat
+            from muster.operations.everyday import heartbeat
+            from muster.operations.perform import perform
 
-            done = self.perform(heartbeat, task_id)
-            return done.state, done.task or task
+            alone = Store(self.store.root)
+            alone.narrow_to(task.id)
+            perform(alone, self.actor, heartbeat, task.id)
+            return s, task
         return self.look_closely(s, [task]), task
 
     def shows_requests(self, s: BoardState, task: Task | None = None) -> None:
@@ -133,11 +138,16 @@ class Session:
         **kwargs: P.kwargs,
     ) -> None:
         """Perform a verb and report it: a line of text, or the task with that line as `message`."""
-        from muster.cli.output.task_views import task_json
+        task, message, _, s = self.perform(verb, *args, **kwargs)
+        fields = {}
+        if task and self.json:
+            from muster.cli.output.task_views import task_json
 
-        done = self.perform(verb, *args, **kwargs)
-        fields = task_json(self.store, done.state, done.task) if done.task and self.json else {}
-        self.say(one_line(done.message, 1000), fields | {"message": done.message})
+            if not s.board.index.is_whole:
+                self.store.widen()
+                s = self.look()
+            fields = task_json(self.store, s, task)
+        self.say(one_line(message, 1000), fields | {"message": message})
 
     def say(self, text: str | Callable[[], str], data: object) -> None:
         """Either may be a function, called only if its form is the one asked for."""
@@ -205,6 +215,9 @@ class Verb(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         if ctx.parent:
             ctx.obj.admit(self.name, ctx.params)
+            if not gc.isenabled():  # see `muster.__main__`
+                gc.freeze()
+                gc.enable()
         return super().invoke(ctx)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from muster.agents.presets import preset_named
 from muster.delivery.parcel_steps import Order, order
 from muster.git.review_copy import ReviewCopy
-from muster.git.workspace import Workspace, workdir_of, workspace_for
+from muster.git.workspace import Workspace, workspace_for
 from muster.model.record import RunKind
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
@@ -20,6 +20,7 @@ from muster.runs.spec import Step, Trip
 from muster.store import briefing, state_dir
 from muster.store.artifacts import Copies
 from muster.store.store import Store
+from muster.store.workdirs import workdir_of
 
 
 class Trips:

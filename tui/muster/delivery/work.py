@@ -10,7 +10,7 @@ from muster.model.secrets import redact
 from muster.model.settings import Agent
 from muster.model.text import one_line, printable
 from muster.operations import holds, lifecycle
-from muster.operations.claims import deferral
+from muster.operations.everyday import deferral
 from muster.operations.unchanged import changed_nothing
 from muster.rules.asking import is_handed_off
 from muster.runs.spec import Step

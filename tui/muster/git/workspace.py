@@ -11,7 +11,6 @@ from muster.git.commands import failure, run_git
 from muster.git.repository import current_branch, real_branch, target_tip, tip_of
 from muster.model.errors import MusterError
 from muster.model.record import Record, RunKind
-from muster.model.seal import Place
 from muster.model.settings import OPERATOR, Land, Scope, Settings, project_key
 from muster.model.task import Task
 from muster.model.text import one_line
@@ -19,6 +18,7 @@ from muster.rules.review import next_revision
 from muster.store import state_dir
 from muster.store.files import read_if_there, safe_name, write_atomic
 from muster.store.store import Store
+from muster.store.workdirs import checkout_of, first_release_place
 
 
 class Workspace(Struct, frozen=True):
@@ -100,8 +100,7 @@ def base_ref(place_name: str) -> str:
 
 
 def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> Workspace:
-    workdir = os.path.realpath(store.workdir(settings))
-    repository = store.repository(settings) or workdir
+    repository, subfolder = checkout_of(store, settings)
     place = record.place or first_release_place(store, task, record)
     handed = record.hand_in
     sealed = (*record.earlier, handed) if handed else record.earlier
@@ -111,7 +110,7 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
         target=place.target or target_of(store, settings),
         worktree=place.worktree or "",
         scratch=os.path.join(state_dir.worktrees_folder(store.root), f"merge-{place.name}"),
-        subfolder=os.path.relpath(workdir, repository),
+        subfolder=subfolder,
         board_paths=tuple(store.paths_in(repository)),
         task_id=task.id,
         title=task.title,
@@ -132,18 +131,6 @@ def _author(record: Record) -> str | None:
         return OPERATOR if handed.by_operator else handed.author
     earlier = (run.agent for run in reversed(record.runs) if run.kind == RunKind.WORK)
     return record.working or next(earlier, None)
-
-
-def first_release_place(store: Store, task: Task, record: Record) -> Place:
-    name = safe_name(task.key)
-    worktree = os.path.join(state_dir.worktrees_folder(store.root), f"task-{name}")
-    return Place(name, task.started or 0, record.branch, worktree)
-
-
-def workdir_of(store: Store, settings: Scope, task: Task, record: Record) -> str:
-    if record.branch:
-        return workspace_for(store, settings, task, record).workdir
-    return store.workdir(settings)
 
 
 def reserve_branch(repository: str, task: Task, start: str) -> str:

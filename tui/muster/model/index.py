@@ -35,6 +35,8 @@ DUE = Selection(
 class TaskIndex:
     """Never changed, so boards and threads can share one. Nor may its lists be changed."""
 
+    is_whole = True
+
     def __init__(self, tasks: Iterable[Task]) -> None:
         self.by_path = {task.path: task for task in tasks}
         self._selected: dict[Selection, list[Task]] = {}
@@ -105,6 +107,22 @@ class TaskIndex:
             paths = self.by_path.keys() | older.by_path.keys()
         pairs = ((path, older.by_path.get(path), self.by_path.get(path)) for path in paths)
         return [p for p, old, new in pairs if (old and old.checksum) != (new and new.checksum)]
+
+
+class WholeBoardNeeded(Exception):
+    """Only one task was read, and nothing has been written: read them all, and start again."""
+
+
+class PartialIndex(TaskIndex):
+    """Refuses the questions whose answer would be wrong."""
+
+    is_whole = False
+
+    def select(self, selection: Selection) -> list[Task]:
+        raise WholeBoardNeeded
+
+    def spellings(self) -> Counter[Spelling]:
+        raise WholeBoardNeeded
 
 
 def _is_filed(task: Task) -> bool:

@@ -122,6 +122,11 @@ class Limits(Struct, frozen=True):
     file_size: Annotated[int, Meta(ge=1)] | None = 10 * 2**20
     kept_runs: Count = 200
 
+    @property
+    def patience(self) -> float | None:
+        """How long a pulling agent may stay away from its work."""
+        return self.lease if self.absence is UNSET else self.absence
+
 
 class ProjectSettings(Struct, frozen=True):
     """What it leaves unset is the board's."""

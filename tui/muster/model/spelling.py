@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from muster.model.errors import NotATime
 from muster.model.task import Status
@@ -42,6 +43,7 @@ _TIMELY = (
 )
 
 
+@lru_cache(256)
 def squash(word: str) -> str:
     """A word without its case, spaces and punctuation: `In_Progress` is `inprogress`."""
     return "".join(filter(str.isalnum, word.lower()))

@@ -16,7 +16,6 @@ from muster.model.spelling import (
 )
 from muster.model.task import STATUSES
 from muster.model.text import one_line, printable
-from muster.rules import projects
 from muster.rules.schedule import next_occurrence
 
 TITLE_LIMIT = 300
@@ -63,6 +62,12 @@ def words(typed: Iterable[str], marker: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part for part in parts if part and part.lower() != "none"))
 
 
+def _projects(board: Board) -> dict[str, str]:
+    from muster.rules.projects import names
+
+    return names(board)
+
+
 def project(board: Board, typed: str) -> str | None:
     """Spelled as the board already does. Empty or `none` is no project."""
     name = normalize("NFC", one_line(typed))
@@ -70,14 +75,12 @@ def project(board: Board, typed: str) -> str | None:
         advice = f"a project's name is up to {PROJECT_LIMIT} characters, with a letter or a digit"
         raise UsageError("bad_name", advice)
     return (
-        projects.names(board).get(project_key(name), name)
-        if name.lower() not in ("", "none")
-        else None
+        _projects(board).get(project_key(name), name) if name.lower() not in ("", "none") else None
     )
 
 
 def known_project(board: Board, typed: str) -> str:
-    known = projects.names(board)
+    known = _projects(board)
     if name := known.get(project_key(typed)):
         return name
     advice = suggest(typed, known.values(), "`muster projects`")

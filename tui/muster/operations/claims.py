@@ -1,4 +1,4 @@
-"""An agent's own task: next, heartbeat, release, submit."""
+"""An agent's own task: next, release, submit."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,12 @@ from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, NothingToDo, UsageError
 from muster.model.reasons import Why
-from muster.model.record import Intent, IntentVerb, Lease, Record, RunKind
+from muster.model.record import Lease, Record, RunKind
 from muster.model.settings import Agent
 from muster.model.task import CLOSED, IN_PROGRESS, REVIEW, Task
 from muster.operations import (
     arguments,
+    everyday,
     holds,
     lifecycle,
     mentions,
@@ -74,14 +75,6 @@ def claim(tx: Transaction, task: Task, agent: Agent, record: Record) -> Task:
         return tx.update(task, "claim", task.title, fields=fields, record=placed, actor=agent.name)
 
 
-def renewed(tx: Transaction, task: Task) -> Record | None:
-    """The record with the actor's lease renewed, if they hold one."""
-    record = tx.board.record(task)
-    if record.lease and record.lease.agent.lower() == tx.actor.lower():
-        return replace(record, lease=Lease(record.lease.agent, tx.now))
-    return None
-
-
 def shift_leases(tx: Transaction, before: float, seconds: float) -> None:
     """Time in which no agent could have renewed its lease does not count against it."""
     for task in tx.state.unsettled:
@@ -91,17 +84,8 @@ def shift_leases(tx: Transaction, before: float, seconds: float) -> None:
             tx.update(task, "", record=replace(record, lease=moved))
 
 
-def heartbeat(tx: Transaction, task_id: str) -> VerbResult:
-    task, claimant = _own(tx, task_id, "renew")
-    record = renewed(tx, task)
-    # Another tool judges the claim by the time in the file, and so does a claim with no lease.
-    in_file = tx.board.traits.claim_timeout or not tx.board.record(task).working
-    task = tx.update(task, "", fields={"claimed_at": tx.now} if in_file else {}, record=record)
-    return VerbResult(task, f"{claimant} still holds {task.id}")
-
-
 def release(tx: Transaction, task_id: str, *, failed: bool = False) -> VerbResult:
-    task, claimant = _own(tx, task_id, "release")
+    task, claimant = everyday.claimed(tx, task_id, "release")
     before = tx.board.record(task)
     record = replace(lifecycle.without_claim(tx, before), reserved=None)
     record = mentions.take_back(tx, record, claimant) if failed else record
@@ -118,6 +102,9 @@ def submit(
     tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[str] = ()
 ) -> VerbResult:
     """`artifacts` are paths relative to the workdir, or absolute."""
+    if later := everyday.submit_when_run_ends(tx, task_id, note, artifacts):
+        return later
+    tx.need_whole_board()
     task, note = tx.board.get(task_id), arguments.text(note, "the note")
     record, named = tx.board.record(task), tuple(dict.fromkeys(artifacts))
     if not record.run:
@@ -130,25 +117,14 @@ def submit(
     left = not (record.run or tx.state.claimant(task) or task.status in CLOSED)
     if left and (record.branch or record.taken) and not permissions.is_agent(tx.actor):
         return _submit_what_was_left(tx, task, note, named)
-    task, claimant = _own(tx, task_id, "submit")
+    task, claimant = everyday.claimed(tx, task_id, "submit")
     if task.held:
         raise MusterError("held", f"{task.id} is {explain(tx.state, task)}")
-    if (run := record.run) and run.kind == RunKind.WORK:
-        if not permissions.is_agent(tx.actor):
-            advice = f"it is handed in when the run ends, or `muster stop {task.id}`"
-            raise MusterError("running", f"{claimant} is still working on {task.id}; {advice}")
-        earlier = run.intent or Intent(IntentVerb.SUBMIT)
-        intent = Intent(
-            IntentVerb.SUBMIT, note or earlier.text, tuple(dict.fromkeys(earlier.artifacts + named))
-        )
-        tx.update(task, "", record=replace(record, run=replace(run, intent=intent)))
-        return VerbResult(task, deferral(task))
+    if record.run and record.run.kind == RunKind.WORK:
+        advice = f"it is handed in when the run ends, or `muster stop {task.id}`"
+        raise MusterError("running", f"{claimant} is still working on {task.id}; {advice}")
     task = lifecycle.hand_in(tx, task, record, claimant, note, named)
     return VerbResult(task, f"Handed in. {lifecycle.standing(tx, task)}")
-
-
-def deferral(task: Task) -> str:
-    return f"{task.id} will be handed in when this run ends"
 
 
 def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]) -> VerbResult:
@@ -214,18 +190,3 @@ def _claim_outputs(tx: Transaction, task: Task, record: Record) -> None:
     if record.branch and record.hand_in and record.hand_in.commit:
         tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
         tree.claim_outputs(record.hand_in.commit)
-
-
-def _own(tx: Transaction, task_id: str, verb: str) -> tuple[Task, str]:
-    """The task and its claimant, who must be the actor unless that is the operator."""
-    task, s = tx.board.get(task_id), tx.state
-    claimant = s.claimant(task)
-    if claimant is None:
-        step = "claim work with `muster next` first"
-        if not permissions.is_agent(tx.actor):
-            step = f"`muster move {task.id} STATUS` moves it"
-        raise MusterError("not_claimed", f"nobody has claimed {task.id}; {step}")
-    if permissions.is_agent(tx.actor) and claimant.lower() != tx.actor.lower():
-        message = f"{task.id} is claimed by {claimant}, and only they may {verb} it"
-        raise MusterError("not_claimant", f"{message}; take your own with `muster next`")
-    return task, claimant

@@ -1,4 +1,4 @@
-"""Changing what a task says: edit and note."""
+"""Changing a task's fields."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,17 +6,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError
-from muster.model.settings import OPERATOR, project_key
+from muster.model.settings import project_key
 from muster.model.spelling import local_due
 from muster.model.task import BLOCKED, CLOSED, DONE, TODO, Kind, Task, id_key
 from muster.model.text import some
 from muster.operations import adding, arguments, ordering
-from muster.operations.claims import renewed
 from muster.operations.perform import VerbResult
 from muster.rules import permissions
 from muster.rules.dependencies import chain, is_met, is_under, show_cycle
 from muster.rules.goals import descendants
-from muster.store.body import mentioned
 from muster.store.transaction import Transaction
 
 _VERBS = {"priority": "prioritise", "before": "prioritise", "assignee": "assign"}
@@ -175,19 +173,6 @@ def shift_priority(tx: Transaction, task_id: str, steps: int) -> VerbResult:
     if wanted == task.priority and not task.problems:
         raise MusterError("at_limit", f"{task.id} is already {task.priority}")
     return edit(tx, task_id, priority=wanted)
-
-
-def note(tx: Transaction, task_id: str, text: str, *, urgent: bool = False) -> VerbResult:
-    task, text = tx.board.get(task_id), arguments.text(text, "the note's text", required=True)
-    if urgent and OPERATOR not in mentioned(text):
-        text = f"@{OPERATOR} {text}"
-    record = None if task.broken else renewed(tx, task)
-    run = tx.board.record(task).run
-    if tx.board.is_rewound(task) and run and (run.agent or "").lower() == tx.actor.lower():
-        record = tx.board.record(task)  # which keeps the note until the file is back
-    task = tx.update(task, "note", text, note=text, record=record)
-    told = "; the operator is told" if OPERATOR in mentioned(text) else ""
-    return VerbResult(task, f"Noted on {task.id}{told}")
 
 
 def _key(tx: Transaction, typed: str) -> str:

@@ -9,7 +9,7 @@ from muster.git import blobs
 from muster.git.commands import run_git
 from muster.git.diffs import LARGE
 from muster.git.repository import changed_between, lies_in
-from muster.git.workspace import workdir_of, workspace_for
+from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.errors import MusterError, NothingToDo
@@ -25,6 +25,7 @@ from muster.rules import permissions, review, stages
 from muster.store.files import read_bytes, write_atomic
 from muster.store.store import Store
 from muster.store.transaction import Transaction
+from muster.store.workdirs import workdir_of
 
 
 def read_for_fix(store: Store, board: Board, task: Task, path: str) -> bytes:

@@ -2,7 +2,7 @@
 
 import os
 
-from muster.git.workspace import workdir_of, workspace_for
+from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.errors import MusterError
@@ -12,6 +12,7 @@ from muster.model.text import one_line, shown_path
 from muster.operations.environment import environment
 from muster.rules import machines, stages
 from muster.store.store import Store
+from muster.store.workdirs import workdir_of
 
 
 def folder_of(store: Store, board: Board, task: Task) -> tuple[str, str]:

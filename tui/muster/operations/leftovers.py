@@ -7,7 +7,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from muster.git.commands import answer
-from muster.git.workspace import first_release_place
 from muster.model.record import NO_RECORD
 from muster.model.seal import Place
 from muster.model.settings import Settings
@@ -15,6 +14,7 @@ from muster.model.task import CLOSED, Task
 from muster.rules.board_state import BoardState
 from muster.store import state_dir
 from muster.store.store import Store
+from muster.store.workdirs import first_release_place
 
 
 class Leftover(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from muster.git.unfit import Conflict, Unfit
-from muster.git.workspace import workdir_of, workspace_for
+from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.comment import as_markdown
 from muster.model.errors import MusterError
@@ -19,6 +19,7 @@ from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.timers import OWN_STOP_GRACE
 from muster.store.transaction import Transaction
+from muster.store.workdirs import workdir_of
 
 UNCLAIMED: dict[str, Any] = {"claimed_by": None, "claimed_at": None}
 REQUEUED = {"status": TODO, **UNCLAIMED}

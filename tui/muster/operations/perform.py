@@ -5,13 +5,11 @@ from contextlib import suppress
 from typing import Concatenate, NamedTuple, ParamSpec
 
 from muster.model.errors import MusterError, describe
+from muster.model.index import WholeBoardNeeded
 from muster.model.record import RECORD_VERSION
 from muster.model.task import Task
-from muster.operations.consequences import note_parts
-from muster.rules.absence import patience
 from muster.rules.board_state import BoardState
 from muster.store import presence
-from muster.store.pages import write_pages
 from muster.store.store import Store
 from muster.store.transaction import Stale, Step, Transaction, transaction
 
@@ -49,15 +47,21 @@ def perform(
                 _note_presence(tx)
                 try:
                     task, message = verb(tx, *args, **kwargs)
-                    if any(map(_bears_on_parts, tx.steps)):
+                    if tx.board.index.is_whole and any(map(_bears_on_parts, tx.steps)):
+                        from muster.operations.consequences import note_parts
+
                         note_parts(tx)
                 finally:
-                    if tx.wrote:
+                    if tx.board.index.is_whole and tx.wrote:
+                        from muster.store.pages import write_pages
+
                         with suppress(OSError):  # the next change writes them
                             write_pages(store, tx.state)
                 return Committed(task, message, tx.steps, tx.state)
         except Stale:
             continue
+        except WholeBoardNeeded:
+            store.widen()
         except OSError as error:
             raise MusterError("io_error", f"not saved: {describe(error)}") from None
     raise MusterError("busy", "another program keeps changing the task's file; try again")
@@ -70,7 +74,7 @@ def _bears_on_parts(step: Step) -> bool:
 def _note_presence(tx: Transaction) -> None:
     """Not for each of a burst of commands, as every cockpit and the worker hear of it."""
     name, board = tx.actor.lower(), tx.board
-    fresh = min(_STILL_SEEN, (patience(board) or _STILL_SEEN) / 10)
+    fresh = min(_STILL_SEEN, (board.settings.limits.patience or _STILL_SEEN) / 10)
     pulls = name in board.agents and board.agents[name].pulls
     if pulls and not 0 <= tx.now - board.seen.get(name, 0) < fresh:
         presence.note(tx.store.private(presence.FILE), name, tx.now)

@@ -23,7 +23,7 @@ from muster.git.repository import (
     tracking_ref,
 )
 from muster.git.snapshot import snapshot, with_paths_from
-from muster.git.workspace import base_ref, first_release_place, reserve_branch, target_of
+from muster.git.workspace import base_ref, reserve_branch, target_of
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record
@@ -35,6 +35,7 @@ from muster.store.discovery import git_folder
 from muster.store.files import safe_name
 from muster.store.store import Store
 from muster.store.transaction import Transaction
+from muster.store.workdirs import first_release_place
 
 
 class NoPlace(MusterError):

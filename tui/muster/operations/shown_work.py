@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from muster.git.collect import Collected, preview
 from muster.git.commands import answer
 from muster.git.repository import changed_between, resolve, tip_of
-from muster.git.workspace import workdir_of, workspace_for
+from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.errors import MusterError, describe
@@ -24,6 +24,7 @@ from muster.rules import review
 from muster.rules.board_state import BoardState
 from muster.store.artifacts import MOST_FILES, Copies, files_of
 from muster.store.store import Store
+from muster.store.workdirs import workdir_of
 
 
 class Artifact(NamedTuple):

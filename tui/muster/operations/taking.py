@@ -4,7 +4,6 @@ import os
 
 from msgspec.structs import replace
 
-from muster.git.workspace import workdir_of
 from muster.model.errors import MusterError
 from muster.model.record import Held, HoldKind, Record, RunKind
 from muster.model.settings import OPERATOR
@@ -16,6 +15,7 @@ from muster.rules import permissions
 from muster.rules.board_state import BoardState
 from muster.store import state_dir
 from muster.store.transaction import Transaction
+from muster.store.workdirs import workdir_of
 
 
 def check(tx: Transaction, task: Task) -> None:

@@ -7,7 +7,7 @@ from muster.git.collect import preview
 from muster.git.omissions import is_routine
 from muster.git.replay import Replayed, replay
 from muster.git.repository import changed_between, ignored, lies_in, uncommitted
-from muster.git.workspace import workdir_of, workspace_for
+from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
 from muster.model.record import HandIn, Record
@@ -16,6 +16,7 @@ from muster.model.task import Task
 from muster.operations import places, seals
 from muster.store.artifacts import Copies
 from muster.store.transaction import Transaction
+from muster.store.workdirs import workdir_of
 
 _NOT_WORK = (Omission.SETUP, Omission.GATE, Omission.REVIEW, Omission.CACHE, Omission.BOARD)
 _TICK = 0.02  # the file system's clock lags behind ours

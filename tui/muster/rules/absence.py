@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from msgspec import UNSET
-
-from muster.model.board import Board
 from muster.model.settings import Agent
 from muster.model.task import Task
 from muster.rules import review, scopes
@@ -23,24 +20,19 @@ class Silence(NamedTuple):
     since: float | None  # None if it has never been seen
 
 
-def patience(board: Board) -> float | None:
-    limits = board.settings.limits
-    return limits.lease if limits.absence is UNSET else limits.absence
-
-
 def silent(s: BoardState) -> list[Silence]:
     return [one for one, moment in _candidates(s) if moment <= s.now]
 
 
 def deadlines(s: BoardState) -> list[float]:
     """When an agent that stays away will come to count as silent."""
-    limit = patience(s.board) or 0
+    limit = s.board.settings.limits.patience or 0
     return [seen + limit for seen in s.board.seen.values()] + [at for _, at in _candidates(s)]
 
 
 def _candidates(s: BoardState) -> Iterator[tuple[Silence, float]]:
     """With the moment from which each counts. One that was never seen gets as long as its task."""
-    board, limit, queues = s.board, patience(s.board), Queues(s)
+    board, limit, queues = s.board, s.board.settings.limits.patience, Queues(s)
     if limit is None or not any(agent.pulls for agent in board.agents.values()):
         return
     at_work = {(board.record(task).working or "").lower() for task in s.unsettled}

@@ -24,10 +24,15 @@ def stamp_at(path: str) -> Stamp | None:
 
 def read_bytes(path: str, limit: int = -1) -> bytes:
     """Never waits on a FIFO or a device."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+    with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+        facts = os.fstat(file.fileno())
+        if not stat.S_ISREG(facts.st_mode):
             raise OSError(0, "not a regular file", path)
-        return file.read(limit)
+        return file.read(limit if limit <= facts.st_size else -1)  # which allocates all of a limit
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def read_if_there(path: str) -> bytes | None:

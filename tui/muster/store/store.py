@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from muster.model.board import Board, Control, WorkerState
 from muster.model.errors import MusterError
-from muster.model.index import TaskIndex
+from muster.model.index import PartialIndex, TaskIndex
 from muster.model.live import NOTHING_YET, Live
 from muster.model.record import Record
 from muster.model.settings import Settings, scopes_of
-from muster.model.task import Task
-from muster.store import additions, disk_cache, presence, state_dir
+from muster.model.task import Task, id_key
+from muster.store import additions, disk_cache, one_task, presence, state_dir
 from muster.store.backup import backup_of
 from muster.store.cache import UNREADABLE, StatCache, list_files
 from muster.store.dialects.base import Dialect
@@ -20,7 +20,14 @@ from muster.store.dialects.registry import dialect_at
 from muster.store.discovery import git_folder, git_root
 from muster.store.files import is_locked, read_bytes, read_if_there, staged, stamp_at, write_atomic
 from muster.store.generated import Generated
-from muster.store.records import as_json, decode_json, load_json, load_record, record_key
+from muster.store.records import (
+    as_json,
+    decode_json,
+    load_json,
+    load_record,
+    record_key,
+    record_name,
+)
 from muster.store.run_layout import LIVE
 from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
 
@@ -44,6 +51,7 @@ class Store:
         self._records_by_key: dict[str, Record] = {}
         self._project_folders: dict[str, str] = {}
         self._restored = self._loaded = False
+        self._only: tuple[str, one_task.SavedIds] | None = None
 
     def path(self, *parts: str) -> str:
         return os.path.normpath(os.path.join(self.root, *parts))
@@ -57,6 +65,18 @@ class Store:
                 os.mkdir(self.private())  # never the board itself, if that has been removed
             write_atomic(self.private(".gitignore"), b"*\n", durable=False)
 
+    def narrow_to(self, task_id: str) -> None:
+        """Until `widen`, a load may hold just this task. No use once all have been read."""
+        path = self.private(one_task.FILE)
+        if not self._restored and (saved := disk_cache.restore(path, one_task.SavedIds)):
+            self._only, self._restored = (id_key(task_id), saved), True
+            self._tasks.entries, self._reading = saved.claimed.copy(), saved.reading
+
+    def widen(self) -> None:
+        if self._only:
+            self._only = self._index = None
+            self._restored = self._loaded = False
+
     def load(self, changed: Collection[str] | None = None, *, half_added: bool = False) -> Board:
         """Read whatever differs from last time, or look only at the `changed` absolute paths."""
         with self.mutex:
@@ -66,8 +86,12 @@ class Store:
             anew = self._load_settings(worker is not None)
             if changed is None or anew or not self._index:
                 self.folders = self.dialect.folders()
-                self._tasks.refresh(list_task_files(self.dialect, self.folders))
-                self._refresh_records()
+                if not self._only:
+                    self._tasks.refresh(list_task_files(self.dialect, self.folders))
+                    self._refresh_records()
+                elif not self._refresh_only(*self._only):
+                    self.widen()
+                    return self.load(half_added=half_added)
                 self._project_folders = self._find_project_folders()
             else:
                 for path in changed:
@@ -118,6 +142,16 @@ class Store:
         data = self.read_private("control.json")
         return decode_json(self.private("control.json"), data, Control) or Control()
 
+    def _refresh_only(self, key: str, saved: one_task.SavedIds) -> bool:
+        """False if the task cannot be found that way."""
+        files = one_task.files_of(key, saved, self.root, self.folders)
+        if not files or saved.reading != self._reading:
+            return False
+        self._tasks.refresh(files)
+        name = record_name(key)
+        self._records.refresh_one(name, stamp_at(self.private("tasks", name)) or UNREADABLE)
+        return any(task.key == key for task in self._tasks.values())
+
     def _refresh_records(self) -> None:
         if self.backup is None and (backup := backup_of(self.root)):  # after a `git init`
             self.backup, self.generated = backup, Generated(self.root, self.dialect, backup)
@@ -143,7 +177,7 @@ class Store:
 
     def prepare_to_write(self) -> None:
         self.generated.arrange()
-        if self.backup:
+        if self.backup and not self._only:
             self.backup.keep_records(self._records.entries)
 
     def _contents(self) -> tuple[TaskIndex, dict[str, Record]]:
@@ -151,7 +185,8 @@ class Store:
             entries = self._records.entries.items()
             self._records_by_key = {record_key(name): one for name, (_, one) in entries if one}
         swaps = self._tasks.take_swaps()
-        self._index = self._index.after(swaps) if self._index else TaskIndex(self._tasks.values())
+        kind = PartialIndex if self._only else TaskIndex
+        self._index = self._index.after(swaps) if self._index else kind(self._tasks.values())
         return self._index, self._records_by_key.copy()
 
     def _refresh_path(self, path: str) -> None:
@@ -252,12 +287,16 @@ class Store:
 
     def body(self, task: Task) -> str:
         """The markdown after the frontmatter; all of the file if that cannot be told."""
-        from muster.store.frontmatter import other_headers, parse
+        from muster.store.frontmatter import parse
 
         text = self.text(task)
-        with suppress(parse.Unreadable):
-            text = other_headers.read(text)[1].body
-        return text.replace("\r\n", "\n")
+        body = None if task.broken or task.odd_header else parse.body_of(text)
+        if body is None:
+            from muster.store.frontmatter import other_headers
+
+            with suppress(parse.Unreadable):
+                body = other_headers.read(text)[1].body
+        return (text if body is None else body).replace("\r\n", "\n")
 
     # The cache
 
@@ -271,10 +310,14 @@ class Store:
 
     def save_cache(self) -> None:
         with self.mutex, suppress(OSError, UnicodeEncodeError):
-            if self._tasks.unsaved or self._records.unsaved:
-                board = disk_cache.SavedBoard(
-                    self._reading, self._tasks.entries, self._records.entries
-                )
-                self.make_private_folder()
-                disk_cache.save(self.private("cache"), board)
-                self._tasks.unsaved = self._records.unsaved = 0
+            reading, tasks = self._reading, self._tasks.entries
+            if not self._only and (self._tasks.unsaved or self._records.unsaved):
+                self._save("cache", disk_cache.SavedBoard(reading, tasks, self._records.entries))
+            earlier = self._only[1] if self._only else None
+            if self._tasks.unsaved and (ids := one_task.to_save(reading, tasks, earlier)):
+                self._save(one_task.FILE, ids)
+            self._tasks.unsaved = self._records.unsaved = 0
+
+    def _save(self, name: str, cache: object) -> None:
+        self.make_private_folder()
+        disk_cache.save(self.private(name), cache)

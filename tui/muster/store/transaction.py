@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from muster.model import identity
 from muster.model.board import Control
 from muster.model.errors import MusterError
+from muster.model.index import WholeBoardNeeded
 from muster.model.record import NO_RECORD, RECORD_VERSION, FileChange, Record, RunOutcome, Written
 from muster.model.spelling import rfc3339
 from muster.model.task import BACKLOG, CLOSED, DONE, IN_PROGRESS, Task, clean_id, id_key
 from muster.model.text import one_line
 from muster.rules.board_state import BoardState
 from muster.rules.dependencies import chain, show_cycle
-from muster.rules.readiness import why_rewound
 from muster.store import activity, additions, old_notes, own_writes
 from muster.store.body import append_note, format_note
 from muster.store.cache import UNREADABLE
@@ -77,6 +77,11 @@ class Transaction:
         self.now = time.time()
         self.state = BoardState(self.board, self.now)
 
+    def need_whole_board(self) -> None:
+        """Before a change that bears on other tasks or on the pages."""
+        if not self.board.index.is_whole:
+            raise WholeBoardNeeded
+
     def _changed(self) -> None:
         self.wrote = True
         self.state = BoardState(self.board, self.now)
@@ -102,6 +107,8 @@ class Transaction:
             raise MusterError("broken", before.unreadable)
         if (fields or note) and self.board.is_rewound(task):
             if record is None:
+                from muster.rules.readiness import why_rewound
+
                 raise MusterError("rewound", f"{task.id}: {why_rewound(self.board, task)}")
             task = identity.as_last_written(before, task)
         changes = self._with_times(task, fields or {})

@@ -1,20 +1,17 @@
 """An agent's commands, and a reviewer's."""
 
-import os
-
 import click
 
+from muster.cli.commands.everyday import cost_option
 from muster.cli.output import task_views as views
 from muster.cli.session import Session, task_argument, text_or_stdin, verb
 from muster.model.errors import MusterError, describe
 from muster.model.record import Usage
 from muster.model.task import IN_PROGRESS, Mention, Task
-from muster.model.text import shown_path
 from muster.operations import budget, claims, mentions, verdicts
 from muster.operations.perform import VerbResult
 from muster.rules.review import pending_comments
 from muster.store.briefing import standing_instructions
-from muster.store.files import find_inside
 from muster.store.transaction import Transaction
 
 
@@ -60,30 +57,11 @@ def next_(session: Session) -> None:
     session.say(text, lambda: views.detail_json(store, s, task) | extra)
 
 
-@verb("heartbeat", "muster heartbeat 28 --as aria")
-@task_argument
-def heartbeat(session: Session, task_id: str) -> None:
-    """Renew your lease on a task."""
-    session.change(claims.heartbeat, task_id)
-
-
 @verb("release", "muster release 28 --as aria")
 @task_argument
 def release(session: Session, task_id: str) -> None:
     """Give a claimed task back to the queue."""
     session.change(claims.release, task_id)
-
-
-def _dollars(_context: click.Context, _option: click.Parameter, typed: str | None) -> float | None:
-    try:
-        return None if typed is None else float(typed.strip().removeprefix("$"))
-    except ValueError:
-        raise click.BadParameter("it takes dollars, such as 0.31") from None
-
-
-cost_option = click.option(
-    "--cost", metavar="DOLLARS", callback=_dollars, help="What you have spent and not yet reported."
-)
 
 
 @verb("spend", "muster spend 28 --cost 0.31", "muster spend 28 --input 52000 --output 1800")
@@ -100,62 +78,6 @@ def spend(
     are priced by the agent's `prices`. The operator takes back a slip with a negative cost.
     """
     session.change(budget.report, task_id, Usage(input=read, output=wrote, cost=cost))
-
-
-@verb("submit", 'muster submit 28 --as aria --note "Drafted 12 emails" --artifact outreach.md')
-@task_argument
-@click.option("--note", default="", metavar="TEXT|-", help="What you did, for the reviewer.")
-@click.option(
-    "--artifact",
-    "artifacts",
-    multiple=True,
-    metavar="PATH",
-    help="A file in the workdir for the reviewer to see; repeat it for more.",
-)
-@cost_option
-def submit(
-    session: Session, task_id: str, note: str, artifacts: tuple[str, ...], cost: float | None
-) -> None:
-    """Hand in your work on a task.
-
-    If handed-in work has changed since, this makes it the next revision, which is judged afresh.
-    That is also how the operator hands in a fix of their own, or finishes what an agent left.
-    """
-    named = [_artifact(session, task_id, path) for path in session.work_in(task_id, artifacts)]
-    text = text_or_stdin(note)
-    if cost and cost < 0:
-        raise click.BadParameter("it takes dollars, from 0 up", param_hint="--cost")
-
-    def hand_in(tx: Transaction) -> VerbResult:
-        """A hand-in that is refused will be tried again, so it counts no cost."""
-        if cost is not None:
-            budget.check(tx, tx.board.get(task_id), Usage(cost=cost))
-        said = claims.submit(tx, task_id, text, named)
-        if cost is not None:
-            budget.report(tx, task_id, Usage(cost=cost))
-        return said
-
-    session.change(hand_in)
-
-
-def _artifact(session: Session, task_id: str, typed: str) -> str:
-    """Relative to the workdir. Reviewers are shown its content, so it must lie in the project."""
-    from muster.git.workspace import workdir_of
-    from muster.store import artifacts
-
-    board, store = session.store.load(), session.store
-    task = board.get(task_id)
-    workdir = os.path.realpath(workdir_of(store, board.scope(task), task, board.record(task)))
-    found = find_inside(typed, (".", workdir), (workdir, store.root))
-    if found is None:
-        cause = f"there is no file {typed} in the workdir, {workdir}"
-        raise MusterError("bad_artifact", f"artifact: {cause}")
-    path = os.path.relpath(found, workdir)
-    if not path.isprintable():
-        cause = f"rename {shown_path(path)}: its name is not plain text"
-        raise MusterError("bad_artifact", f"artifact: {cause}")
-    artifacts.check(workdir, [path])
-    return path
 
 
 revision_option = click.option(

@@ -80,18 +80,6 @@ def unblock(session: Session, task_id: str) -> None:
     session.change(holds.unblock, task_id)
 
 
-@verb("note", 'muster note 28 "@aria use the v2 endpoint"', "git log -3 | muster note 28 -")
-@task_argument
-@click.argument("text", nargs=-1, required=True, metavar="TEXT")
-@click.option("--urgent", is_flag=True, help="It needs the operator now, as with @operator.")
-def note(session: Session, task_id: str, text: tuple[str, ...], urgent: bool) -> None:
-    """Add a note to a task. @name sends it to that agent.
-
-    An urgent note alerts the operator, and needs them until they `note` or `answer` there.
-    """
-    session.change(editing.note, task_id, text_or_stdin(" ".join(text)), urgent=urgent)
-
-
 @verb("restore", "muster restore", "muster restore 28")
 @click.argument("task_ids", nargs=-1, metavar="[ID]...")
 def restore(session: Session, task_ids: tuple[str, ...]) -> None:

@@ -25,6 +25,7 @@ from muster.rules.review import finish_of
 from muster.rules.schedule import next_run
 from muster.store import briefing
 from muster.store.store import Store
+from muster.store.workdirs import workdir_of
 
 if TYPE_CHECKING:
     from muster.store.activity import Entry
@@ -165,8 +166,6 @@ def entry_json(entry: "Entry") -> dict[str, Any]:
 
 
 def _workdir(store: Store, s: BoardState, task: Task) -> str:
-    from muster.git.workspace import workdir_of
-
     return workdir_of(store, s.board.scope(task), task, s.board.record(task))
 
 

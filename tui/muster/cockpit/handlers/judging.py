@@ -12,7 +12,7 @@ from muster.model.errors import MusterError
 from muster.model.settings import OPERATOR
 from muster.model.task import REVIEW, Task
 from muster.model.text import count
-from muster.operations import comments, editing, verdicts
+from muster.operations import comments, everyday, verdicts
 from muster.operations.evidence import fingerprint
 from muster.operations.perform import VerbResult
 from muster.rules import remotes
@@ -90,7 +90,7 @@ class Judging(Handler):
     def do_comment(self, chosen: Selection) -> None:
         if chosen.spot is None:
             advice = "It goes in the task's notes; @name tells that agent"
-            self.prompt("Comment", advice, targets(chosen), editing.note)
+            self.prompt("Comment", advice, targets(chosen), everyday.note)
         else:
             self._comment_on(chosen.spot, chosen)
 
@@ -116,7 +116,7 @@ class Judging(Handler):
 
         def note(tx: Transaction, task_id: str, text: str) -> VerbResult:
             quoted = f" `{code[0].strip()[:200]}`" if code and code[0].strip() else ""
-            return editing.note(tx, task_id, f"On {place}{quoted}: {text}")
+            return everyday.note(tx, task_id, f"On {place}{quoted}: {text}")
 
         title = f"Comment on {place}{' (removed)' if spot.old_side else ''}"
         # A draft goes by the code, since a new revision may give that another number.

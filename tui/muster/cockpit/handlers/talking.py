@@ -16,7 +16,7 @@ from muster.cockpit.text import line
 from muster.cockpit.widgets.rows import Block
 from muster.model.errors import MusterError
 from muster.model.task import Task
-from muster.operations import editing, talking
+from muster.operations import everyday, talking
 from muster.operations.perform import VerbResult
 from muster.rules import asking
 from muster.rules.explain import explain
@@ -40,7 +40,7 @@ class Talking(Handler):
         elif agent := snapshot.listener(task):
             self._say(f"Tell {agent}", "It also goes in the task's notes", task, talking.tell)
         elif self.drafts.get(self.draft_key(_DRAFT, [task])):
-            self._say("No agent is at work: leave it as a note", "", task, editing.note)
+            self._say("No agent is at work: leave it as a note", "", task, everyday.note)
         else:
             way = f"{chosen.scene.key_for('comment')} leaves a note"
             why = explain(snapshot.s, task).text

@@ -122,6 +122,13 @@ class Dialect:
         """The status that a file has by lying where it does."""
         return None
 
+    @cached_property
+    def attributes(self) -> list[tuple[str, str]]:
+        """Each key, folded, with the attribute that it stands for."""
+        from muster.store.frontmatter.parse import fold
+
+        return [(fold(key), name) for name, keys in self.keys.items() for key in keys]
+
     def is_own_key(self, key: str) -> bool:
         return squash(key) in self._own_keys
 

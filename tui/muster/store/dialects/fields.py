@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 
 from muster.model.spelling import parse_stamp, parse_time
 from muster.model.task import clean_id, id_key
@@ -29,7 +29,10 @@ class Fields:
         self.warnings: list[str] = []
         self.faulted: list[str] = []  # the attributes that those are about
         self.in_body: dict[str, Field] = {}  # these count where the header is silent
-        self._borrowed: dict[str, list[Field]] = {}  # keys that stand in for an attribute's own
+        self._in_header: dict[str, list[Field]] = {}  # by attribute, with keys that stand in
+        for key, name in dialect.attributes:
+            if key in self.document.fields:
+                self._in_header.setdefault(name, []).append(self.document.fields[key])
         self.stated_id = self.text("id")
         self.id = clean_id(self.stated_id) if self.stated_id else id_from_name(dialect, path, text)
         stated = body_fields(dialect, self.source, self.document, self.id)
@@ -40,7 +43,7 @@ class Fields:
             self.also_named = self.also_named.plus(References(possible=stated.possible))
         reading = None if self.present("status") else self.status_elsewhere
         if reading and reading.known and reading.sign.in_header:
-            self._borrowed["status"] = [reading.sign.field]
+            self._in_header["status"] = [reading.sign.field]
 
     @cached_property
     def status_elsewhere(self) -> other_names.Reading | None:
@@ -60,7 +63,7 @@ class Fields:
                 source = self.source[field.node.start : field.node.end]
                 named = named.plus(References(possible=tuple(re.findall(r"\w[\w.-]*", source))))
             elif (ids or key == "deps") and not field.nested and self.are_ids(ids):
-                self._borrowed.setdefault("depends_on", []).append(field)
+                self._in_header.setdefault("depends_on", []).append(field)
             else:
                 named = named.plus(references(key, items, self.id))
         return named
@@ -70,7 +73,7 @@ class Fields:
 
     def present(self, name: str) -> list[Field]:
         """The fields that stand for an attribute; any other name is taken as a key."""
-        found = self.in_header(name)
+        found = self._in_header.get(name, []) if name in self.dialect.keys else self.in_header(name)
         if not found and name in self.in_body:
             found = [self.in_body[name]]
         if self.section and name in self.dialect.in_section:
@@ -79,9 +82,10 @@ class Fields:
         return found
 
     def in_header(self, name: str) -> list[Field]:
-        fields, keys = self.document.fields, _folded(self.dialect.keys.get(name, (name,)))
-        found = [fields[key] for key in keys if key in fields]
-        return found + self._borrowed[name] if name in self._borrowed else found
+        if name in self.dialect.keys:
+            return self._in_header.get(name, [])
+        field = self.document.fields.get(fold(name))
+        return [field] if field else []
 
     def key(self, name: str) -> str:
         """As this file spells it."""
@@ -130,12 +134,12 @@ class Fields:
             if field.nested:
                 self.complain(name, f"`{field.key}` must be a plain list, such as [a, b]")
             found += split_items(field.value)
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(found)) if found else found
 
     def ids(self, name: str) -> tuple[str, ...]:
         found = [one for item in self.items(name) for one in split_ids(item)]
         found += self.also_named.sure if name == "depends_on" else ()
-        return tuple({id_key(one): clean_id(one) for one in found}.values())
+        return tuple({id_key(one): clean_id(one) for one in found}.values()) if found else ()
 
     def time(self, name: str) -> float | None:
         """A date that only informs: one that cannot be read is left out."""
@@ -145,8 +149,3 @@ class Fields:
                 whole = None if identifies else parse_time(field.value, utc=utc)
                 return whole or parse_stamp(field.value, utc=utc)
         return None
-
-
-@cache
-def _folded(keys: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(fold, keys))

@@ -266,7 +266,7 @@ def _hold(fields: Fields, status: str | None) -> str | None:
 
 def _another_task(fields: Fields, name: str, own_key: str) -> str | None:
     named = clean_id(fields.lenient(name) or "")
-    if id_key(named) == own_key:
+    if named and id_key(named) == own_key:
         fields.warn(name, f"`{name}` names the task itself, so it is ignored")
         return None
     return named or None

@@ -17,11 +17,6 @@ _KEY = (
 )
 _END = r"(?:[ \t]++#(?![0-9])[^\n]*+)?[ \t]*+\r?\n"
 
-# Most headers are nothing but such lines, and need no closer look.
-_ORDINARY = re.compile(
-    r"(?:(?:\w[\w-]*+:| *+-)"
-    r"(?: ++(?:\w(?:[^:#\n]|:(?=\S))*+|'[^'\n]*+'|\"[^\"\\\n]*+\"|\[[\w, -]*+\]))? *+\r?\n)*+"
-)
 _LINE = re.compile(rf"( *+)((?:[-:](?:[ \t\xa0]++|(?=\r?\n))|\? ++(?=[^\s#]))*+)({_KEY})?")
 _TIGHT_KEY = re.compile(r"(?![^\s]*:\s)\w[\w .-]*+:(?!\s|//)")
 _SKIPPED = re.compile(r"([ \t\xa0]*+)(?:#[^\n]*+)?\r?\n")
@@ -48,7 +43,7 @@ _INVISIBLE = re.compile("[\x85\u2028\u2029\ufeff]")
 class Mask:
     """`yaml` is `source` made fit for the parser. `source` is empty or ends with a newline."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, is_ordinary: bool) -> None:
         self._source = source
         self._swaps: dict[int, str] = {}
         self._stand_ins: dict[str, str] = {}
@@ -56,7 +51,7 @@ class Mask:
         self._added_spaces: list[int] = []
         if not source.isascii():
             self._hide(_INVISIBLE, 0, len(source))
-        if not _ORDINARY.fullmatch(source):
+        if not is_ordinary:
             self._mask_lines()
         self._originals = {ord(new): old for old, new in self._stand_ins.items()}
         self.yaml = source

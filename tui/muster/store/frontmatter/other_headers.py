@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from muster.store.frontmatter import parse
 from muster.store.frontmatter.parse import BOM, Document, Unreadable
 
@@ -31,5 +33,5 @@ def read(text: str) -> tuple[str, Document]:
     fields = {}
     for name, field in document.fields.items():
         found = re.search(rf"""(?m)(?:^[ \t]*|["']){re.escape(field.key)}["']?\s*[:=]""", text)
-        fields[name] = field._replace(line=text.count("\n", 0, found.end() if found else 0) + 1)
-    return converted, document._replace(fields=fields)
+        fields[name] = replace(field, line=text.count("\n", 0, found.end() if found else 0) + 1)
+    return converted, replace(document, fields=fields)

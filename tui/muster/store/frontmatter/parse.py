@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
-from muster.store.frontmatter.lenient_yaml import Mask
+from msgspec import Struct
 
 HEADER_LIMIT = 64 * 1024
 NESTING_LIMIT = 20
@@ -15,10 +16,13 @@ BARE_CR = "lines end with a bare CR; save the file with LF or CRLF"
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*+\r?\n)*+([ \t]*+)---[ \t]*+(\r?\n|\r|\Z)")
-_CONFLICT = re.compile(r"^\ufeff?(?:<{7}|={7}|>{7}|\|{7})(?!\S)", re.MULTILINE)
-_FORBIDDEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
+# Most headers are nothing but such lines, and need no closer look.
+_ORDINARY = re.compile(
+    r"(?:(?:\w[\w-]*+:| *+-)"
+    r"(?: ++(?:\w(?:[^:#\n]|:(?=\S))*+|'[^'\n]*+'|\"[^\"\\\n]*+\"|\[[\w, -]*+\]))? *+\r?\n)*+"
 )
+_CONFLICT = re.compile(r"^\ufeff?(?:<{7}|={7}|>{7}|\|{7})(?!\S)", re.MULTILINE)
+_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
 _CONFLICT_CAUSE = "git conflict markers; keep one side and delete the markers"
 _TOO_DEEP = f"nesting is over the limit of {NESTING_LIMIT} levels; flatten the value"
 _ODD_INDENT = "a no-break space or other unseen character indents this line; use ordinary spaces"
@@ -37,7 +41,7 @@ class Unreadable(Exception):
         return f"line {self.line}: {self.cause}"
 
 
-class Node(NamedTuple):
+class Node(Struct, frozen=True, gc=False):
     """A value and its span in the file's text."""
 
     value: str | list[str] | None
@@ -49,7 +53,7 @@ class Node(NamedTuple):
     items: tuple["Node", ...] = ()
 
 
-class Field(NamedTuple):
+class Field(Struct, frozen=True, gc=False):
     key: str
     line: int
     value: str | list[str] | None
@@ -60,7 +64,7 @@ class Field(NamedTuple):
     node: Node
 
 
-class Document(NamedTuple):
+class Document(Struct, frozen=True):
     fields: dict[str, Field]
     body: str
     has_header: bool
@@ -70,6 +74,7 @@ class Document(NamedTuple):
     aliased: frozenset[str] = frozenset()  # keys holding an anchor that another key uses
 
 
+@lru_cache(256)
 def fold(key: str) -> str:
     """A key's identity, whatever its case and separators."""
     return key.lower().replace("_", "").replace("-", "").replace(" ", "").replace("\xa0", "")
@@ -88,8 +93,7 @@ def read(text: str) -> Document:
     fence_line = _line_at(text, opening.start(1))
     if opening[2] == "\r":
         raise Unreadable(fence_line, BARE_CR)
-    fence = re.compile(rf"\n(?:{opening[1][:80]})?(?:---|\.\.\.)[ \t]*+\r?(?:\n|\Z)")
-    closing = fence.search(text, start - 1)
+    closing = _closing(text, opening)
     if not closing:
         raise Unreadable(fence_line, "the frontmatter has no closing ---; add one below its keys")
     end = closing.start() + 1
@@ -100,7 +104,7 @@ def read(text: str) -> Document:
             f"the frontmatter is over the limit of {HEADER_LIMIT // 1024} KiB; "
             f"move long text{_from_longest(source)} into the body",
         )
-    if found := _FORBIDDEN.search(source):
+    if not source.replace("\n", "").isprintable() and (found := re.search(_FORBIDDEN, source)):
         cause = f"the control character U+{ord(found[0]):04X} is in the frontmatter; delete it"
         raise _in_value(text, start, start + found.start(), cause)
     if found := _CONFLICT.search(source):
@@ -131,6 +135,17 @@ def _in_value(text: str, start: int, position: int, cause: str) -> Unreadable:
     return Unreadable(line, f"{keys[0]}: {cause}" if keys else cause)
 
 
+def body_of(text: str) -> str | None:
+    """What follows the fences, with no look at what is between them."""
+    closing = (opening := _OPENING.match(text)) and _closing(text, opening)
+    return text[closing.end() :] if closing else None
+
+
+def _closing(text: str, opening: re.Match[str]) -> re.Match[str] | None:
+    fence = re.compile(rf"\n(?:{opening[1][:80]})?(?:---|\.\.\.)[ \t]*+\r?(?:\n|\Z)")
+    return fence.search(text, opening.end() - 1)
+
+
 def _line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
@@ -157,8 +172,15 @@ class _Reader:
         self.aliased: set[str] = set()
         self._text = text
         self._start = start
-        self._mask = Mask(text[start:end])
-        self._next: Callable[[], Any] = CBaseLoader(self._mask.yaml).get_event
+        self._mask = None
+        source = text[start:end]
+        is_ordinary = bool(_ORDINARY.fullmatch(source))
+        if not (is_ordinary and source.isascii()):
+            from muster.store.frontmatter.lenient_yaml import Mask
+
+            self._mask = Mask(source, is_ordinary=is_ordinary)
+            source = self._mask.yaml
+        self._next: Callable[[], Any] = CBaseLoader(source).get_event
         self._anchors: dict[str, tuple[str, Node]] = {}
         self._alias_count = 0
         self._key = ""
@@ -174,7 +196,11 @@ class _Reader:
             raise self._refuse(self._start, "a YAML tag is not UTF-8; quote the value") from None
 
     def _at(self, mark: Any) -> int:
-        return self._start + self._mask.position(mark.index)
+        index: int = mark.index
+        return self._start + (self._mask.position(index) if self._mask else index)
+
+    def _typed(self, value: str) -> str:
+        return self._mask.restore(value) if self._mask else value
 
     def _refuse(self, position: int, cause: str) -> Unreadable:
         if cause in (_NOT_A_FIELD, _ODD_INDENT):  # the fault of a line, not of a value
@@ -197,7 +223,7 @@ class _Reader:
                 colon += 1
             if type(event).__name__ != "ScalarEvent" or text[colon] != ":":
                 raise self._refuse(start, _NOT_A_FIELD)
-            key = self._key = self._mask.restore(event.value)
+            key = self._key = self._typed(event.value)
             if text[start].isspace() or text[start] == BOM:
                 raise self._refuse(start, _ODD_INDENT)
             if key == "<<":
@@ -221,7 +247,7 @@ class _Reader:
             if style in ("|", ">"):
                 end = start + len(self._text[start:end].rstrip(" \r\n"))
             empty = not value if style else value in NULLS
-            node = Node(None if empty else self._mask.restore(value), start, end, style)
+            node = Node(None if empty else self._typed(value), start, end, style)
         elif kind == "AliasEvent":
             return self._read_alias(event.anchor, start, end)
         else:

@@ -1,6 +1,5 @@
 """Change values in a file's frontmatter, and no other byte."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -19,7 +18,7 @@ class Quoted(str):
 Value = str | Sequence[str] | None
 BLANK = Bare("")
 
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_NEEDS_ESCAPE = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
 _SYNTAX = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|\s#|:\s|[:\s]$""")
 _FLOW_SYNTAX = re.compile(r"[,\[\]{}?:]")
 # Whatever some YAML 1.1 or 1.2 reader might take for a number, date, boolean or null.
@@ -111,9 +110,12 @@ def _scalar(value: str, style: str = "", *, in_flow: bool = False) -> str:
     """`value` as YAML on one line, in the quotes that `style` names where they can hold it."""
     if isinstance(value, Bare):
         return str(value)
-    if _NEEDS_ESCAPE.search(value) or (style == '"' and not isinstance(value, Quoted)):
+    is_odd = not value.isprintable() and re.search(_NEEDS_ESCAPE, value)
+    if is_odd or (style == '"' and not isinstance(value, Quoted)):
+        import json
+
         escaped = json.dumps(value, ensure_ascii=False)
-        return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped)
+        return re.sub(_NEEDS_ESCAPE, lambda found: f"\\u{ord(found[0]):04x}", escaped)
     if (
         style == "'"
         or isinstance(value, Quoted)
