@@ -273,3 +273,12 @@ def test_skill_install_keeps_an_edited_skill(project):
     skill.write_text("mine")
     assert project.refused("skill", "install")["code"] == "exists"
     assert skill.read_text() == "mine"
+
+
+def test_a_waiting_task_that_is_moved_to_review_is_in_review(project):
+    project.add()
+    project.add("Later", "--depends-on", "1")
+    assert "needs your review" in project.ok("move", 2, "review")
+    project.ok("move", 1, "done", "--force")
+    project.work()
+    assert project.status(2) == "review"

@@ -109,6 +109,8 @@ class Operations(RuleBasedStateMachine):
 
     def command(self, allowed, actor, *arguments):
         """Its answer, if the model allows it. Otherwise it must be refused and change nothing."""
+        if arguments == ("next",) and not allowed:  # which still takes note of hand edits
+            self.workers_pass()
         before = self.files()
         ran = self.project.run("--json", *arguments, *(["--as", actor] if actor else []))
         if allowed:

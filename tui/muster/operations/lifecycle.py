@@ -129,7 +129,8 @@ def advance(
     """Save a step of the review, and finish the task if it was the last."""
     last = not (stages.due(tx.board, task, record) or task.held or record.run or record.obstacle)
     last = last and not tx.board.has_lost_its_project(task)  # whose stages are not known
-    stays = task.status == REVIEW or (task.status == BLOCKED and not last)
+    stopped = task.status == BLOCKED and (task.held or tx.board.record(task).in_review)
+    stays = task.status == REVIEW or (stopped and not last)
     fields: dict[str, Any] = {} if stays else {"status": REVIEW}
     if last:
         note = "\n\n".join(filter(None, [note, _unsent(record)])) or None
