@@ -38,7 +38,7 @@ async def test_a_template_is_previewed_added_and_taken_back(project):
         await ui.type("\r")
         await ui.sees("Fill in client first")
         await ui.type("[b]Zed\t\tsoonish\r")
-        await ui.sees("nothing was added", "[b]Zed", "soonish")
+        await ui.sees("nothing was added", "[b]Zed", "due: 'soonish'")
         await ui.press("up", "ctrl+u")
         await ui.sees("Adds 3 tasks to [b]Zed", "└─ +3 Write to them")
         await ui.type("\r\r")

@@ -12,6 +12,7 @@ _MEANT = {
     **dict.fromkeys(("new", "create"), "add"),
     **dict.fromkeys(("rm", "remove", "delete", "cancel"), "archive"),
     **{word: f"worker {word}" for word in ("start", "run", "pause", "resume", "reload")},
+    "done": "move ID done",
     "version": "--version",
 }
 

@@ -51,7 +51,7 @@ def nearest(wrong: str, valid: Iterable[str]) -> str | None:
     typed, names = wrong.lower().lstrip("-"), {name.lower().lstrip("-"): name for name in valid}
     begun = [name for name in names if len(typed) > 2 and name.startswith(typed)]
     swapped = [name for name in names if sorted(name) == sorted(typed)]
-    cutoff = 0 if begun or swapped else 0.7 if len(typed) > 2 else 0.6
+    cutoff = 0 if begun or swapped else 0.7 if len(typed) > 3 else 0.6
     found = get_close_matches(typed, begun or swapped or names, 1, cutoff)
     return names[found[0]] if found else None
 
