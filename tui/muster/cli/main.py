@@ -14,7 +14,7 @@ from muster.store.run_layout import RELAY_VARIABLE
 
 # A verb's module is imported only when that verb runs.
 SECTIONS = {
-    "Start": {"demo": "demo", "init": "setup", "doctor": "doctor", "help": "manual"},
+    "Start": {"demo": "demo", "init": "init", "doctor": "doctor", "help": "manual"},
     "Look": {
         **dict.fromkeys(("list", "show", "why", "output"), "read"),
         **{

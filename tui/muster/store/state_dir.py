@@ -47,6 +47,16 @@ def accept_settings(root: str, source: bytes) -> None:
     write_atomic(accepted_path(root), source)
 
 
+def first_settings(root: str) -> bytes | None:
+    """What `init --yes` wrote, by which it knows a muster.yml that nobody has edited."""
+    return read_if_there(os.path.join(board_home(root), "first.yml"))
+
+
+def note_first_settings(root: str, source: bytes) -> None:
+    make_board_home(root)
+    write_atomic(os.path.join(board_home(root), "first.yml"), source)
+
+
 def board_id(root: str) -> str:
     """What other machines know it by. Its path will not do: two homes may share a fleet."""
     path = os.path.join(board_home(root), "id")

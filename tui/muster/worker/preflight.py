@@ -24,6 +24,7 @@ from muster.store.store import Store
 from muster.worker.memory import MB, peak_at_home
 
 _FOR_THE_REST = 350 * MB  # the system, the worker and a cockpit
+_SET_UP = (".venv/", "node_modules/")  # each worktree gets its own from `setup`
 
 
 def check_settings(store: Store, settings: Settings) -> list[Finding]:
@@ -80,7 +81,8 @@ def _check_scope(store: Store, scope: Scope, found: list[str], warnings: list[st
         if not own or (hasattr(own, key) and is_its_own(key)):
             missing = _check_program(prefix + key, getattr(scope, key), workdir, None)
             setup_may_make_it = key == "gate" and scope.setup
-            (warnings if setup_may_make_it else found).extend(missing)
+            if not (setup_may_make_it and (program_of(scope.gate) or "").startswith(_SET_UP)):
+                (warnings if setup_may_make_it else found).extend(missing)
 
 
 def _ignoring(store: Store, scope: Scope) -> str | None:
@@ -92,10 +94,12 @@ def _ignoring(store: Store, scope: Scope) -> str | None:
     return None
 
 
+def room_for_agents() -> int:
+    return int(psutil.virtual_memory().total) - _FOR_THE_REST
+
+
 def _check_memory(settings: Settings) -> list[str]:
-    machine = psutil.virtual_memory().total
-    room = machine - _FOR_THE_REST
-    agents = settings.agents
+    room, agents = room_for_agents(), settings.agents
     peaks = {name: peak_at_home(one) for name, one in agents.items()}
     found = [
         f"agents.{name}: its program takes up to {peak // MB} MB, and this machine has about "

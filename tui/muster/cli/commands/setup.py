@@ -1,83 +1,13 @@
-"""Commands for getting started: init, skill, completion."""
+"""Commands for getting started: skill, completion."""
 
 import os
-import shutil
 from importlib.resources import files
 
 import click
-import msgspec
 
-from muster.agents.presets import preset_named
 from muster.cli.session import Session, Verbs, verb
 from muster.model.errors import MusterError
-from muster.model.settings import PRESETS
-from muster.model.text import one_line
-from muster.store.backup import backup_of
-from muster.store.discovery import board_in
 from muster.store.files import read_if_there, write_atomic
-
-_SETTINGS = """\
-# Muster's settings. After a change: `muster doctor`, then `muster worker reload`.
-name: {name}
-
-agents:
-{suggested}\
-  # rex: {{command: [python3, rex.py]}}   # any program; its prompt comes on stdin
-  # aria: {{}}                             # no command: pulls with `muster next --as aria`
-
-review: human            # or none, an agent's name, or a list: [monica, human]
-# gate: pytest -q        # must pass before review
-# workspace: worktree    # a git branch and worktree for each task
-
-# notify: [ntfy://my-topic]   # or notify_command: mail -s Muster me@example.com
-# notify_on: [urgent, question, permission, gave_up, login]   # left out: every kind
-
-limits:
-  running: 4             # runs at once
-  attempts: 3            # then the task is held for you
-  run_time: 1h
-  daily_cost: 20         # dollars
-"""
-
-
-@verb("init", "muster init", "muster init ~/shop/board")
-@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
-def init(session: Session, folder: str | None) -> None:
-    """Make a board, or add muster.yml to the one that is here.
-
-    DIR defaults to ./board.
-    """
-    session.operator_only("make a board")
-    given = folder or session.board or os.environ.get("MUSTER_BOARD")
-    place = os.path.realpath(os.path.expanduser(given or "."))
-    existing = board_in(place)
-    root = existing or (place if given else os.path.join(place, "board"))
-    path = os.path.join(root, "muster.yml")
-    if os.path.lexists(path):
-        raise MusterError("exists", f"{path} exists already; edit it, then run `muster doctor`")
-    found = [preset for preset in PRESETS if shutil.which(preset_named(preset).PROGRAM)]
-    suggested = "".join(
-        f"  # {preset}: {{preset: {preset}}}".ljust(41) + "# found on PATH: uncomment to use it\n"
-        for preset in found
-    )
-    project, name = os.path.split(root)
-    name = os.path.basename(project) if name in ("board", "kanban", "backlog") else name
-    text = _SETTINGS.format(name=msgspec.json.encode(one_line(name)).decode(), suggested=suggested)
-    if not existing and (backup := backup_of(root)):
-        backup.set_aside()
-    for subfolder in () if existing else ("active", "completed"):
-        os.makedirs(os.path.join(root, subfolder), exist_ok=True)
-    write_atomic(path, text.encode())
-    agents = (
-        f"Found on PATH: {', '.join(found)}. Uncomment a preset" if found else "List your agents"
-    )
-    lines = [
-        f"{'Added muster.yml to the board in' if existing else 'Made a board in'} {root}",
-        f"{agents} in muster.yml, then:",
-        '  muster add "Your first task"',
-        "  muster",
-    ]
-    session.say("\n".join(lines), {"board": root, "settings": path, "presets": found})
 
 
 @click.group("skill", cls=Verbs, no_args_is_help=False, examples=["muster skill install"])
