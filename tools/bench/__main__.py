@@ -9,19 +9,34 @@ from pathlib import Path
 import click
 
 import muster
-from bench import commands, diffs, handoff, idle, machines, report, response, shapes, startup
+from bench import (
+    commands,
+    diffs,
+    everyday,
+    handoff,
+    idle,
+    landing,
+    machines,
+    report,
+    response,
+    shapes,
+    startup,
+)
 from bench.lab import Lab, find_backlog
 
 GROUPS = {
+    "everyday": everyday,
     "commands": commands,
     "startup": startup,
     "response": response,
     "diffs": diffs,
     "handoff": handoff,
+    "landing": landing,
     "machines": machines,
     "idle": idle,
     "shapes": shapes,
 }
+_WITH_BACKLOG = {"commands", "startup", "response", "idle"}
 
 
 def _sizes(_context: click.Context, _option: click.Parameter, text: str) -> list[int]:
@@ -46,7 +61,7 @@ def main(
     Exits 1 if something measured did not really happen. A missed target is only reported.
     """
     backlog = find_backlog()
-    if backlog is None and not (only and set(only) <= {"diffs", "shapes", "machines"}):
+    if backlog is None and _WITH_BACKLOG.intersection(only or GROUPS):
         raise click.ClickException("Backlog.md is not in .tools; `make bench` installs it")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are ended
     compileall.compile_dir(Path(muster.__file__).parent, quiet=1)  # as an install would

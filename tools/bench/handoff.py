@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import psutil
 
 from bench import boards, worker
 from bench.figures import Figure, Row, sampling, verify
-from bench.lab import MUSTER, Lab, resident_mb, wait_for, wait_until_calm
+from bench.lab import MUSTER, PYTHON, Lab, resident_mb, wait_for, wait_until_calm
 
 METHOD = """\
 Hand-off is the time from one shell agent's last line to the next one's first, by their own clocks,
@@ -38,11 +37,11 @@ def measure(lab: Lab) -> Iterator[Row]:
     for size in sorted({*lab.sizes, _BASE_SIZE}):
         alone[size], python = _run_chain(lab, size, 0).handoff, _bare_python(lab)
         target = 8 if size == _BASE_SIZE else None
-        yield Row("hand-off", size, alone[size], None, "`python -c pass`", python, target)
+        yield Row("hand-off", size, alone[size], None, PYTHON, python, target)
 
     size = max(lab.sizes)
     crowd, base = _run_chain(lab, size, _SLEEPERS), alone[_BASE_SIZE]
-    yield Row("hand-off, 50 agents", size, crowd.handoff, None, "one agent at 1,000", base, 2)
+    yield Row("hand-off, 50 agents", size, crowd.handoff, None, "one agent at 1,000", base, 1.5)
     yield Row("worker memory, 50 agents", size, crowd.worker_memory, most=60)
     yield Row("runner memory, 50 agents", size, crowd.runner_memory, most=15, of_worst=True)
 
@@ -51,7 +50,7 @@ def _bare_python(lab: Lab) -> Figure:
     figure = Figure("ms")
     with sampling(figure):
         for _ in range(_CHAIN):
-            figure.samples.append(lab.run([sys.executable, "-c", "pass"], lab.scratch).ms)
+            figure.samples.append(lab.bare_python())
     return figure
 
 

@@ -18,6 +18,7 @@ from bench.figures import Unverified, verify
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 MUSTER = Path(sys.executable).with_name("muster")
+PYTHON = "`python -c pass`"
 PATIENCE = 120  # seconds, for anything at all
 
 Command = Sequence[object]
@@ -32,7 +33,7 @@ class Ran(NamedTuple):
 class Lab:
     scratch: Path
     boards_folder: Path
-    backlog: Path | None  # diffs and shapes need no peer
+    backlog: Path | None  # some groups need no peer
     sizes: list[int]
     repeats: int
     idle_seconds: int
@@ -94,6 +95,9 @@ class Lab:
             verify(code == status, f"{name} exited {code}: {errors[-200:]}")
             output.seek(0)
             return Ran(output.read(), ms)
+
+    def bare_python(self) -> float:
+        return self.run([sys.executable, "-c", "pass"], self.scratch).ms
 
     def warm_cache(self, project: Path) -> None:
         self.run([MUSTER, "list"], project)

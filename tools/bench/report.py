@@ -44,7 +44,7 @@ def line(row: Row) -> str:
         target = f"{'each ' * row.of_worst}≤ {row.most:g} {row.muster.unit}"
     cells = [
         row.measure,
-        f"{row.tasks:,}",
+        f"{row.tasks:,}" if row.tasks else "",
         _figure(row.muster),
         _figure(row.cold),
         f"{row.peer_name}: {_figure(row.peer)}" if row.peer else "",
