@@ -1,8 +1,9 @@
 """A run's git work in its task's worktree: `python -m muster.delivery.git_steps STEP RUN`.
 
-Every step can be killed and run again.
+Every step can be killed and run again. A hand-off waits for several, so each imports only its own.
 """
 
+import gc
 import os
 import sys
 
@@ -11,7 +12,6 @@ from msgspec.structs import replace
 
 from muster.forges.connect import Origin
 from muster.git import commands
-from muster.git.after_setup import before_setup, note_setup, put_saved_work_back
 from muster.git.catch_up import catch_up, take_in_pull
 from muster.git.collect import tidy
 from muster.git.messages import Summary
@@ -23,7 +23,6 @@ from muster.model.pull import PullRequest
 from muster.model.record import HandIn
 from muster.model.seal import Omission
 from muster.model.text import shown_path
-from muster.operations import seals
 from muster.store import run_layout as layout
 from muster.store.files import read_bytes
 from muster.store.records import load_json, save_json
@@ -85,13 +84,19 @@ class Steps:
 
     def _before_setup(self) -> None:
         if self.job.setup:
+            from muster.git.after_setup import before_setup
+
             before_setup(self.tree, self.job.hand_in.artifacts, self.folder)
 
     def after_setup(self) -> None:
+        from muster.git.after_setup import note_setup
+
         self.put_work_back()
         note_setup(self.tree)
 
     def put_work_back(self) -> None:
+        from muster.git.after_setup import put_saved_work_back
+
         put_saved_work_back(self.tree, self.folder)
 
     def seal(self) -> None:
@@ -99,6 +104,8 @@ class Steps:
         if handed.commit:
             tidy(self.tree)
         else:
+            from muster.operations import seals
+
             handed = seals.of_worktree(Store(self.space.board), self.tree, handed)
             self.found(commit=handed.commit, base=handed.base, seal=handed.seal)
         self.tree.expect_outputs(Omission.GATE)
@@ -126,6 +133,7 @@ def read_job(folder: str) -> Job:
 
 
 def main(kind: type[Steps], step: str, folder: str) -> None:
+    gc.freeze()  # or exiting would search all that was imported for garbage
     try:
         steps = kind(read_job(folder), folder)
     except (OSError, MusterError) as error:

@@ -18,7 +18,6 @@ from muster.git.unfit import MustWait, Refused
 from muster.model.errors import MusterError
 from muster.model.task import DONE, REVIEW
 from muster.model.text import some_paths
-from muster.operations import obstacles
 from muster.rules.dependencies import reverted_dependency
 from muster.rules.goals import why_goal_stops
 from muster.store import run_layout as layout
@@ -129,8 +128,10 @@ class MergeSteps(Steps):
             run_git(top, "update-ref", tracking_ref(self.remote.name, target), new)
 
     def _wait_unless_wanted(self) -> None:
-        if paths := self._changed_meanwhile():
-            raise MustWait(obstacles.of_change(self.space.task_id, paths, ""))
+        if paths := self.tree.differs_from(self._sealed()[1]) + self._changed_artifacts():
+            from muster.operations.obstacles import of_change
+
+            raise MustWait(of_change(self.space.task_id, paths, ""))
         if not self._is_still_wanted():
             raise MustWait(None)
 
@@ -147,12 +148,12 @@ class MergeSteps(Steps):
             return task.status in (REVIEW, DONE) and run is not None and run.stop_at is None
         return True
 
-    def _changed_meanwhile(self) -> list[str]:
-        handed, found = self.job.hand_in, self.tree.differs_from(self._sealed()[1])
-        if handed.seal and self.tree.exists:
-            copies = Copies(Store(self.space.board), handed.seal.name)
-            found += copies.changed(self.space.workdir, handed.artifacts)
-        return found
+    def _changed_artifacts(self) -> list[str]:
+        handed = self.job.hand_in
+        if not (handed.seal and self.tree.exists):
+            return []
+        copies = Copies(Store(self.space.board), handed.seal.name)
+        return copies.changed(self.space.workdir, handed.artifacts)
 
     def clean_up(self) -> None:
         """The scratch worktree always goes; the task's only if all that it holds has landed."""
@@ -160,7 +161,7 @@ class MergeSteps(Steps):
             advance.recover(self.space.repository)
             landing.discard_scratch(self.space)
             if self.job.hand_in.seal and (self.facts.merged or self.facts.nothing_to_merge):
-                held = self._changed_meanwhile() or landing.remove_if_landed(
+                held = self._changed_artifacts() or landing.remove_if_landed(
                     self.tree, self.job.hand_in, self.facts.outputs
                 )
                 if held:

@@ -41,7 +41,7 @@ def catch_up(tree: Worktree) -> list[str]:
     if not _is_at_rest(tree):
         return []
     tip, base = tree.target_tip(), tree.base()
-    rewritten = not contains(tree.path, tip, base)
+    rewritten = tip != base and not contains(tree.path, tip, base)
     if contains(tree.path, "HEAD", tip) and not rewritten:
         return []
     return _bring_in(tree, tip, base, new_base=tip, rewritten=rewritten)

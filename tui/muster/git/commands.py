@@ -194,8 +194,8 @@ def stage_from(folder: str, commit: str, paths: Iterable[str], index: str | None
 
 def identity(folder: str) -> tuple[str, ...]:
     """Options for a commit on a machine where git has not been told who the user is."""
-    known = all(succeeds(folder, "config", key) for key in ("user.name", "user.email"))
-    return () if known else _IDENTITY
+    known = answer(folder, "config", "--name-only", "--get-regexp", r"^user\.(name|email)$") or ""
+    return () if len(set(known.split())) == 2 else _IDENTITY
 
 
 def make_commit(folder: str, tree: str, parents: Iterable[str], message: str) -> str:

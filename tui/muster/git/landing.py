@@ -68,6 +68,8 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str, squashed: str 
 
 def _dropped_by_a_driver(scratch: str, base: str, commit: str, tip: str, result: str) -> list[str]:
     """A merge driver such as `ours` can keep the target's file, and call that a clean merge."""
+    if base == tip:  # nothing had to be merged
+        return []
     changed = set(changed_between(scratch, base, commit))
     lacking = changed & set(changed_between(scratch, commit, tip))
     paths = "\0".join(lacking.difference(changed_between(scratch, tip, result)))

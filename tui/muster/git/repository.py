@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from muster.git.commands import answer, excluding, git, names, run_git, succeeds
@@ -40,6 +41,11 @@ class Change(NamedTuple):
 
 def shared_folder(checkout: str) -> str:
     """The git folder that all of a repository's checkouts have in common."""
+    return _shared_folder(checkout, git_folder(checkout))
+
+
+@lru_cache
+def _shared_folder(checkout: str, _own_folder: str | None) -> str:
     return os.path.realpath(os.path.join(checkout, git(checkout, "rev-parse", "--git-common-dir")))
 
 
@@ -49,7 +55,8 @@ def resolve(folder: str, name: str) -> str | None:
 
 def heads(checkout: str) -> list[str]:
     """The parents of a commit that is made now."""
-    return [one for name in ("HEAD", "MERGE_HEAD") if (one := resolve(checkout, name))]
+    refs = ("HEAD", "MERGE_HEAD") if unfinished(checkout) else ("HEAD",)
+    return [one for name in refs if (one := resolve(checkout, name))]
 
 
 def tip_of(folder: str, branch: str | None) -> str | None:

@@ -12,6 +12,8 @@ def base(space: Workspace) -> str | None:
     """The newest of the target's commits that the work builds on, even if it was dropped."""
     path, tip = space.worktree, space.tip()
     tops, noted = heads(path), resolve(path, space.base_ref)
+    if tops == [noted] == [tip]:  # nothing has been committed on either side
+        return noted
     shared = answer(path, "merge-base", tip, *tops) if tip else None
     if tip and noted and (dropped := _taken_in_and_dropped(space, tops, tip, noted)):
         noted = dropped
@@ -51,7 +53,7 @@ def lost(space: Workspace) -> str | None:
     """
     path, tip = space.worktree, space.tip()
     noted = resolve(path, space.base_ref)
-    if not (noted and tip) or any(contains(path, head, noted) for head in heads(path)):
+    if not (noted and tip) or any(h == noted or contains(path, h, noted) for h in heads(path)):
         return None
     had_it = not git(path, "rev-list", "-1", noted, "--not", *{one.commit for one in moves(path)})
     return noted if had_it and contains(path, tip, noted) else None

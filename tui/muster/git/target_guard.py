@@ -24,9 +24,8 @@ _TAKEN_OFF, _PUT_BACK = "was committed here unreviewed", "had taken these commit
 def take_off_target(tree: Worktree) -> None:
     """Commits that were made here have not been reviewed, however they got on the target."""
     path, target = tree.path, tree.space.target
-    tip = tip_of(path, target)
     made = made_in(path) - set(tree.notes.excused)
-    if not (tip and made and target):
+    if not (made and target and (tip := tip_of(path, target))):
         return
     sealed = (f"--glob=refs/muster/{tree.space.name}/[0-9]*", *filter(None, [tree.space.last_seal]))
     strays = made & _listed(path, *made, "--not", *sealed) - _listed(path, *made, "--not", tip)
