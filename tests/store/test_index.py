@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muster.model.index import CLAIMED, Selection, TaskIndex
+from muster.model.record import RECORD_VERSION, Record, Run, RunKind
 from muster.model.task import STATUSES, Task
 from muster.rules.board_state import BoardState
 from muster.rules.columns import columns
+from muster.store.transaction import transaction
 
 SELECTIONS = [CLAIMED, Selection(lambda task: task.status != "done", attrgetter("status", "path"))]
 PATHS = st.sampled_from("abcdef")
@@ -73,3 +75,13 @@ def test_a_long_lived_store_agrees_with_a_new_one(project):
         "blocked": ["5", "2"],
         "done": ["1"],
     }
+
+
+def test_a_board_as_a_transaction_left_it_is_the_same_as_on_disk(project):
+    """Or each start of a run would cost the worker a second pass."""
+    project.add()
+    store = project.store()
+    with transaction(store, "worker") as tx:
+        record = Record(RECORD_VERSION, run=Run("run-1", RunKind.WORK, tx.now, "rex"))
+        tx.update(tx.board.get("1"), "", record=record)
+    assert store.load().same_as(tx.board)

@@ -69,8 +69,16 @@ def _done_after_all(tx: Transaction, task: Task) -> None:
 def _release_dependents(tx: Transaction, finished: Task) -> None:
     board = tx.board
     finished = board.by_key[finished.key]
-    waiting = board.select(WAITING) if finished.status in CLOSED or finished.kind else ()
+    waiting = may_be_free(board) if finished.status in CLOSED or finished.kind else ()
     _each(tx, unblock_if_due, (t for t in waiting if finished in map(board.find, t.blocked_by)))
+
+
+def may_be_free(board: Board) -> list[Task]:
+    """Of the waiting tasks, the few that are worth a closer look."""
+    waiting = board.select(WAITING)
+    named = {one for task in waiting for one in task.blocked_by}
+    over = {one for one in named if (t := board.find(one)) and (t.status in CLOSED or t.kind)}
+    return [task for task in waiting if not over.isdisjoint(task.blocked_by)]
 
 
 def unblock_if_due(tx: Transaction, task: Task) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, describe
-from muster.model.index import CLAIMED, PROPOSED, WAITING, Selection
+from muster.model.index import CLAIMED, PROPOSED, Selection
 from muster.model.record import HoldKind, Lease, Record, RunKind
 from muster.model.settings import WORKER
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
@@ -59,7 +59,7 @@ def reconcile(tx: Transaction) -> list[str]:
         each(_reconcile_claim, board.select(CLAIMED))
         each(consequences.settle_proposal, board.select(PROPOSED))
         each(consequences.finish_goal, board.select(_GOALS)[::-1])
-        each(consequences.unblock_if_due, board.select(WAITING))
+        each(consequences.unblock_if_due, consequences.may_be_free(board))
         each(_repeat, board.select(_REPEATING))
         each(_hold_used_up, used_up(tx.state))
         each(_file_away, board.select(Selection(stray)))

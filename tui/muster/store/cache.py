@@ -10,6 +10,7 @@ from muster.store.files import stamp_of
 
 T = TypeVar("T")
 UNREADABLE: Stamp = (0, 0, 0, 0)
+_UNKNOWN = (None, None)
 
 
 class StatCache(Generic[T]):
@@ -21,15 +22,10 @@ class StatCache(Generic[T]):
 
     def refresh(self, files: Iterable[tuple[str, Stamp]]) -> None:
         """Make the cache match a full listing."""
-        entries, listed = self.entries, set()
-        for name, stamp in files:
-            listed.add(name)
-            entry = entries.get(name)
-            if entry is None or entry[0] != stamp:
-                self.refresh_one(name, stamp)
-        if len(entries) > len(listed):
-            for name in entries.keys() - listed:
-                self.refresh_one(name, None)
+        unlisted = self.entries.copy()
+        differing = [one for one in files if unlisted.pop(one[0], _UNKNOWN)[0] != one[1]]
+        for name, stamp in (*differing, *dict.fromkeys(unlisted).items()):
+            self.refresh_one(name, stamp)
 
     def refresh_one(self, name: str, stamp: Stamp | None) -> None:
         known, before = self.entries.get(name, (None, None))

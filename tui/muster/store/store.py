@@ -107,7 +107,7 @@ class Store:
             if not half_added and (hidden := hidden | additions.unfinished(self)):
                 index = index.after([(t, None) for t in map(index.by_path.get, hidden) if t])
             runs = [record.run.id for record in records.values() if record.run]
-            live = {run_id: self.live(run_id) for run_id in runs}
+            live = {one: news for one in runs if (news := self.live(one)) != NOTHING_YET}
             return Board(
                 index,
                 records,
