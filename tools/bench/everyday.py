@@ -17,6 +17,11 @@ work in at once, which changes the task's status and the pages."""
 
 _TARGETS = {1_000: 5, 10_000: 8}
 _LIBRARIES = "import click, msgspec"
+_SCAN = """import os
+for folder in ("board/active", "board/completed"):
+    opened = os.open(folder, os.O_RDONLY)
+    for name in os.listdir(opened):
+        os.stat(name, dir_fd=opened)"""
 _RUNNING = "running"
 
 
@@ -98,6 +103,8 @@ def _on_a_board(lab: Lab, size: int) -> Iterator[Row]:
     yield _beside_python(lab, "a pulling agent's `submit`", size, submit_and_pull, target)
     aria.run("release", aria.task.id)
     if size == max(_TARGETS):
+        scan = [sys.executable, "-c", _SCAN]
+        yield _beside_python(lab, "a stat of each file", size, lambda: lab.run(scan, project).ms)
         yield _beside_python(lab, "`list` with no cache", size, cold_list, 100, lab.repeats)
     with worker.running(lab, project, settings) as process:
         wait_for((project / "began").exists, "the agent never started")

@@ -21,9 +21,9 @@ SECTIONS = {
             name: name for name in ("log", "diff", "status", "stats", "graph", "projects", "report")
         },
     },
-    "Steer": {"add": "add"}
-    | dict.fromkeys(("edit", "move", "archive", "block", "unblock"), "edit")
-    | {"note": "everyday", "restore": "edit", "stop": "edit", "retry": "retry"},
+    "Steer": {"add": "add", "edit": "edit"}
+    | dict.fromkeys(("move", "archive", "block", "unblock"), "steer")
+    | {"note": "everyday", "restore": "steer", "stop": "steer", "retry": "retry"},
     "Talk to an agent": {
         **dict.fromkeys(("tell", "allow", "deny", "answer"), "talk"),
         "take": "take",

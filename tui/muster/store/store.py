@@ -77,7 +77,13 @@ class Store:
             self._only = self._index = None
             self._restored = self._loaded = False
 
-    def load(self, changed: Collection[str] | None = None, *, half_added: bool = False) -> Board:
+    def load(
+        self,
+        changed: Collection[str] | None = None,
+        *,
+        to_write: bool = False,
+        half_added: bool = False,
+    ) -> Board:
         """Read whatever differs from last time, or look only at the `changed` absolute paths."""
         with self.mutex:
             self.restore_cache()
@@ -91,7 +97,7 @@ class Store:
                     self._refresh_records()
                 elif not self._refresh_only(*self._only):
                     self.widen()
-                    return self.load(half_added=half_added)
+                    return self.load(to_write=to_write, half_added=half_added)
                 self._project_folders = self._find_project_folders()
             else:
                 for path in changed:
@@ -99,7 +105,9 @@ class Store:
             control = self._control()
             if not self._loaded:
                 self._loaded = True
-                self.save_cache()
+                # A writer is about to outdate it again, and has the parser loaded anyway.
+                if not to_write or self._tasks.unsaved + self._records.unsaved > self.size // 500:
+                    self.save_cache()
             traits, name = self.dialect.traits, os.path.basename(self.root)
             if name == "board":
                 name = os.path.basename(self.dialect.project())

@@ -73,7 +73,7 @@ class Transaction:
         self.found = self.board.index  # the tasks before it wrote any
 
     def reload(self) -> None:
-        self.board = self.store.load(half_added=self._added is not None)
+        self.board = self.store.load(to_write=True, half_added=self._added is not None)
         self.now = time.time()
         self.state = BoardState(self.board, self.now)
 
