@@ -70,5 +70,8 @@ def test_it_agrees_with_a_walk_from_every_task(lists):
             assert all(parent in edges[child] for child, parent in pairwise(steps))
     roots = [one for one in tasks if not one.depends_on and graph.downstream(one)]
     assert graph.bottleneck == max(roots, key=lambda one: len(graph.downstream(one)), default=None)
+    for asked in (tasks, tasks[::3]):
+        counts = graph.held_up_by(asked)
+        assert [counts[one.key] for one in asked] == [len(graph.downstream(one)) for one in asked]
     shown = sorted(row.task.key for row in outline(graph))
     assert shown == sorted(graph.parents.keys() | graph.children.keys())

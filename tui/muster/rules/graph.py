@@ -26,18 +26,23 @@ class Graph:
         self.children: dict[str, list[str]] = {}
         self._doubtful: list[Task] = []
         for task in open_tasks:
-            parts = open_children(board, task) if task.kind == Kind.GOAL else ()
-            for parent in _unique([*map(board.find, awaited(board, task)), *parts]):
-                if parent and not is_met(board, parent, task):
-                    self.parents.setdefault(task.key, []).append(parent.key)
-                    self.children.setdefault(parent.key, []).append(task.key)
-                if fault_of(board, parent):
+            others: Iterable[Task | None] = map(board.find, awaited(board, task))
+            if task.kind == Kind.GOAL:
+                others = [*others, *open_children(board, task)]
+            waits: dict[str, None] = {}  # each once, however it is spelled
+            for other in others:
+                if other and not is_met(board, other, task):
+                    waits[other.key] = None
+                if fault_of(board, other):
                     self._doubtful.append(task)
+            for key in waits:
+                self.parents.setdefault(task.key, []).append(key)
+                self.children.setdefault(key, []).append(task.key)
 
     @property
     def suspects(self) -> list[Task]:
         """Every task with a faulty dependency or in a cycle."""
-        return self._doubtful + [self.board.by_key[key] for key in self._tangled]
+        return self._doubtful + self._tasks(self._tangled)
 
     @cached_property
     def _tangled(self) -> dict[str, "_Tangle"]:
@@ -53,25 +58,19 @@ class Graph:
 
     def upstream(self, task: Task) -> list[Task]:
         """Everything the task waits on, nearest first."""
-        return self._reach(task, self.parents)
+        return self._tasks(_reach([task.key], self.parents)[1:])
 
     def downstream(self, task: Task) -> list[Task]:
         """Everything the task holds up, nearest first."""
-        return self._reach(task, self.children)
+        return self._tasks(_reach([task.key], self.children)[1:])
 
     def frees(self, task: Task) -> list[Task]:
         """The tasks that wait on this one alone."""
         waiting = self.children.get(task.key, ())
-        return [self.board.by_key[key] for key in waiting if len(self.parents[key]) == 1]
+        return self._tasks(key for key in waiting if len(self.parents[key]) == 1)
 
-    def _reach(self, task: Task, edges: dict[str, list[str]]) -> list[Task]:
-        seen, order = {task.key}, [task.key]
-        for key in order:
-            for other in edges.get(key, ()):
-                if other not in seen:
-                    seen.add(other)
-                    order.append(other)
-        return [self.board.by_key[key] for key in order[1:]]
+    def _tasks(self, keys: Iterable[str]) -> list[Task]:
+        return [self.board.by_key[key] for key in keys]
 
     @cached_property
     def depth(self) -> dict[str, int]:
@@ -84,7 +83,7 @@ class Graph:
         if tangle is None:
             return None
         if back := _short_way_back(tangle, task.key):
-            return show_cycle(task, [self.board.by_key[key] for key in back])
+            return show_cycle(task, self._tasks(back))
         parent = self.board.by_key[next(iter(tangle[task.key]))]
         return f"{task.id} -> {parent.id} -> ... -> {task.id} (among {len(tangle)} tasks)"
 
@@ -95,37 +94,48 @@ class Graph:
         path = [max(self.depth, key=self.depth.__getitem__)]
         while parents := self.parents.get(path[-1]):
             path.append(max(parents, key=self.depth.__getitem__))
-        return [self.board.by_key[key] for key in reversed(path)]
+        return self._tasks(reversed(path))
 
     @cached_property
     def bottleneck(self) -> Task | None:
         """The task that holds up the most. It is always one that waits on nothing."""
-        roots = [self.board.by_key[key] for key in self.children if key not in self.parents]
-        held_up = self._held_up_by_roots()
+        roots = self._tasks(key for key in self.children if key not in self.parents)
+        held_up = self.held_up_by(roots)
         return min(roots, key=lambda task: (-held_up[task.key], task.order), default=None)
 
-    def _held_up_by_roots(self) -> dict[str, int]:
-        """One pass up from the leaves, with a bit a task. A walk from each root is quadratic."""
-        below: dict[str, int] = {}  # a task and all that it holds up, until its parents have asked
-        askers = Counter({key: len(parents) for key, parents in self.parents.items()})
-        counts, used = {}, 0
-        for keys in _components(dict.fromkeys(self.parents, ()) | self.children):
-            bits = ((1 << len(keys)) - 1) << used
-            used += len(keys)
-            for child in (child for key in keys for child in self.children.get(key, ())):
-                bits |= below.get(child, 0)
+    def held_up_by(self, tasks: Iterable[Task]) -> dict[str, int]:
+        """How many tasks are downstream of each, by key. A walk from each would be quadratic.
+
+        So this is one pass up from the leaves. Tasks that can be reached in several ways get a bit
+        each, so as to count once; for the others a sum will do.
+        """
+        keys = _reach([task.key for task in tasks], self.children)
+        edges = {key: self.children.get(key, ()) for key in keys}
+        askers = Counter(child for children in edges.values() for child in children)
+        below: dict[str, tuple[int, int]] = {}  # bits and sum, until a task's parents have asked
+        counts, used = dict[str, int](), 0
+        for group in _components(edges):
+            bits, others = 0, len(group)
+            for child in (child for key in group for child in edges[key]):
                 askers[child] -= 1
-                if not askers[child]:
-                    below.pop(child, None)
-            if keys[0] in self.parents:
-                below |= dict.fromkeys(keys, bits)
-            else:
-                counts[keys[0]] = bits.bit_count() - 1
+                more_bits, more = (below.get if askers[child] else below.pop)(child, (0, 0))
+                bits, others = bits | more_bits, others + more
+            counts |= dict.fromkeys(group, bits.bit_count() + others - 1)
+            if sum(askers[key] for key in group) > 1:
+                bits, used, others = bits | ((1 << others) - 1) << used, used + others, 0
+            below |= {key: (bits, others) for key in group if askers[key]}
         return counts
 
 
-def _unique(tasks: list[Task | None]) -> Iterable[Task | None]:
-    return {task and task.key: task for task in tasks}.values() if tasks[1:] else tasks
+def _reach(starts: list[str], edges: Mapping[str, Iterable[str]]) -> list[str]:
+    """These keys and all that they lead to, nearest first."""
+    seen, order = set(starts), starts.copy()
+    for key in order:
+        for other in edges.get(key, ()):
+            if other not in seen:
+                seen.add(other)
+                order.append(other)
+    return order
 
 
 # Tasks that all wait on one another, each with those of them that it names, as an ordered set.

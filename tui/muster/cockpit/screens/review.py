@@ -42,7 +42,8 @@ class ReviewView(PlanDesk):
         tasks = matching(
             self.snapshot, [t for t, _ in self.snapshot.queues.in_review], self.searched
         )
-        tasks.sort(key=lambda task: (task.path not in yours, -len(graph.downstream(task))))
+        held_up = graph.held_up_by(tasks)
+        tasks.sort(key=lambda task: (task.path not in yours, -held_up[task.key]))
         headline = "Nothing in review matches" if self.searched else "Nothing waits for review"
         self.queue.empty = (headline, _ADVICE)
         self.queue.caption(f"Queue {len(tasks)}" if tasks else "Review")
