@@ -93,7 +93,8 @@ def related(snapshot: Snapshot, task: Task) -> list[tuple[str, Task]]:
     board, graph = snapshot.board, snapshot.graph
     above, below = graph.upstream(task), graph.downstream(task)
     direct = (board.find(one) for one in task.dependencies)
-    met = [one for one in direct if one and one not in above]
+    awaited = {one.key for one in above}
+    met = [one for one in direct if one and one.key not in awaited]
     parent = board.find(task.parent or task.proposed_in or "")
     own = {one.key: one for one in (*board.children(task), *board.proposals(task))}
     family = [("↑ part of", parent)] if parent else []

@@ -103,7 +103,8 @@ class GraphView(View):
     def move_across(self, step: int) -> None:
         """Left goes to what the task waits on, right to what it holds up."""
         graph, task, here = self.snapshot.graph, self.selected, self.rows.index
-        near = (graph.children if step > 0 else graph.parents).get(task.key, ()) if task else ()
+        edges = graph.children if step > 0 else graph.parents
+        near = set(edges.get(task.key, ()) if task else ())
         places = [n - here for n, row in enumerate(self.rows.items) if row.task.key in near]
         self.rows.move(min(places, key=abs, default=0))
 
