@@ -1,6 +1,7 @@
 """Finding the states of git that stop work, or are about to."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -32,14 +33,20 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
     with suppress(MusterError):  # the check of the settings says that git is missing
         s = obstacles.as_they_are(store, s, [*s.obstructed, *(task for task, _ in s.in_review)])
         found += [Finding(f"task {t.id}: {why_obstructed(s, t)}", t) for t in s.obstructed]
+        unsettled = defaultdict[str | None, list[Task]](list)  # by the scope's project
+        keys = defaultdict[str | None, list[str]](list)  # of records, likewise
+        for task in s.unsettled:
+            unsettled[s.board.scope(task).project].append(task)
+        for key, record in s.board.records.items():
+            keys[s.board.scope_named(record.project).project].append(key)
         for scope in s.board.scopes.values():
             if top := store.repository(scope):
-                tasks = [task for task in s.unsettled if s.board.scope(task) is scope]
+                tasks = unsettled[scope.project]
                 busy = [] if s.obstructed else _checkout(store, scope, top)
                 found += (one for one in busy if one not in found)
                 found += (one for task in tasks for one in _worktree(store, s, task))
                 found += _other_targets(store, s, scope, tasks)
-                found += _dropped(store, s, scope, top)
+                found += _dropped(s, scope, top, keys[scope.project])
     return found + [Finding(f"kept: {one}", warning=True) for one in leftovers(store, s)]
 
 
@@ -113,8 +120,8 @@ def _other_targets(
             )
 
 
-def _dropped(store: Store, s: BoardState, scope: Scope, top: str) -> Iterator[Finding]:
-    own = (one for one in s.board.records.items() if s.board.scope_named(one[1].project) is scope)
+def _dropped(s: BoardState, scope: Scope, top: str, keys: list[str]) -> Iterator[Finding]:
+    own = ((key, s.board.records[key]) for key in keys)
     records = [(record.finished or 0, key, record.hand_in) for key, record in own]
     landed = [(when, key, one) for when, key, one in records if when and one and one.landed]
     for _, key, handed in sorted(landed, key=lambda one: one[0])[-_RECENT:]:

@@ -1,5 +1,6 @@
 """What happened on the board since a moment: the facts of `muster report`."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -147,17 +148,21 @@ def _finished(
     """Only the log knows of the earlier repeats that the first release finished."""
     record, known = s.board.record(task), finishes(s.board, task)
     if task.cron:
-        first = known[0].at - _SAME_MOMENT if known else s.now
-        known[:0] = [Finish(e.at) for e in logged[::-1] if e.action == "done" and e.at < first]
-    found = []
+        until = known[0].at - _SAME_MOMENT if known else s.now
+        known[:0] = [Finish(e.at) for e in logged[::-1] if e.action == "done" and e.at < until]
+    found, runs = [], sorted(record.runs, key=_end) if known else []
     for before, finish in zip([None, *known], known, strict=False):
         if finish.at >= since:
             began = before.at if before else 0
-            runs = (run for run in record.runs if began < (run.ended or 0) <= finish.at + 1)
+            first, last = (bisect(runs, moment, key=_end) for moment in (began, finish.at + 1))
             handed_in = bool(finish.author) and not task.kind
             alone = handed_in and OPERATOR not in finish.approved_by
-            found.append(Finished(task, finish, None, spend.total(runs), alone))
+            found.append(Finished(task, finish, None, spend.total(runs[first:last]), alone))
     return found
+
+
+def _end(run: Run) -> float:
+    return run.ended or 0
 
 
 def _lines(store: Store, s: BoardState, done: Finished) -> Lines | None:

@@ -40,6 +40,14 @@ def tasks_of(tasks: Iterable[Task], key: str) -> list[Task]:
     return [task for task in tasks if project_key(task.project) == key]
 
 
+def grouped(tasks: Iterable[Task]) -> dict[str, list[Task]]:
+    """By `project_key`, each in the order given."""
+    groups: dict[str, list[Task]] = {}
+    for task in tasks:
+        groups.setdefault(project_key(task.project), []).append(task)
+    return groups
+
+
 def is_work(board: Board, task: Task) -> bool:
     if task.proposed_in or (task.shelved and task.status not in CLOSED):
         return False
@@ -48,9 +56,7 @@ def is_work(board: Board, task: Task) -> bool:
 
 def rows(s: BoardState, needs: Iterable[Need]) -> list[ProjectRow]:
     board, spent = s.board, spend.by_project(s.board)
-    tasks: dict[str, list[Task]] = {}
-    for task in board.select(_IN_A_PROJECT):
-        tasks.setdefault(project_key(task.project), []).append(task)
+    tasks = grouped(board.select(_IN_A_PROJECT))
     needed: dict[str, list[Need]] = {}
     for need in needs:
         needed.setdefault(project_key(need.task.project if need.task else need.project), []).append(

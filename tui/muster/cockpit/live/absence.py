@@ -10,7 +10,7 @@ from muster.model.settings import project_key
 from muster.model.task import CLOSED, Task
 from muster.rules import spend
 from muster.rules.dependencies import is_done
-from muster.rules.projects import tasks_of
+from muster.rules.projects import grouped
 from muster.store.files import read_bytes, write_atomic
 from muster.store.state_dir import board_home
 
@@ -42,16 +42,12 @@ def absence(board: Board, since: float) -> Absence | None:
     if not (finished or failed or spent.runs):
         return None
     runs = spend.by_project(board, since, open_too=False)
-    keys = {*runs, *(project_key(task.project) for task in finished + failed)} - {""}
+    done, stuck = grouped(finished), grouped(failed)
     shares = {
         key: Absence(
-            since,
-            tasks_of(finished, key),
-            tasks_of(failed, key),
-            spend.total(runs.get(key, ())),
-            {},
+            since, done.get(key, []), stuck.get(key, []), spend.total(runs.get(key, ())), {}
         )
-        for key in keys
+        for key in {*runs, *done, *stuck} - {""}
     }
     return Absence(since, finished, failed, spent, shares)
 

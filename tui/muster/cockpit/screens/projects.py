@@ -33,11 +33,9 @@ class _Read(NamedTuple):
 def _read(snapshot: Snapshot, query: str) -> _Read:
     words = [word.removeprefix("project:") for word in terms(query)]
     rows = projects.rows(snapshot.s, snapshot.all_needs)
-    tasks: dict[str, list[Task]] = {}
-    for task in sorted(snapshot.s.open_tasks, key=lambda task: task.path not in snapshot.needed):
-        tasks.setdefault(project_key(task.project), []).append(task)
+    tasks = sorted(snapshot.s.open_tasks, key=lambda task: task.path not in snapshot.needed)
     found = [row for row in rows if all(word in row.name.casefold() for word in words)]
-    return _Read(found, table.widths(snapshot, rows), tasks)
+    return _Read(found, table.widths(snapshot, rows), projects.grouped(tasks))
 
 
 class ProjectsView(View):
