@@ -16,7 +16,7 @@ from muster.model.record import Finish, Record
 from muster.model.settings import WORKER
 from muster.model.task import ARCHIVED, BACKLOG, BLOCKED, CLOSED, DONE, TODO, Kind, Task
 from muster.rules import goals, parts, remotes, review
-from muster.rules.dependencies import ancestors, is_met
+from muster.rules.dependencies import ancestors, is_done, is_met
 from muster.store.transaction import Stale, Transaction
 
 
@@ -69,7 +69,7 @@ def _done_after_all(tx: Transaction, task: Task) -> None:
 def _release_dependents(tx: Transaction, finished: Task) -> None:
     board = tx.board
     finished = board.by_key[finished.key]
-    waiting = may_be_free(board) if finished.status in CLOSED or finished.kind else ()
+    waiting = may_be_free(board) if finished.kind or is_done(board, finished) else ()
     _each(tx, unblock_if_due, (t for t in waiting if finished in map(board.find, t.blocked_by)))
 
 

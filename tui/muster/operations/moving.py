@@ -63,7 +63,7 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
     archived, message = move(tx, task_id, ARCHIVED)
     for part in parts:
         if tx.board.by_key[part.key].status != ARCHIVED:
-            move(tx, part.id, ARCHIVED)
+            _cancel(tx, part.key)
     waiting = [
         one
         for one in tx.state.open_tasks
@@ -81,6 +81,14 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
     elif stuck := [one.id for one in waiting if not (task.proposed_in and one.proposed_in)]:
         message += f"; {some(stuck)} can no longer start"
     return VerbResult(archived, message)
+
+
+def _cancel(tx: Transaction, key: str) -> None:
+    """As `move`, whose message would look through all the earlier steps for each part."""
+    task, (column, target) = tx.board.by_key[key], arguments.status(tx.board, ARCHIVED)
+    _check(tx, task, column, target)
+    rewinds.accept(tx, task)
+    _place(tx, task, column, target, forced=False)
 
 
 def _spared(tx: Transaction) -> list[str]:

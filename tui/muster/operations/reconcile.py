@@ -5,13 +5,14 @@ It writes only when something differs, and it never lifts a hold.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
 from muster.model.errors import MusterError, describe
 from muster.model.index import CLAIMED, PROPOSED, Selection
 from muster.model.record import HoldKind, Lease, Record, RunKind
-from muster.model.settings import WORKER
+from muster.model.settings import WORKER, Agent
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.operations import consequences, gating, holds, lifecycle, mentions, seals
 from muster.rules import review, stages
@@ -56,7 +57,7 @@ def reconcile(tx: Transaction) -> list[str]:
         each(_reconcile_record, tx.state.unsettled)
         begun = (task for task, _ in tx.state.in_review if task.started)
         each(_find_lost_branch, [t for t in begun if board.scope(t).workspace == "worktree"])
-        each(_reconcile_claim, board.select(CLAIMED))
+        each(partial(_reconcile_claim, tx.state.team), board.select(CLAIMED))
         each(consequences.settle_proposal, board.select(PROPOSED))
         each(consequences.finish_goal, board.select(_GOALS)[::-1])
         each(consequences.unblock_if_due, consequences.may_be_free(board))
@@ -163,12 +164,12 @@ def _find_lost_branch(tx: Transaction, task: Task) -> None:
             tx.update(task, "", record=record)
 
 
-def _reconcile_claim(tx: Transaction, task: Task) -> None:
+def _reconcile_claim(team: dict[str, Agent], tx: Transaction, task: Task) -> None:
     """A claim in a file that no record backs: made by hand, or left by an agent that is gone."""
     record, name = tx.board.record(task), task.claimed_by or ""
     if record.working or tx.board.traits.foreign or task.status not in (BACKLOG, TODO, IN_PROGRESS):
         return
-    agent = tx.state.team.get(name.lower())
+    agent = team.get(name.lower())
     since = task.claimed_at or task.modified
     if agent and agent.pulls and tx.now - since <= tx.board.settings.limits.lease:
         if task.status == IN_PROGRESS and not task.hold:
