@@ -93,9 +93,10 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def dependencies(self) -> tuple[str, ...]:
-        if not self.blocked_by:
-            return self.depends_on
-        return tuple({id_key(one): one for one in self.depends_on + self.blocked_by}.values())
+        named = self.depends_on + self.blocked_by
+        if not (self.blocked_by and named[1:]):
+            return named
+        return tuple({id_key(one): one for one in named}.values())
 
     @property
     def held(self) -> str | None:
@@ -121,6 +122,8 @@ def clean_id(typed: str) -> str:
 
 def id_key(typed: str) -> str:
     """An id as it is compared: case and zero padding do not count."""
+    if typed.isdecimal() and typed[0] != "0":  # as nearly all are, and each dependency asks
+        return typed
     text = clean_id(typed)
     return text if text.isdecimal() else re.sub(r"(?<!\d)0+(?=\d)", "", text.lower())
 

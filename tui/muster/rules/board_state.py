@@ -100,7 +100,12 @@ class BoardState:
     @cached_property
     def rewound(self) -> list[Task]:
         board = self.board
-        tasks = [board.by_key[key] for key in board.records.keys() & board.by_key.keys()]
+        tasks = [
+            task
+            for key, record in board.records.items()
+            if (task := board.by_key.get(key))
+            if not (record.identity and record.identity.checksum == task.checksum)
+        ]
         tasks += [task for clash in board.clashes.values() for task in clash[1:]]
         return sorted(filter(board.is_rewound, tasks), key=attrgetter("order"))
 

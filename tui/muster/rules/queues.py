@@ -1,14 +1,15 @@
 """Each agent's plate, in the order it will be served."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from heapq import merge
 from itertools import filterfalse
 from operator import attrgetter
 
+from muster.model.index import Selection
 from muster.model.settings import Agent
-from muster.model.task import BACKLOG, BLOCKED, REVIEW, TODO, Task
+from muster.model.task import BACKLOG, BLOCKED, CLOSED, REVIEW, TODO, Task
 from muster.rules import review
 from muster.rules.board_state import BoardState
 from muster.rules.readiness import suits, takes, why_not_ready, why_not_start
@@ -18,11 +19,17 @@ from muster.rules.stages import Due
 UNASSIGNED = ""
 
 
+@cache
+def _suiting(tags: tuple[str, ...]) -> Selection:
+    """The same one each time, so that the index keeps its answer."""
+    fits = cache(partial(suits, tags))
+    return Selection(lambda task: task.status not in CLOSED and fits(task.tags))
+
+
 class Queues:
     def __init__(self, s: BoardState, among: Sequence[Task] | None = None) -> None:
         self.s = s
         self._among = None if among is None else {task.path for task in among}
-        self._tagged: dict[tuple[str, ...], list[Task]] = {}
 
     @cached_property
     def in_review(self) -> list[tuple[Task, Due | None]]:
@@ -51,12 +58,12 @@ class Queues:
         names = {agent.name.lower(), agent.pool.lower()}
         return list(merge(*(self._owned.get(n, ()) for n in names), key=attrgetter("order")))
 
-    def _unassigned(self, agent: Agent) -> list[Task]:
-        tags, tasks = agent.settings.tags, self._owned[UNASSIGNED]
-        if tags and tags not in self._tagged:
-            suited = {one for one in {task.tags for task in tasks} if suits(tags, one)}
-            self._tagged[tags] = [task for task in tasks if task.tags in suited]
-        return self._tagged.get(tags, tasks)
+    def _unassigned(self, agent: Agent) -> Iterable[Task]:
+        s, among, tags = self.s, self._among, agent.settings.tags
+        if not tags:
+            return self._owned[UNASSIGNED]
+        suited = (t for t in s.open_among(_suiting(tags)) if among is None or t.path in among)
+        return (task for task in suited if not (task.kind or s.owner(task)))
 
     def ready(self, agent: Agent, but: Callable[[Task], object] | None = None) -> Iterator[Task]:
         """Rework first, then in the order that tasks are served."""

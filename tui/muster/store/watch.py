@@ -63,7 +63,7 @@ class Watcher:
         for events in watch(
             *folders,
             watch_filter=None,
-            debounce=100,
+            debounce=1,  # one more step at most, or the worker's answer to an edit holds it up
             step=_STEP_MS,
             stop_event=self._stop,
             rust_timeout=250,
