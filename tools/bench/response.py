@@ -1,9 +1,11 @@
 """How an open cockpit answers a key, and a file that someone else edits."""
 
 import itertools
+import random
 import string
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +17,12 @@ from bench.terminal import Terminal
 METHOD = """\
 A cursor move is `j` or `k` among the cards on screen; moves that scroll are counted apart. A file
 edit changes a title on screen and is saved by rename. "The same" time on a larger board is taken to
-mean within a quarter. The dialogs are the form for a new task, a comment, the palette and the
-help, each over the full board; the target is for the largest."""
+mean within a quarter; for an edit, both boards are open at once and take turns. The dialogs are the
+form for a new task, a comment, the palette and the help, each over the full board; the target is
+for the largest."""
 
 _BASE_SIZE, _LARGE_SIZE = 1_000, 10_000
+_EDITS_A_REPEAT = 5  # one edit's time depends on where it falls in the watcher's step
 _DIALOGS = {b"n": "New task", b"c": "alt+enter", b":": "Palette", b"?": "Keys: board"}
 
 
@@ -33,9 +37,7 @@ def measure(lab: Lab) -> Iterator[Row]:
     base = None
     for size in lab.sizes:
         tasks = boards.generate(size)
-        task = next(
-            t for t in tasks if (t.status, t.priority, t.depends_on) == ("todo", "high", ())
-        )
+        task = _on_screen(tasks)
         ours, theirs = (
             Responses(Figure("ms"), Figure("bytes"), Figure("bytes"), Figure("ms"))
             for _ in range(2)
@@ -68,9 +70,26 @@ def measure(lab: Lab) -> Iterator[Row]:
         elif size == _LARGE_SIZE and base:
             peer = "itself at 1,000"
             yield Row("key to paint", size, ours.paint, None, peer, base.paint, screens.THE_SAME)
-            yield Row(
-                "file edit to screen", size, ours.edit, None, peer, base.edit, screens.THE_SAME
-            )
+            small, large = _edits_in_turn(lab)
+            yield Row("file edit to screen", size, large, None, peer, small, screens.THE_SAME)
+
+
+def _on_screen(tasks: list[boards.Task]) -> boards.Task:
+    return next(t for t in tasks if (t.status, t.priority, t.depends_on) == ("todo", "high", ()))
+
+
+def _edits_in_turn(lab: Lab) -> list[Figure]:
+    figures, edits = [Figure("ms"), Figure("ms")], []
+    with sampling(*figures), ExitStack() as stack:
+        for tasks in map(boards.generate, (_BASE_SIZE, _LARGE_SIZE)):
+            project, task = lab.muster_project("edits", tasks), _on_screen(tasks)
+            stack.enter_context(worker.running(lab, project, worker.IDLE_TEAM))
+            term, _ = stack.enter_context(screens.showing(lab, screens.cockpit(project, tasks)))
+            edits.append(_edits(term, boards.muster_path(project, task), task))
+        for _ in range(lab.repeats * _EDITS_A_REPEAT):
+            for figure, edit in zip(figures, edits, strict=True):
+                figure.samples.append(next(edit))
+    return figures
 
 
 def _drive(
@@ -106,6 +125,7 @@ def _edits(term: Terminal, path: Path, task: boards.Task) -> Iterator[float]:
     for word in itertools.cycle(letter * 6 for letter in string.ascii_uppercase):
         draft.write_text(original.replace(task.title, f"{boards.TITLE_MARK}{task.id} {word}"))
         wait_until_calm(term.process)
+        time.sleep(random.uniform(0, 0.1))  # or each would fall at one point of a watcher's step
         term.drain()
         yield _save(term, draft, path, word)
 
