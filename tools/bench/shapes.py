@@ -1,99 +1,85 @@
-"""What ten times the tasks cost, on boards whose dependencies have awkward shapes."""
+"""What ten times the board costs each command, view and pass, whatever the board's shape."""
 
-import resource
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from bench.figures import Figure, Row, sampling
-from bench.lab import MUSTER, Lab
+from bench import probe, report, shaped_boards, verbs
+from bench.figures import Figure, Row, sampling, verify
+from bench.lab import Lab
+from bench.probe import Cost
 
 METHOD = """\
-Each shape is a board of 500 and of 5,000 tasks. A figure is the processor time of the whole
-command, with a warm cache. The worker is one `worker run --until-idle` with an agent that suits no
-task, so it makes a pass and writes the pages."""
+Growth is measured on six boards, each at two sizes that take turns: a chain and two fans of 500 and
+5,000 tasks; 50 and 500 hand-ins, a tenth of them on branches; 5 and 50 projects of 100 tasks; and
+37 and 370 days of ten agents' work, with its records and log. Each gets every command that reads a
+board, every view, opened and then refreshed after an edit, and a worker's first pass and a later
+one. Python's start would hide growth, so each runs in a fork that has imported everything. Time is
+the processor's, with git's; memory is how far the fork grows. A row is the worst on its board, and
+all the others go to stderr."""
 
-SMALL, LARGE = 500, 5000
+_MOST = 12
+_TURNS = 3
 
-# What task `n` of `size` depends on.
-SHAPES: dict[str, Callable[[int, int], list[int]]] = {
-    "chain": lambda n, size: [n - 1] if n > 1 else [],
-    "cycle ahead of a chain": lambda n, size: [n - 1 or 3],
-    "one cycle": lambda n, size: [n - 1 or size],
-    "cycles through a hub": lambda n, size: [1] if n > 1 else list(range(2, size + 1)),
-    "roots into a chain": lambda n, size: (
-        [] if n <= size // 2 else list(range(1, n)) if n == size // 2 + 1 else [n - 1]
-    ),
-    "fan-out": lambda n, size: [1] if n > 1 else [],
-    "fan-in": lambda n, size: list(range(1, size)) if n == size else [],
-    "fan-in, then out": lambda n, size: (
-        [] if n < size // 2 else list(range(1, n)) if n == size // 2 else [size // 2]
-    ),
-    "diamonds": lambda n, size: [up for up in (n // 2 * 2 - 2, n // 2 * 2 - 1) if up > 0],
-    "a fifth in review": lambda n, size: [n - size // 5] if n > size // 5 else [],
-}
-SETTINGS = """\
-agents:
-  rex: {command: 'true', tags: [none-has-this]}
-  aria: {}
-limits: {awaiting_review: off}
-"""
-
-
-def write(board: Path, shape: str, size: int) -> None:
-    (board / "active").mkdir(parents=True, exist_ok=True)
-    (board / "muster.yml").write_text(SETTINGS)
-    for n in range(1, size + 1):
-        status = "review" if "review" in shape and n <= size // 5 else "todo"
-        header = f"id: {n}\ntitle: Job {n}\nstatus: {status}\ndepends_on: {SHAPES[shape](n, size)}"
-        (board / "active" / f"{n:03}-job-{n}.md").write_text(f"---\n{header}\n---\n")
-
-
-def commands(size: int, turn: int = 0) -> dict[str, list[object]]:
-    """In an order in which each succeeds: `add` makes the tasks that `edit` and `next` use."""
-    added = size + 2 * turn + 1
-    return {
-        "list": ["list"],
-        "list --json": ["list", "--json"],
-        "show, first": ["show", 1],
-        "show, last": ["show", size],
-        "why": ["why", size],
-        "status": ["status"],
-        "doctor": ["doctor"],
-        "graph": ["graph"],
-        "graph --json": ["graph", "--json"],
-        "graph --mermaid": ["graph", "--mermaid"],
-        "stats": ["stats"],
-        "add": ["add", "Free"],
-        "add --depends-on": ["add", "Waits", "--depends-on", size],
-        "edit": ["edit", added + 1, "--depends-on", size - 1],
-        "next": ["next", "--as", "aria"],
-        "worker": ["worker", "run", "--until-idle"],
-    }
+Probe = Callable[[Path], dict[str, Cost]]
+Figures = dict[str, Figure]  # by what was measured
 
 
 def measure(lab: Lab) -> Iterator[Row]:
-    for number, shape in enumerate(SHAPES):
-        small, large = (_figures(lab, f"shape{number}", shape, size) for size in (SMALL, LARGE))
-        for name, figure in large.items():
-            peer = f"itself at {SMALL}"
-            yield Row(f"`{name}`, {shape}", LARGE, figure, None, peer, small[name], most_ratio=10)
+    for number, (name, shape) in enumerate(shaped_boards.SHAPES.items()):
+        boards, outcome = [], Figure("ms")
+        with sampling(outcome):
+            verify(not verbs.unaccounted(), f"verbs.py does not cover {verbs.unaccounted()}")
+            for size in (shape.size, 10 * shape.size):
+                boards.append(_Board(lab, lab.empty(f"shape{number}-{size}") / "shop", name, size))
+            for probes in zip(*(board.probes() for board in boards), strict=True):
+                for board, one in zip(boards, probes, strict=True):
+                    board.sample(one)
+        if outcome.failure:
+            yield Row(name, 0, outcome)
+        else:
+            small, large = boards
+            yield _worst(f"{name}, time", large.tasks, small.times, large.times)
+            yield _worst(f"{name}, memory", large.tasks, small.memory, large.memory)
 
 
-def _figures(lab: Lab, name: str, shape: str, size: int) -> dict[str, Figure]:
-    project = lab.empty(f"{name}-{size}-muster")
-    write(project / "board", shape, size)
-    lab.warm_cache(project)
-    figures = {name: Figure("ms") for name in commands(size)}
-    for turn in range(lab.slow_repeats(LARGE)):
-        for name, words in commands(size, turn).items():
-            with sampling(figures[name]):
-                before = _children_ms()
-                finds_cycle = name == "doctor" and "cycle" in shape
-                lab.run([MUSTER, *words], project, status=int(finds_cycle))
-                figures[name].samples.append(_children_ms() - before)
-    return figures
+class _Board:
+    def __init__(self, lab: Lab, project: Path, shape: str, size: int) -> None:
+        self._apart = partial(probe.apart, lab.environment)
+        self._project, self._turns = project, min(lab.repeats, _TURNS)
+        self.tasks = self._apart(shaped_boards.build, project, shape, size)
+        self.times: Figures = defaultdict(lambda: Figure("ms"))
+        self.memory: Figures = defaultdict(lambda: Figure("MB"))
+        lab.warm_cache(project)
+
+    def probes(self) -> Iterator[Probe]:
+        for turn in range(self._turns):
+            own = verbs.own_task(self.tasks, turn)
+            yield from _commands(verbs.claiming(self.tasks, turn))
+            yield partial(probe.work_on, task_id=own)
+            yield from _commands(verbs.handing_in(self.tasks, turn) + verbs.looking(self.tasks))
+            yield probe.passes
+            yield partial(probe.views, in_review=own)
+            yield from _commands(verbs.landing(self.tasks, turn))
+        yield from _commands(verbs.finishing(self.tasks))
+
+    def sample(self, one: Probe) -> None:
+        for name, cost in self._apart(one, self._project).items():
+            self.times[name].samples.append(cost.ms)
+            self.memory[name].samples.append(cost.mb)
 
 
-def _children_ms() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (usage.ru_utime + usage.ru_stime) * 1000
+def _commands(steps: list[verbs.Step]) -> list[Probe]:
+    return [partial(probe.command, step=step) for step in steps]
+
+
+def _worst(title: str, tasks: int, small: Figures, large: Figures) -> Row:
+    rows = [
+        Row(f"{title}: {name}", tasks, large[name], None, "a tenth", small[name], _MOST)
+        for name in large
+    ]
+    rows.sort(key=lambda row: row.ratio or 0)
+    print(*map(report.line, rows), sep="\n", file=sys.stderr)
+    return rows[-1]
