@@ -245,3 +245,10 @@ async def test_stats_show_the_figures_and_a_live_feed(project):
         assert ui.line_with("│ aria ").split()[1:8] == ["aria", "·", "·", "·", "·", "1", "·"]
         project.ok("note", 2, "Seen live")
         await ui.sees("#2 Seen live")
+
+
+async def test_a_note_keeps_its_lines_on_the_task_page(project):
+    project.ok("note", project.add(), "Checked:\nthe total\nthe address")
+    async with cockpit(project, (80, 24)) as ui:
+        await ui.press("enter")
+        await ui.sees("▌ the total", "▌ the address")

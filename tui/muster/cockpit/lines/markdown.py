@@ -114,6 +114,11 @@ def pieces(text: str) -> list[Piece]:
     return found
 
 
+def with_note_breaks(body: str) -> str:
+    """A note's later lines are quoted, and may be a gate's output, so they must not be joined."""
+    return re.sub(r"(?m)^(  > .*\S)(?=\r?$)", r"\1  ", body)
+
+
 def untitled(found: list[Piece], title: str) -> list[Piece]:
     """Without a heading that only repeats the title."""
     return found[1:] if found and found[0].source.lstrip("#").strip() == title else found

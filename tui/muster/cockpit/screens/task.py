@@ -43,8 +43,8 @@ def _read(store: Store, snapshot: Snapshot, task: Task) -> _Read:
         for number, text in enumerate(store.text(task).splitlines(), 1):
             body.append(partial(fold, line((f"{number:3} ", ink.MUTED), text)))
     else:
-        pieces = markdown.untitled(markdown.pieces(store.body(task)), task.title)
-        body += (partial(markdown.draw, piece) for piece in pieces)
+        pieces = markdown.pieces(markdown.with_note_breaks(store.body(task)))
+        body += (partial(markdown.draw, piece) for piece in markdown.untitled(pieces, task.title))
     made = []
     if snapshot.s.status(task) in CLOSED and snapshot.board.record(task).hand_in:
         from muster.operations.changes import deliverables
