@@ -140,9 +140,9 @@ def test_a_slip_is_logged_and_only_the_operator_takes_it_back(project):
     assert "no `prices`" in project.ok("spend", 1, "--input", 9, "--as", "aria")
     assert "Stop now" in project.ok("spend", 1, "--cost", 31, "--as", "aria")
     project.refused("spend", 1, "--cost=-32", status=2)
-    assert project.json("spend", 1, "--cost=-30.69")["cost"] == 0.31
+    assert project.json("spend", 1, "--cost=-30.7")["cost"] == 0.3
     logged = [(one["actor"], one["detail"]) for one in project.json("log")[-2:]]
-    assert logged == [("aria", "$31"), ("operator", "$-30.69")]
+    assert logged == [("aria", "$31"), ("operator", "$-30.70")]
 
 
 @pytest.mark.parametrize("cost", ["-1", "nan", "inf", "1e9", "0,31", "", "lots"])

@@ -31,7 +31,7 @@ def report(tx: Transaction, task_id: str, used: Usage) -> VerbResult:
         used = spend.priced(used, tx.board.agent(name).settings.prices)
     less = (used.cost or 0) < 0
     record = _corrected(tx, task, used) if less else _with_usage(tx, task, name, used)
-    amount = "tokens with no price" if used.cost is None else f"${used.cost:g}"
+    amount = "tokens with no price" if used.cost is None else _exactly(used.cost)
     task = tx.update(task, "spend", amount, record=record)
     publish(tx)
     said = [f"{task.id} has cost {spend.of_task(tx.board, tx.board.record(task))} so far"]
@@ -41,6 +41,12 @@ def report(tx: Transaction, task_id: str, used: Usage) -> VerbResult:
     if limit := why_cost_spent(tx.state, task) or daily:
         said.append(f"Stop now, and hand in or release it: {limit.text}")
     return VerbResult(task, ". ".join(said))
+
+
+def _exactly(dollars: float) -> str:
+    """A fraction of a cent is not rounded away."""
+    in_cents = f"${dollars:.2f}".removesuffix(".00")
+    return in_cents if round(dollars, 2) == dollars else f"${dollars:g}"
 
 
 def check(tx: Transaction, task: Task, used: Usage) -> None:
