@@ -5,7 +5,9 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -13,11 +15,12 @@ import pytest
 
 from cockpit.terminals import Terminal
 from muster.cli.commands.demo import running_sample, wait_until_idle
-from muster.cli.demo_copy import sample_board
+from muster.cli.demo_copy import copy_sample, sample_board
 from muster.model.task import STATUSES
+from muster.rules import attention
 from muster.store.body import done_when
 from muster.store.store import Store
-from support import MUSTER, Project, muster, wait_for
+from support import MUSTER, Project, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -55,12 +58,40 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def sample(tmp_path):
+@contextmanager
+def running(tmp_path, paused):
     """The sample, run as far as it goes by itself, with its worker still up."""
     with running_sample(str(tmp_path / "copy"), pace="0") as store:
+        sample = Project(tmp_path, board="copy")
+        sample.ok("worker", "pause", "--project", paused)  # which saves time
         wait_until_idle(store)
-        yield Project(tmp_path, board="copy")
+        yield sample
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    with running(tmp_path, paused="billing") as sample:
+        yield sample
+
+
+@pytest.fixture
+def awkward_home(tmp_path, monkeypatch):
+    """A user with no git identity, whose git settings would each spoil the demo."""
+    home = tmp_path / "home"
+    (home / ".config/git").mkdir(parents=True)
+    (home / ".config/git/ignore").write_text("*.py\n")
+    (home / "hooks").mkdir()
+    for name in ("pre-commit", "post-checkout", "post-merge", "reference-transaction"):
+        (home / "hooks" / name).write_text(f"#!/bin/sh\necho > {home}/{name}-ran\nexit 1\n")
+        (home / "hooks" / name).chmod(0o755)
+    (home / ".gitconfig").write_text(
+        f"[core]\nhooksPath = {home}/hooks\n[commit]\ngpgSign = true\n[gpg]\nprogram = false\n"
+    )
+    for name in ("GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(home))
+    return home
 
 
 def finish(sample):
@@ -73,11 +104,12 @@ def test_the_sample_is_a_sound_board_in_every_status(tmp_path):
     tasks = store.load().tasks.values()
     assert {task.status for task in tasks} == set(STATUSES)
     assert all(done_when(store.body(task)) and not task.problems for task in tasks)
-    assert 18 <= len(tasks) <= 24
+    assert 18 <= len(tasks) <= 30
 
 
-def test_headless_runs_the_chain_and_monica_sends_one_proposal_back(tmp_path, temporary):
-    before = contents(sample_board())
+def test_headless_runs_both_projects_and_a_kept_copy_can_be_opened_again(tmp_path, temporary):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)  # which is not the demo's
+    before = contents(sample_board()), contents(tmp_path / ".git")
     ran = demo(tmp_path / "a 'kept' copy", "--headless", "--json")
     assert (ran.returncode, ran.stderr) == (0, "")
     result = json.loads(ran.stdout)
@@ -97,69 +129,142 @@ def test_headless_runs_the_chain_and_monica_sends_one_proposal_back(tmp_path, te
             ("paul", "submit", "20"),
         ]
     )
-    assert [action for _, action, _ in steps if action in ("reject", "fail", "hold")] == ["reject"]
-    assert {
-        t["id"]: t["why"].split(";")[0] for t in result["tasks"] if t["id"] in ("13", "15")
-    } == {
-        "13": "held: vendor key",
-        "15": "needs your review",
+    assert {one for one in steps if one[1] in ("reject", "block", "fail", "hold")} == {
+        ("monica", "reject", "10"),
+        ("vera", "reject", "23"),
+        ("ada", "block", "25"),
     }
+    why = {task["id"]: task["why"].split(";")[0] for task in result["tasks"]}
+    assert why["13"] == "held: vendor key"
+    assert why["15"] == why["23"] == why["24"] == "needs your review"
     kept = Path(result["board"])
     assert "10%: -$1,584\n\nFirst-year total: $14,256" in (
         (kept / "work/proposals/lead-1.md").read_text()
     )
     assert leftovers(temporary) == []
-    assert json.loads(muster("--board", kept, "log", "--json").out) == result["activity"]
-    assert contents(sample_board()) == before
+    assert (contents(sample_board()), contents(tmp_path / ".git")) == before
+
+    again = Project(tmp_path, board=kept.name)
+    assert again.json("log") == result["activity"]
+    again.ok("archive", 27)
+    again.ok("approve", 23)
+    again.work()
+    assert "sites >= least" in (kept / "billing/billing/quote.py").read_text()
 
 
-def test_headless_tells_the_story_and_needs_no_python_on_the_path(temporary):
+def test_a_newcomer_meets_five_things_and_each_leads_on(tmp_path, awkward_home):
+    before = sorted(awkward_home.rglob("*"))
+    with running(tmp_path, paused="outbound") as sample:
+        meet_the_five_things(sample)
+        sample.ok("comment", 24, "billing/payments.py:10", "Round down")
+        sample.ok("reject", 24)
+        sample.ok("answer", 25, "Not long")
+        sample.ok("archive", 29)
+        sample.ok("reject", 26, "Keep it short")
+        sample.ok("approve", 23)
+        tasks = finish(sample)
+        assert "+    # TODO: Round down" in sample.ok("diff", 24, "--since-review")
+        assert tasks["25"]["blocked"].startswith("How many days")
+        command, readme = sample.task(26)["proposals"]
+        assert "The operator adds: Keep it short" in sample.task(command)["body"]
+
+        sample.ok("answer", 25, "Make it 14 days")
+        for wave in ([24, 26, 27], [25, command], [readme]):
+            for task_id in wave:
+                sample.ok("approve", task_id)
+            tasks = finish(sample)
+        assert {t["status"] for t in tasks.values() if t["project"] == "billing"} == {
+            "done",
+            "archived",
+        }
+        merged = sample.board / "billing"
+        assert sample.git("status", "--porcelain", cwd=merged) == ""
+        quote = subprocess.check_output([sys.executable, "-m", "billing", "A", "50"], cwd=merged)
+        assert b"$28,050.00\nValid until" in quote
+        assert "days=14" in (merged / "billing/letter.py").read_text()
+    assert sorted(awkward_home.rglob("*")) == before
+
+
+def meet_the_five_things(sample):
+    needs = {(need.kind, need.task.id) for need in attention.needs(wait_until_idle(sample.store()))}
+    assert needs == {("question", "25"), *(("review", one) for one in ("15", "23", "24", "26"))}
+
+    tiers = sample.json("diff", 23)
+    (comment,) = tiers["comments"]
+    assert (tiers["revision"], comment["by"], comment["changed"]) == (2, "vera", True)
+    assert comment["code"].strip() == "if sites > least:" and "sites >= least" in tiers["diff"]
+
+    monthly = sample.task(24)
+    assert [run["outcome"] for run in monthly["runs"] if run["kind"] == "gate"] == ["failed", "ok"]
+    assert "test_no_cent_is_lost" in monthly["hand_in"]["returned"]
+
+    assert len(sample.task(26)["proposals"]) == 3
+
+    board = sample.store().load()
+    runs = [run for record in board.records.values() for run in record.runs]
+    assert {run.id for run in runs} == set(os.listdir(sample.board / ".muster/runs"))
+    assert all(run.usage.cost > 0 for run in runs if run.agent)
+    assert board.name.startswith("Scripted costs")
+
+
+def test_headless_tells_the_story_and_needs_no_python_or_git_on_the_path(temporary):
     ran = demo("--headless", env=os.environ | {"PATH": str(temporary)})
     assert ran.returncode == 0, ran.stderr
     assert "The total is $15,840 but should be $14,256" in ran.stdout
     assert "10 tasks finished" in ran.stdout and "held: vendor key" in ran.stdout
+    assert "held: needs git" in ran.stdout
     assert leftovers(temporary) == []
 
 
-def test_the_rejection_and_the_fix_follow_from_the_files(sample):
-    prices = sample.board / "work/reference/prices.csv"
+def test_the_rejection_and_the_fix_follow_from_the_files(campaign):
+    prices = campaign.board / "work/reference/prices.csv"
     prices.write_text(
         prices.read_text().replace("percent,10", "percent,25").replace("sites,20", "sites,14")
     )
     for task_id in (11, 12):
-        sample.ok("move", task_id, "todo")
-    tasks = finish(sample)
+        campaign.ok("move", task_id, "todo")
+    tasks = finish(campaign)
     assert tasks["11"]["status"] == tasks["12"]["status"] == "done"
-    assert "should be $6,930: 14 sites earn the 25% volume discount" in sample.task(11)["body"]
-    assert "total: $6,930" in (sample.board / "work/proposals/lead-2.md").read_text()
-    assert "Rejected" not in sample.task(12)["body"]
+    assert "should be $6,930: 14 sites earn the 25% volume discount" in campaign.task(11)["body"]
+    assert "total: $6,930" in (campaign.board / "work/proposals/lead-2.md").read_text()
+    assert "Rejected" not in campaign.task(12)["body"]
+    reasons = [verdict["text"] for verdict in campaign.task(11)["verdicts"]]
+    assert not any("\n" in reason for reason in reasons)  # her progress stays in her pane
 
 
-def test_the_operator_can_take_every_task_to_done(sample):
-    sample.ok("reject", 15, "--", "--Mention the case study")
-    assert finish(sample)["15"]["why"].startswith("needs your review")
-    assert "Mention the case study" in (sample.board / "work/reports/weekly.md").read_text()
-    sample.ok("approve", 15)
-    sample.ok("unblock", 13)
+def test_the_operator_can_take_the_campaign_to_done(campaign):
+    campaign.ok("reject", 15, "--", "--Mention the case study")
+    assert finish(campaign)["15"]["why"].startswith("needs your review")
+    assert "Mention the case study" in (campaign.board / "work/reports/weekly.md").read_text()
+    campaign.ok("approve", 15)
+    campaign.ok("unblock", 13)
     for task_id in (21, 22):
-        sample.ok("move", task_id, "todo")
-    assert finish(sample)["16"]["why"].startswith("needs your review")
-    sample.ok("approve", 16)
-    assert {task["status"] for task in finish(sample).values()} == {"done", "archived"}
+        campaign.ok("move", task_id, "todo")
+    assert finish(campaign)["16"]["why"].startswith("needs your review")
+    campaign.ok("approve", 16)
+    tasks = finish(campaign).values()
+    assert {t["status"] for t in tasks if t["project"] == "outbound"} == {"done", "archived"}
+
+    unknown = campaign.add("Write a novel")
+    assert finish(campaign)[unknown]["blocked"].startswith("I am a script")
 
 
-def test_a_script_asks_about_a_task_that_it_does_not_know(sample):
-    task_id = sample.add("Write a novel")
-    assert finish(sample)[task_id]["blocked"].startswith("I am a script")
-
-
-def test_the_copy_is_recent_and_has_no_invented_runs(sample):
-    board = sample.store().load()
-    ages = [time.time() - task.created for task in board.tasks.values()]
+def test_the_copy_is_recent(tmp_path):
+    tasks = copy_sample(str(tmp_path / "copy")).load().tasks.values()
+    ages = [time.time() - task.created for task in tasks]
     assert min(ages) > 0 and max(ages) < 14 * 86400
-    runs = [run for record in board.records.values() for run in record.runs]
-    assert {run.id for run in runs} == set(os.listdir(sample.board / ".muster/runs"))
-    assert all(run.usage.cost is None for run in runs)
+
+
+def test_every_patch_applies_and_only_one_fails_the_gate(tmp_path):
+    code = shutil.copytree(sample_board() / "billing", tmp_path / "billing")
+    patches = sorted((sample_board() / "agents/patches").iterdir(), key=lambda path: path.stem)
+    red = []
+    for patch in sorted(patches, key=lambda path: path.stem == "price-table"):  # after its tiers
+        text = patch.read_text().replace("@ANSWER@", "30")
+        subprocess.run(["git", "apply"], input=text, text=True, cwd=code, check=True)
+        gate = subprocess.run([sys.executable, "-Bm", "unittest"], cwd=code, capture_output=True)
+        red += [patch.stem] if gate.returncode else []
+    assert red == ["monthly"]
 
 
 @pytest.mark.parametrize("name", ["notes.txt", ".hidden", "muster.yml"])
@@ -189,7 +294,9 @@ def test_nothing_is_left_however_the_cockpit_ends(temporary, ending):
     controlling = ending != "silent hang up"
     terminal = Terminal([*MUSTER, "demo"], controlling=controlling, SAMPLE_PACE="100")
     try:
-        terminal.sees("Frostline", "Looking up 50 leads", "4/4 busy", "1 needs you")
+        terminal.sees(
+            "Scripted costs", "Looking up 50 leads", "Editing billing", "6/8 busy", "1 needs you"
+        )
         if ending.startswith("SIG"):
             terminal.process.send_signal(getattr(signal, ending))
         elif ending.endswith("hang up"):

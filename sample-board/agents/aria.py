@@ -2,7 +2,8 @@
 
 import re
 
-from kit import read, read_rows, recipients, say, work, write, write_rows
+from campaign import read_rows, recipients, work, write_rows
+from kit import read, say, write
 
 WORRIES = {
     "grocery": "a chiller that fails overnight empties an aisle",
@@ -22,7 +23,7 @@ Is a ten-minute call next week worth your time?
 """
 
 
-def outreach(path):
+def outreach(path: str) -> str:
     leads = read_rows("leads/enriched.csv")
     say(f"Read Rex's {len(leads)} leads; taking 12")
     drafts = []
@@ -34,7 +35,7 @@ def outreach(path):
     return f"{len(drafts)} emails, starting with {leads[0]['company']}."
 
 
-def templates(path, drafts):
+def templates(path: str, drafts: dict[str, str]) -> str:
     for title, text in drafts.items():
         say(f"Drafting: {title}", 1.5)
         for sentence in re.split(r"(?<=[.?]) ", text):
@@ -43,19 +44,19 @@ def templates(path, drafts):
     return f"Drafted {' and '.join(drafts).lower()}."
 
 
-def follow_ups(path):
+def follow_ups(path: str) -> str:
     saved = re.search(r"\$[\d,]+", read("marketing/case-study.md"))[0]
     story = f"A bakery's fridge failed at 2 am. Our call saved {saved} of stock. Want the story?"
     goodbye = "I will stop writing now. If fridges become a worry, just reply. Is that fair?"
     return templates(path, {"The day 3 email": story, "The day 8 email": goodbye})
 
 
-def voicemail(path):
+def voicemail(path: str) -> str:
     text = "This is Frostline. We ring you when a fridge warms up. Could I have ten minutes?"
     return templates(path, {"The voicemail": text})
 
 
-def schedule(path):
+def schedule(path: str) -> str:
     good = {row["email"] for row in read_rows("leads/verified.csv") if row["result"] == "ok"}
     addresses = [lead["email"] for lead in recipients() if lead["email"] in good]
     rows = [{"day": number // 4 + 1, "email": one} for number, one in enumerate(addresses)]
@@ -65,7 +66,7 @@ def schedule(path):
     return f"{len(rows)} emails over {rows[-1]['day']} days."
 
 
-def case_study(path):
+def case_study(path: str) -> str:
     say(f"Read {path} again: {len(read(path).split())} words", 2)
     return "Unchanged: a script cannot rewrite a story."
 

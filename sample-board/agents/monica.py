@@ -2,24 +2,16 @@
 
 import json
 import re
-import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import kit
-from kit import emails, opt_outs, prices, read, read_rows, recipients, say, total_of, write
+from campaign import deliverable, emails, opt_outs, prices, read_rows, recipients, total_of, work
+from kit import check, read, say, write
 
 
-def check(claim, holds, otherwise=None):
-    """The first check that fails is the verdict."""
-    say(f"{'ok ' if holds else 'NO '} {claim}", 1.3)
-    if not holds:
-        print(f"REJECT: {otherwise or f'This does not hold: {claim}.'}")
-        sys.exit()
-
-
-def check_leads(path):
+def check_leads(path: str) -> None:
     leads, raw = read_rows(path), read_rows("leads/raw.csv")
     same = sorted(lead["domain"] for lead in leads) == sorted(lead["domain"] for lead in raw)
     check(f"all {len(raw)} leads, no gaps", same and all(all(lead.values()) for lead in leads))
@@ -29,7 +21,7 @@ def check_leads(path):
     check("sorted best first", scores == sorted(scores, reverse=True))
 
 
-def check_voice(path):
+def check_voice(path: str) -> None:
     guide = dict(re.findall(r"(?m)^([\w ]+): (.*)", read("reference/voice.md")))
     used = [word for word in guide["Never"].split(", ") if word in read(path).lower()]
     check("no banned words", not used, f"The voice guide bans: {', '.join(used)}.")
@@ -38,12 +30,12 @@ def check_voice(path):
         check(f"at most {guide['Word limit']} words each", longest <= int(guide["Word limit"]))
 
 
-def check_case_study(path):
+def check_case_study(path: str) -> None:
     check("gives the stock saved", re.search(r"Stock saved: \$\d", read(path)))
     check_voice(path)
 
 
-def check_outreach(path):
+def check_outreach(path: str) -> None:
     leads = recipients()
     check("goes to the 12 best leads", leads == read_rows("leads/enriched.csv")[:12])
     check("none to an opt-out", not {lead["domain"] for lead in leads} & opt_outs())
@@ -55,7 +47,7 @@ def check_outreach(path):
     check_voice(path)
 
 
-def quote(sites):
+def quote(sites: int) -> tuple[int, int]:
     """The first-year price, and the discount in it."""
     price = prices()
     full = sites * (price["site_per_year"] + price["setup_per_site"])
@@ -63,7 +55,7 @@ def quote(sites):
     return full - full * percent // 100, percent
 
 
-def check_proposal(place, path):
+def check_proposal(place: int, path: str) -> None:
     lead, total = recipients()[place], total_of(path)
     check(f"addressed to {lead['contact']}", lead["contact"] in read(path))
     check(f"covers {lead['sites']} sites", f"{lead['sites']} sites" in read(path))
@@ -73,24 +65,24 @@ def check_proposal(place, path):
     check(f"total should be ${right:,}", total == right, reason)
 
 
-def check_payback(path):
+def check_payback(path: str) -> None:
     rows = read_rows(path)
     check("covers 1 to 15 sites", [int(row["sites"]) for row in rows] == list(range(1, 16)))
     right = all(int(row["cost"]) == quote(int(row["sites"]))[0] for row in rows)
     check("costs follow the price list", right)
 
 
-def check_forecast(path):
+def check_forecast(path: str) -> None:
     total = sum(map(total_of, Path("proposals").glob("lead-*.md")))
     check(f"proposals add up to ${total:,}", total_of(path) == total)
 
 
-def check_regions(path):
+def check_regions(path: str) -> None:
     counted = sum(int(row["leads"]) for row in read_rows(path))
     check("every lead is in a region", counted == len(read_rows("leads/enriched.csv")))
 
 
-def check_verified(path):
+def check_verified(path: str) -> None:
     rows = read_rows(path)
     check("every lead is marked", len(rows) == len(read_rows("leads/enriched.csv")))
     used = [row["email"].split("@") for row in rows if row["result"] == "ok"]
@@ -98,14 +90,14 @@ def check_verified(path):
     check("no opt-outs", not {domain for _, domain in used} & opt_outs())
 
 
-def check_schedule(path):
+def check_schedule(path: str) -> None:
     rows = read_rows(path)
     check("at most 4 a day", max(Counter(row["day"] for row in rows).values()) <= 4)
     good = {row["email"] for row in read_rows("leads/verified.csv") if row["result"] == "ok"}
     check("only verified addresses", {row["email"] for row in rows} <= good)
 
 
-def check_export(path):
+def check_export(path: str) -> None:
     wanted = {one["email"] for one in read_rows("leads/enriched.csv") if one["score"] != "0"}
     check("all but the opt-outs", {row["email"] for row in read_rows(path)} == wanted)
 
@@ -125,17 +117,17 @@ CHECKS = {
 } | {f"proposals/lead-{place + 1}.md": partial(check_proposal, place) for place in range(3)}
 
 
-def review():
-    path = kit.deliverable()
+def review() -> None:
+    path = deliverable()
     say(f"Reading {path or 'the task'}", 1.2)
     check("a file that I can check", path in CHECKS, "I am a script, with no check for this task.")
     check("the file is there", Path(path).is_file(), f"There is no {path}.")
     CHECKS[path](path)
-    print("APPROVE")
+    kit.give_verdict(f"{path} passes my checks.\nAPPROVE")
 
 
-def weekly(path):
-    tasks = json.loads(kit.muster("list", "--all", "--json"))
+def weekly(path: str) -> str:
+    tasks = json.loads(kit.muster("list", "--all", "--project=outbound", "--json"))
     others = [task for task in tasks if task["id"] != kit.TASK]
     sections = {
         "Finished": [task["title"] for task in others if task["status"] == "done"],
@@ -155,7 +147,7 @@ def weekly(path):
     return "Brought up to date from the board" + ", with your point added" * bool(kit.feedback())
 
 
-def agenda(path):
+def agenda(path: str) -> str:
     requests = read("reports/weekly.md").partition("## What we need from you")[2]
     items = [*re.findall(r"(?m)^- (.*)", requests), "This week's results", "Next week"]
     minutes = [30 // len(items)] * len(items)
@@ -167,7 +159,7 @@ def agenda(path):
     return f"{len(items)} items in 30 minutes, with our requests first."
 
 
-if kit.PROMPT.startswith("# Review"):
+if kit.IS_REVIEW:
     review()
 else:
-    kit.work({"reports/weekly.md": weekly, "reports/agenda.md": agenda})
+    work({"reports/weekly.md": weekly, "reports/agenda.md": agenda})

@@ -3,13 +3,14 @@
 import re
 from functools import partial
 
-from kit import feedback, prices, read, recipients, say, total_of, work, write, write_rows
+from campaign import prices, recipients, total_of, work, write_rows
+from kit import feedback, read, say, write
 
 PROPOSALS = [f"proposals/lead-{number}.md" for number in (1, 2, 3)]
 WIN_RATE = 0.25
 
 
-def propose(place, path):
+def propose(place: int, path: str) -> str:
     lead, price = recipients()[place], prices()
     sites = int(lead["sites"])
     say(f"Aria wrote to {lead['company']}", 1.5)
@@ -29,7 +30,7 @@ def propose(place, path):
     return f"{lead['company']}: {sites} sites, ${total:,} in the first year{change}."
 
 
-def payback(path):
+def payback(path: str) -> str:
     price, rows = prices(), []
     for sites in range(1, 16):
         cost = sites * (price["site_per_year"] + price["setup_per_site"])
@@ -40,7 +41,7 @@ def payback(path):
     return f"The sensors pay for themselves in {12 * cost / lost:.1f} months."
 
 
-def forecast(path):
+def forecast(path: str) -> str:
     lines = ["# Pipeline", ""]
     for proposal in PROPOSALS:
         company = read(proposal).splitlines()[0].removeprefix("# Frostline for ")

@@ -1,11 +1,12 @@
 """Rex keeps the lead list."""
 
-from kit import opt_outs, read_rows, say, work, write_rows
+from campaign import opt_outs, read_rows, work, write_rows
+from kit import say
 
 POINTS_A_SITE = {"seafood": 4, "dairy": 4, "grocery": 3}
 
 
-def enrich(path):
+def enrich(path: str) -> str:
     raw, barred = read_rows("leads/raw.csv"), opt_outs()
     directory = {row["domain"]: row for row in read_rows("reference/directory.csv")}
     say(f"Looking up {len(raw)} leads in the directory")
@@ -22,7 +23,7 @@ def enrich(path):
     return f"Enriched {len(leads)} leads; {out} opted out. The best is {leads[0]['company']}."
 
 
-def verify(path):
+def verify(path: str) -> str:
     say("No vendor here: checking by rule")
     rows, barred = [], opt_outs()
     for lead in read_rows("leads/enriched.csv"):
@@ -34,7 +35,7 @@ def verify(path):
     return f"{sum(row['result'] == 'ok' for row in rows)} of {len(rows)} addresses can be used."
 
 
-def group_by_region(path):
+def group_by_region(path: str) -> str:
     leads, rows = read_rows("leads/enriched.csv"), []
     for region in sorted({lead["region"] for lead in leads}):
         sites = [int(lead["sites"]) for lead in leads if lead["region"] == region]
@@ -44,7 +45,7 @@ def group_by_region(path):
     return f"The {max(rows, key=lambda row: row['sites'])['region']} has the most sites."
 
 
-def export(path):
+def export(path: str) -> str:
     rows = []
     for lead in read_rows("leads/enriched.csv"):
         if lead["domain"] not in opt_outs():

@@ -67,6 +67,7 @@ def try_out(user):
     demo = json.loads(user.run("muster", "--json", "demo", "--headless"))
     statuses = {str(task["id"]): task["status"] for task in demo["tasks"]}
     expect(statuses["10"] == "done", f"the demo left its first proposal {statuses['10']}")
+    expect(statuses["23"] == "review", f"the demo left its first code task {statuses['23']}")
 
     user.run("mkdir", "project")
     project = user.home / "project"

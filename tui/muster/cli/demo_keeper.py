@@ -6,7 +6,6 @@ It answers with one line of JSON: the board's folder, or an error.
 
 import json
 import os
-import shutil
 import signal
 import sys
 import tempfile
@@ -16,10 +15,10 @@ from glob import glob
 import psutil
 
 from muster.cli.demo_copy import copy_sample
+from muster.cli.demo_environment import isolated
 from muster.model.errors import MusterError, describe
 from muster.runs import processes
 from muster.store import run_layout as layout
-from muster.store import state_dir
 from muster.store.files import is_locked
 from muster.store.store import Store
 from muster.worker import daemon, trust
@@ -30,8 +29,8 @@ def keep(folder: str | None) -> None:
         if folder is None:
             temporary = afterwards.enter_context(tempfile.TemporaryDirectory(prefix="muster-demo-"))
             folder = os.path.join(os.path.realpath(temporary), "frostline")
+        afterwards.enter_context(isolated(folder))
         store = copy_sample(folder)
-        afterwards.callback(_forget, store)
         afterwards.callback(_end_runs, store)
         afterwards.callback(daemon.stop, store)
         trust.accept(store)
@@ -56,19 +55,6 @@ def _end_runs(store: Store) -> None:
         return runners + [process for run in live for process in processes.of_run(run)]
 
     processes.end_all(find)
-
-
-def _forget(store: Store) -> None:
-    """All but worktrees, which may hold work: an earlier board's, if one was in this folder."""
-    folder = state_dir.board_home(store.root)
-    for name in glob("*", root_dir=folder):
-        path = os.path.join(folder, name)
-        if os.path.isfile(path):
-            os.remove(path)
-        elif path != state_dir.worktrees_folder(store.root):
-            shutil.rmtree(path)
-    with suppress(OSError):
-        os.rmdir(folder)
 
 
 def _answer(**fields: str) -> None:

@@ -102,10 +102,14 @@ def _owner(folder: str) -> str | None:
 
 
 def git_root(folder: str) -> str | None:
-    """Never the home folder or above it: a repository there holds dotfiles, not this project."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    below_home = takewhile(lambda up: up != home, _upwards(folder))
-    return next(filter(git_folder, below_home), None)
+    """Never the home folder or above it: a repository there holds dotfiles, not this project.
+
+    Nor one that git itself is told not to look in.
+    """
+    ceilings = set(os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)) - {folder}
+    ceilings.add(os.path.realpath(os.path.expanduser("~")))
+    below = takewhile(lambda up: up not in ceilings, _upwards(folder))
+    return next(filter(git_folder, below), None)
 
 
 def git_folder(top: str) -> str | None:

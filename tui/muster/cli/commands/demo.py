@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import click
 
+from muster.cli.demo_environment import isolated
 from muster.cli.output.tables import table
 from muster.cli.session import Session, verb
 from muster.model.errors import MusterError
@@ -32,10 +33,11 @@ from muster.store.transaction import transaction
 def demo(
     ctx: click.Context, session: Session, folder: str | None, headless: bool, ascii_only: bool
 ) -> None:
-    """Watch four agents work through a sample project.
+    """Watch six agents work on sample projects.
 
-    The agents are scripts, so no model or key is needed. They work on a copy: in DIR, which must
-    be new or empty, or else in a temporary folder that is removed afterwards.
+    The agents are scripts, so no model or key is needed, and their costs are made up. They work on
+    a copy: in DIR, which must be new or empty, or else in a temporary folder that is removed
+    afterwards.
     """
     session.operator_only("run the demo")
     if not headless:
@@ -75,7 +77,8 @@ def running_sample(folder: str | None, pace: str | None = None) -> Iterator[Stor
             if "board" not in answer:
                 cause = answer.get("error", "the demo did not start")
                 raise MusterError(answer.get("code", "demo_failed"), cause)
-            yield Store(answer["board"])
+            with isolated(answer["board"]):
+                yield Store(answer["board"])
         finally:
             keeper.stdin.close()
             keeper.wait()
@@ -110,7 +113,7 @@ def _report(session: Session, s: BoardState, kept: str | None) -> None:
         left = [[task.id, task.title, explain(s, task).text] for task in waiting]
         return "\n\n".join(
             [
-                f"{s.board.name}: four script agents, with no model or key.",
+                f"{s.board.name}: six script agents, with no model or key. Nothing was spent.",
                 table(happened),
                 f"{count(finished, 'task')} finished. Still open:\n{table(left, '  ')}",
             ]
