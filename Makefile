@@ -46,7 +46,7 @@ docs: .venv/dev
 	$(BIN)/python -m muster.cli.command_page > docs/commands.md
 	$(BIN)/python -m muster.cockpit.key_page > docs/keys.md
 
-# Needs rsvg-convert (librsvg).
+# Needs rsvg-convert (librsvg) and the DejaVu Sans Mono font.
 screenshots: .venv/dev
 	$(BIN)/python tools/scripts/screenshots.py
 

@@ -5,6 +5,7 @@ After a change that is meant, run `make snapshots` and read the diff.
 """
 
 import os
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 from string import ascii_letters, digits
@@ -14,7 +15,7 @@ import pytest
 from rich.style import Style
 
 from cockpit.driving import cockpit
-from scripts.sample_review import sample_review
+from muster.cli.demo_copy import sample_board
 
 FOLDER = Path(__file__).with_name("snapshots")
 NOW = datetime(2020, 1, 10, tzinfo=UTC).timestamp()  # so whatever a test does is "just now"
@@ -71,7 +72,18 @@ async def test_the_board_and_its_dialogs_in_each_theme(project):
 
 async def test_the_review_desk(project, monkeypatch):
     monkeypatch.setattr("muster.cockpit.handlers.team.Team.do_worker", lambda *_: None)
-    sample_review(project.root)
+    shutil.copytree(sample_board() / "billing", project.root, dirs_exist_ok=True)
+    (project.root / "uv.lock").write_text("revision = 1\n")
+    project.settings(name="Frostline billing", workspace="worktree")
+    project.add("Give discounts in tiers", "--body", "## Done when\n- 10% off from 20 sites")
+    project.add("List the price of each tier", "--depends-on", 1)
+    project.git_init()
+    project.ok("worker", "reload")
+    worktree = Path(project.json("next", "--as", "ada")["workdir"])
+    project.git("apply", sample_board() / "agents/patches/tiers.patch", cwd=worktree)
+    (worktree / "uv.lock").write_text("revision = 2\n")
+    project.ok("submit", 1, "--as", "ada", "--note", "The tiers are in prices.py.")
+    project.ok("comment", 1, "billing/quote.py:11", "Exactly 20 sites should earn it too: use >=")
     async with cockpit(project, (160, 36)) as ui:
         await ui.type("3\t]}}")
         check("review-dark", ui.frame)

@@ -76,7 +76,7 @@ def _glyph(glyph, x, y, style, colour):
     return f'<text x="{x}" y="{y + 16}" fill="{paint}" {looks}>{escape(glyph)}</text>{ruled}'
 
 
-def save_picture(frame, path):
+def as_png(frame: Frame) -> bytes:
     columns, rows = frame.size
     width, height = columns * WIDE + 2 * MARGIN, rows * TALL + 2 * MARGIN
     page = Counter(style.bgcolor for row in frame.rows for _, style in row).most_common(1)[0][0]
@@ -93,4 +93,4 @@ def save_picture(frame, path):
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'font-family="DejaVu Sans Mono" font-size="16">{"".join(grounds + glyphs)}</svg>'
     )
-    subprocess.run(["rsvg-convert", "-o", str(path)], input=svg.encode(), check=True)
+    return subprocess.check_output(["rsvg-convert"], input=svg.encode())

@@ -25,30 +25,6 @@ after: Enrich leads
 assignee: rex
 after: Write proposal
 """
-_PLAN = """\
-## Survey last year's buyers
-assignee: rex
-priority: high
-
-Ask the 40 buyers of last year what they would order again.
-
-### Done when
-- Each answer is in `survey.csv`
-- At least 25 have replied
-
-## Draft the spring offer
-assignee: aria
-after: Survey last year's buyers
-due: 9d
-
-## Book the print run
-assignee: rex
-after: Draft the spring offer
-
-## Update the price list
-assignee: aria
-after: Survey last year's buyers
-"""
 # Each with the steps that it has handed in, how many of those are approved, and its due date.
 _CLIENTS = {
     "Acme": (2, 1, "3d"),
@@ -85,14 +61,13 @@ def sample_agency(root):
         (board / folder).mkdir(parents=True)
     settings = {
         "name": "Lantern Agency",
-        "agents": {"rex": {}, "aria": {}, "monica": {"role": "reviewer"}},
+        "agents": {"rex": {}, "aria": {}},
         "review": "human",
         "limits": {"daily_cost": 40},
         "projects": {"Acme": {"daily_cost": 5}, "Ironwood": {"daily_cost": 2}},
     }
     (board / "muster.yml").write_text(json.dumps(settings))
     (board / "templates/onboarding.md").write_text(_TEMPLATE)
-    (root / "plan.md").write_text(_PLAN)
     muster("worker", "reload")
     steps = {}
     for number, (client, (handed, approved, due)) in enumerate(_CLIENTS.items()):
@@ -106,10 +81,6 @@ def sample_agency(root):
                 muster("approve", step["id"])
         if due:
             muster("edit", steps[client][approved]["id"], "--due", due)
-    plan = muster("add", "Plan the spring campaign", "--project", "Acme", "-a", "monica")["id"]
-    claim(plan, "monica")
-    muster("add", "--from", root / "plan.md", "--as", "monica")
-    muster("submit", plan, "--as", "monica", "--note", "The survey decides the offer.")
     muster("add", "Weekly figures", "--project", "Cobalt", "-a", "rex", "--cron", "0 9 * * 1")
     claim(sending := steps["Evergreen"][2]["id"], "rex")
     muster("note", sending, "--urgent", "Their mail server refuses us", "--as", "rex")
