@@ -69,12 +69,6 @@ def running(tmp_path, paused):
 
 
 @pytest.fixture
-def campaign(tmp_path):
-    with running(tmp_path, paused="billing") as sample:
-        yield sample
-
-
-@pytest.fixture
 def awkward_home(tmp_path, monkeypatch):
     """A user with no git identity, whose git settings would each spoil the demo."""
     home = tmp_path / "home"
@@ -160,16 +154,17 @@ def test_a_newcomer_meets_five_things_and_each_leads_on(tmp_path, awkward_home):
         sample.ok("reject", 24)
         sample.ok("answer", 25, "Not long")
         sample.ok("archive", 29)
+        sample.ok("archive", 30)
         sample.ok("reject", 26, "Keep it short")
         sample.ok("approve", 23)
         tasks = finish(sample)
         assert "+    # TODO: Round down" in sample.ok("diff", 24, "--since-review")
         assert tasks["25"]["blocked"].startswith("How many days")
-        command, readme = sample.task(26)["proposals"]
+        (command,) = sample.task(26)["proposals"]
         assert "The operator adds: Keep it short" in sample.task(command)["body"]
 
         sample.ok("answer", 25, "Make it 14 days")
-        for wave in ([24, 26, 27], [25, command], [readme]):
+        for wave in ([24, 26, 27], [25, command]):
             for task_id in wave:
                 sample.ok("approve", task_id)
             tasks = finish(sample)
@@ -216,7 +211,13 @@ def test_headless_tells_the_story_and_needs_no_python_or_git_on_the_path(tempora
     assert leftovers(temporary) == []
 
 
-def test_the_rejection_and_the_fix_follow_from_the_files(campaign):
+def test_the_campaign_follows_its_files_and_can_be_finished(tmp_path):
+    with running(tmp_path, paused="billing") as campaign:
+        change_the_prices(campaign)
+        take_the_rest_to_done(campaign)
+
+
+def change_the_prices(campaign):
     prices = campaign.board / "work/reference/prices.csv"
     prices.write_text(
         prices.read_text().replace("percent,10", "percent,25").replace("sites,20", "sites,14")
@@ -232,7 +233,7 @@ def test_the_rejection_and_the_fix_follow_from_the_files(campaign):
     assert not any("\n" in reason for reason in reasons)  # her progress stays in her pane
 
 
-def test_the_operator_can_take_the_campaign_to_done(campaign):
+def take_the_rest_to_done(campaign):
     campaign.ok("reject", 15, "--", "--Mention the case study")
     assert finish(campaign)["15"]["why"].startswith("needs your review")
     assert "Mention the case study" in (campaign.board / "work/reports/weekly.md").read_text()
