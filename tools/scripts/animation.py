@@ -13,6 +13,7 @@ from muster.cockpit.scene import TIME_TO_NOTICE
 from muster.store.store import Store
 
 _SIZE = (116, 32)  # GitHub shrinks a wider one until it is hard to read
+_EXACT_COLOURS = 64
 _CAPTION_HEIGHT = 52
 _CAPTION_GROUND, _CAPTION_INK = "#2b3153", "#ffffff"
 
@@ -101,6 +102,14 @@ def _picture(shot: Shot) -> Image.Image:
     return picture
 
 
+def _palette(picture: Image.Image) -> Image.Image:
+    """The commonest colours are kept exactly, or the dark grounds of a diff would merge."""
+    commonest = sorted(picture.getcolors(2**24), reverse=True)[:_EXACT_COLOURS]
+    palette = picture.quantize(255 - _EXACT_COLOURS, Image.Quantize.MAXCOVERAGE)
+    palette.putpalette([part for _, colour in commonest for part in colour] + palette.getpalette())
+    return palette
+
+
 def save_gif(shots: list[Shot], path: Path) -> None:
     """With one palette and no dithering, what stays on screen is stored only once."""
     pictures = [_picture(shot) for shot in shots]
@@ -108,7 +117,7 @@ def save_gif(shots: list[Shot], path: Path) -> None:
     strip = Image.new("RGB", (width, height * len(pictures)))
     for number, picture in enumerate(pictures):
         strip.paste(picture, (0, number * height))
-    strip = strip.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    strip = strip.quantize(palette=_palette(strip), dither=Image.Dither.NONE)
     first, *rest = (strip.crop((0, y, width, y + height)) for y in range(0, strip.height, height))
     durations = [round(shot.seconds * 100) * 10 for shot in shots]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)

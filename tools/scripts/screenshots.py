@@ -40,7 +40,7 @@ async def demo_tour(camera: Camera, album: Album) -> None:
     await album.shoot("graph", "longest chain", keys="4")
     await album.shoot("board-80x24", "vera", keys="1", size=SMALL)
     await album.shoot("board-phone", "vera", size=PHONE)
-    await album.shoot("agents", "NO  20 sites", keys="2")
+    await album.shoot("agents", "Editing tests/test_payments.py", keys="2")
     await album.shoot("board", "The gate is red", keys="1")
     await camera.until(lambda: camera.status("20") == "done")
 
