@@ -64,3 +64,11 @@ def test_a_record_of_version_1_tells_an_older_copy_of_its_finished_task(project,
     project.hand_edit(1, "updated: 2026-12-26T07:33:09Z", "updated: 2026-12-26T07:33:02Z")
     assert project.json("why", 1)["code"] == "rewound"
     assert project.json("restore")["status"] == "done"
+
+
+@pytest.mark.parametrize("stored", [STORED / "2-release"], indirect=True)
+def test_a_proposed_plan_and_a_waiting_comment_go_on(project, stored):
+    (project.root / "site").mkdir()
+    assert "6, 7 may start" in project.ok("approve", 5)
+    project.ok("reject", 2)
+    assert "Still no date" in project.task(2)["feedback"]
