@@ -21,6 +21,7 @@ def test_a_revert_is_gated_and_pushed_and_the_task_comes_back_with_the_reason(pr
         ["1"],
     )
     assert "1" not in [row["id"] for row in project.json("report")["finished"]]
+    assert "Logins fail. This reverts commit" in project.ok("report")
     assert "reverted already" in project.refused("revert", 1)["error"]
 
     project.ok("unblock", 1)

@@ -198,7 +198,7 @@ class Finish(Struct, frozen=True, omit_defaults=True, gc=False):
     content: str | None = None
     approved_by: tuple[str, ...] = ()  # the operator also approves by moving it to done
     mixed: bool = False  # as `Seal.mixed`
-    urgent: bool = False  # the whole note names the operator, so it is not for a client
+    urgent: bool = False  # not for a client: the note names the operator, or a revert's reason
     reverted: bool = False
 
 

@@ -1,5 +1,6 @@
 """Who judges a hand-in, and who still has to."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -116,9 +117,10 @@ def finish_of(record: Record, handed: HandIn | None, at: float) -> Finish:
     if handed is None:
         return Finish(at)
     judges = (one.by for one in record.verdicts if one.approved and one.revision == handed.revision)
-    note, by = one_line(handed.note, _NOTE_KEPT), tuple(dict.fromkeys(judges))
+    sentences = re.sub(r"(?<=\w)\n\n", ". ", handed.note)  # or paragraphs would run together
+    note, by = one_line(sentences, _NOTE_KEPT), tuple(dict.fromkeys(judges))
     mixed = bool(handed.seal and handed.seal.mixed)
-    urgent = f"@{OPERATOR}" in handed.note.lower()
+    urgent = f"@{OPERATOR}" in handed.note.lower() or bool(handed.reverts)
     work = (handed.artifacts, handed.base, handed.content)
     return Finish(at, handed.author, note, *work, by, mixed, urgent)
 
