@@ -80,7 +80,7 @@ def test_a_pulling_agent_gets_what_a_launched_one_does(project):
     project.ok("reject", 3, "Too pushy")
     project.ok("next", "--as", "aria")
     project.ok("block", 3, "Which currency?", "--as", "aria")
-    project.ok("answer", 3, "Euros")
+    assert project.ok("answer", 3, "Euros").startswith("Answered. 3: ")
     copy = project.task(3)["inputs"][0]["copies"][0]
     pages = [queue(project, "aria"), project.ok("show", 3), project.ok("next", "--as", "aria")]
     for page in [*pages, json.dumps(project.task(3))]:

@@ -19,6 +19,19 @@ async def test_cards_say_why_they_wait_and_what_they_hold_up(project):
         await ui.sees("no agent takes tag x", "Todo 3", "Blocked 1", "worker down: w starts it")
 
 
+async def test_a_card_says_why_it_came_back_until_it_is_handed_in_again(project):
+    project.write(1)
+    project.ok("next", "--as", "aria")
+    project.ok("submit", 1, "--as", "aria")
+    project.ok("reject", 1, "Too long")
+    async with cockpit(project) as ui:
+        await ui.sees("↩ ", "rejected")
+        project.ok("next", "--as", "aria")
+        project.ok("submit", 1, "--as", "aria")
+        await ui.sees("Review 1")
+        assert "↩" not in ui.screen
+
+
 async def test_selecting_marks_what_a_card_waits_on_and_holds_up(project):
     project.write(1)
     project.write(2, "depends_on: [1]")

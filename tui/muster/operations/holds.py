@@ -77,7 +77,8 @@ def answer(tx: Transaction, task: Task, text: str) -> VerbResult:
             feedback="\n\n".join(filter(None, [record.feedback, told])),
             reserved=Lease(asker, tx.now) if asker else record.reserved,
         )
-    return free(tx, task, replace(record, held=None), "answer", note)
+    freed = free(tx, task, replace(record, held=None), "answer", note)
+    return freed._replace(message=f"Answered. {freed.message}")
 
 
 def stop(tx: Transaction, task_id: str) -> VerbResult:

@@ -155,9 +155,11 @@ def _state(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
 
 
 def _outlook(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
-    """What is to come of it: its own tasks, and its next time."""
+    """What is to come of it: its rework, its own tasks, and its next time."""
     board, now = snapshot.board, snapshot.now
-    rows = [plans.progress(snapshot, task, room)]
+    is_rework = task.status not in CLOSED and not task.held
+    returned = board.record(task).returned.partition("\n")[0] if is_rework else ""
+    rows = [line((returned and f"↩ {returned}", ink.WARN)), plans.progress(snapshot, task, room)]
     if (again := next_run(board, task, now)) and explain(snapshot.s, task).code not in _DATED:
         words = (f"{word} {plans.when(again, now)}" for word in ("repeats", "next"))
         rows.append(first_that_fits(room, *(line((one, ink.MUTED)) for one in words)))

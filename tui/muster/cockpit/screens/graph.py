@@ -96,7 +96,7 @@ class GraphView(View):
                 [
                     *(partial(wrap, (task.title, ink.STRONG)), BLANK),
                     *(partial(facts.details, self.snapshot, task), BLANK),
-                    *(facts.related_line(*one) for one in related),
+                    *(partial(wrap, facts.related_line(*one), most=1) for one in related),
                 ]
             )
 

@@ -67,7 +67,7 @@ class ReviewView(PlanDesk):
         if wide:
             return [fit(name, room), spread(state, right, room)]
         is_usual = task in snapshot.s.awaiting_person and not task.urgent
-        if not is_usual or room >= (100 if snapshot.projects else 60):
+        if not is_usual or (room >= (100 if snapshot.projects else 60) and not proposed):
             right = joined([fit(state, room // 3), right])
         return [spread(name, right, room, 2)]
 
