@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache
-from itertools import islice
 from math import inf
 from typing import NamedTuple
 
@@ -94,8 +93,6 @@ class Snapshot:
         self.queues = Queues(s, self.among)
         self.members = _members(s, self.shows if project else None)
         self.counts = {name: self.queues.counts(name) for name in self._owners()}
-        for task in islice(board.tasks.values(), 1):  # the first to ask has them all grouped
-            board.children(task)
 
     def shows(self, task: Task) -> bool:
         return not self.project or self._is_shown(task.project)
