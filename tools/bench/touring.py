@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, AsyncExitStack
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 from uuid import uuid4
 
 from bench.figures import verify
@@ -27,7 +28,8 @@ def retitle(store: Store, task: Task) -> str:
 
 
 def tour(store: Store, in_review: str, measuring: Measuring) -> None:
-    asyncio.run(_tour(store, in_review, measuring))
+    with patch("muster.cockpit.screens.report._REST", 1e-6):  # or it would put off its refresh
+        asyncio.run(_tour(store, in_review, measuring))
 
 
 async def _tour(store: Store, in_review: str, measuring: Measuring) -> None:
