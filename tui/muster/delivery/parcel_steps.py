@@ -156,7 +156,7 @@ def unpack(folder: str, wanted: Order) -> None:
         packs.copy(tree.path, objects, parcel.history, packs.among(tree.path, before.commits))
         _note_setup_there(tree, parcel, has_work=bool(changes))
         if theirs := unpacking.change_files(tree, changes):
-            print(f"home had its own {some_paths(theirs)}, which is now in {tree.path}.kept")
+            print(f"home had its own {some_paths(theirs)}, which is now in {tree.kept}")
         if (head := resolve(tree.path, "HEAD")) not in (None, before.head, parcel.head):
             print(
                 f"commit {head:.10}, made at home meanwhile, is undone; its edits stay in the work"

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection
-from glob import escape, glob
 
 from muster.git import submodules, worktree_notes
 from muster.git.catch_up import apply_diff
@@ -113,9 +112,9 @@ def _may_hide_a_secret(top: str, base: str, commit: str, known: tuple[str, ...])
 
 
 def discard_scratch(space: Workspace) -> None:
-    if os.path.lexists(space.scratch) or os.path.lexists(f"{space.scratch}.board"):
+    if os.path.lexists(space.scratch) or os.path.lexists(space.scratch + state_dir.POINTER):
         discard(space.repository, space.scratch)
-        remove_file(f"{space.scratch}.board")
+        remove_file(space.scratch + state_dir.POINTER)
 
 
 def landed_as(repository: str, base: str, commit: str, tip: str) -> str | None:
@@ -162,7 +161,7 @@ def remove(tree: Worktree) -> None:
         run_git(repository, "update-ref", "-d", ref)
     forget_first_release_target(space)
     worktree_notes.forget(tree.path)
-    remove_file(f"{tree.path}.board")
+    remove_file(tree.path + state_dir.POINTER)
 
 
 def _not_handed_in(tree: Worktree, handed: HandIn, gates: Collection[str]) -> list[str]:
@@ -181,7 +180,7 @@ def in_no_commit(tree: Worktree, gates: Collection[str] = ()) -> list[str]:
         unproven = why == Omission.GATE and shown_path(path) not in gates
         found += [path] if unproven or not why.disposable else []
     found += submodules.with_unpushed_work(tree.path)
-    return found + glob(f"{escape(tree.path)}.kept")
+    return [*found, tree.kept] if os.path.lexists(tree.kept) else found
 
 
 def abandoned_commits(worktree: str) -> list[str]:

@@ -19,6 +19,7 @@ from muster.store.artifacts import Copies
 from muster.store.discovery import git_folder
 from muster.store.files import remove_file
 from muster.store.store import Store
+from muster.store.workdirs import subfolder_of
 
 _READ_FROM_GIT_FOLDER = ("shallow", "info/exclude", "info/attributes", "git-crypt/keys/*")
 _SMALL = 2**21  # a larger file of a shared folder's is linked, not copied
@@ -43,7 +44,7 @@ def copy_for(store: Store, settings: Settings, handed: HandIn, run_id: str) -> R
     top = store.repository(settings)
     if not (top and handed.content):
         return None
-    subfolder = os.path.relpath(os.path.realpath(store.workdir(settings)), top)
+    subfolder = subfolder_of(store, settings)
     setup = bool(handed.commit and settings.setup)
     path = _path(store.root, run_id)
     return ReviewCopy(store.root, top, path, subfolder, store.paths_in(top), handed, setup)
@@ -131,12 +132,12 @@ def _cut_off(copy: ReviewCopy) -> None:
 
 def remove(repository: str, path: str) -> None:
     discard(repository, path)
-    remove_file(f"{path}.board")
+    remove_file(path + state_dir.POINTER)
 
 
 def remove_all_but(board: str, repository: str, open_runs: Iterable[str]) -> None:
     """Its pointer to the board is the first of a copy to come, and the last to go."""
-    pointers = glob(f"{escape(state_dir.worktrees_folder(board))}/review-*.board")
+    pointers = glob(f"{escape(state_dir.worktrees_folder(board))}/review-*{state_dir.POINTER}")
     in_use = {_path(board, run_id) for run_id in open_runs}
-    for path in {one.removesuffix(".board") for one in pointers} - in_use:
+    for path in {one.removesuffix(state_dir.POINTER) for one in pointers} - in_use:
         remove(repository, path)

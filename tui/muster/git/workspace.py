@@ -18,7 +18,7 @@ from muster.rules.review import next_revision
 from muster.store import state_dir
 from muster.store.files import read_if_there, safe_name, write_atomic
 from muster.store.store import Store
-from muster.store.workdirs import checkout_of, first_release_place
+from muster.store.workdirs import first_release_place, subfolder_of
 
 
 class Workspace(Struct, frozen=True):
@@ -100,7 +100,7 @@ def base_ref(place_name: str) -> str:
 
 
 def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> Workspace:
-    repository, subfolder = checkout_of(store, settings)
+    repository = store.repository(settings) or os.path.realpath(store.workdir(settings))
     place = record.place or first_release_place(store, task, record)
     handed = record.hand_in
     sealed = (*record.earlier, handed) if handed else record.earlier
@@ -110,7 +110,7 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
         target=place.target or target_of(store, settings),
         worktree=place.worktree or "",
         scratch=os.path.join(state_dir.worktrees_folder(store.root), f"merge-{place.name}"),
-        subfolder=subfolder,
+        subfolder=subfolder_of(store, settings),
         board_paths=tuple(store.paths_in(repository)),
         task_id=task.id,
         title=task.title,

@@ -36,6 +36,7 @@ from muster.store.fingerprints import fingerprint
 class Worktree:
     def __init__(self, space: Workspace) -> None:
         self.space, self.path, self.repository = space, space.worktree, space.repository
+        self.kept = self.path + state_dir.KEPT
         self.notes = worktree_notes.read_notes(self.path)
 
     @property
@@ -98,8 +99,8 @@ class Worktree:
 
     def set_aside(self, path: str, name: str) -> None:
         """Into `<worktree>.kept/`, which keeps the worktree from being removed."""
-        os.makedirs(os.path.dirname(f"{self.path}.kept/{name}"), exist_ok=True)
-        os.replace(f"{self.path}/{path}", f"{self.path}.kept/{name}")
+        os.makedirs(os.path.dirname(f"{self.kept}/{name}"), exist_ok=True)
+        os.replace(f"{self.path}/{path}", f"{self.kept}/{name}")
 
     def _register_again(self) -> None:
         """Git has forgotten it, as after `git worktree prune` or a new clone. Its files stay."""

@@ -21,6 +21,7 @@ from muster.operations.file_diffs import Pair
 from muster.operations.file_sides import Reader
 from muster.operations.shown_work import Artifact, Work, is_in_review, sealed, work_of
 from muster.rules import machines, review
+from muster.store import state_dir
 from muster.store.store import Store
 
 PATCH_LIMIT = 2**23
@@ -66,7 +67,7 @@ def changes_of(
     remarks, shown = list(work.remarks), work.hand_in
     remarks += [review.went_without(shown)] if shown and shown.refused else []
     remarks += dict.fromkeys(f"Left behind: {run.left}" for run in machines.with_work_left(record))
-    if record.place and os.path.isdir(kept := f"{record.place.worktree}.kept"):
+    if record.place and os.path.isdir(kept := f"{record.place.worktree}{state_dir.KEPT}"):
         remarks.append(f"Set aside, to make way for the work: the files in {shown_path(kept)}")
     with _remarking(remarks, "The diff is not available"):
         if shown and not record.run and (paths := seals.mismatch(store, board, task, record)):

@@ -14,10 +14,11 @@ from muster.model.text import count, one_line, printable, shown_path, some_paths
 from muster.operations import arguments, verdicts
 from muster.operations.file_sides import Reader
 from muster.operations.perform import VerbResult
-from muster.operations.shown_work import Work, subfolder, work_of
+from muster.operations.shown_work import Work, work_of
 from muster.operations.verdicts import Seen
 from muster.rules import review
 from muster.store.transaction import Transaction
+from muster.store.workdirs import subfolder_of
 
 # One verdict's comments all go into the task's file, and into the author's prompt.
 MOST_COMMENTS, TEXT_LIMIT, TOTAL_LIMIT = 100, 4000, 100_000
@@ -121,7 +122,7 @@ def _excerpt(code: str) -> str:
 
 def _spellings(tx: Transaction, task: Task, path: str) -> list[str]:
     """From the repository's top, as a diff has it, or else from the workdir."""
-    within = os.path.join(subfolder(tx.store, tx.board.scope(task)), path)
+    within = os.path.join(subfolder_of(tx.store, tx.board.scope(task)), path)
     return list(dict.fromkeys(map(os.path.normpath, (path, within))))
 
 

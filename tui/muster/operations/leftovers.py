@@ -25,7 +25,8 @@ class Leftover(NamedTuple):
 
     def __str__(self) -> str:
         where = " and ".join(filter(None, [self.path, self.branch and f"branch {self.branch}"]))
-        aside = f"; see {self.path}.kept" if os.path.isdir(f"{self.path}.kept") else ""
+        kept = f"{self.path}{state_dir.KEPT}"
+        aside = f"; see {kept}" if os.path.isdir(kept) else ""
         return f"{where}: {self.why}{aside}"
 
 
@@ -81,5 +82,5 @@ def _unknown(store: Store, known: set[str | None]) -> list[Leftover]:
     return [
         Leftover(None, None, path, "no task's record names it")
         for path in paths
-        if os.path.isdir(path) and path.removesuffix(".kept") not in known
+        if os.path.isdir(path) and path.removesuffix(state_dir.KEPT) not in known
     ]

@@ -74,7 +74,8 @@ def on_new_branch(
         raise NoPlace(error.code, error.message) from None
     try:
         git(repository, "update-ref", base_ref(place.name), start)
-        place = replace(place, branch=branch, worktree=_worktree(tx.store, place), target=target)
+        worktree = state_dir.task_worktree(tx.store.root, place.name)
+        place = replace(place, branch=branch, worktree=worktree, target=target)
         yield replace(record, branch=branch, place=place, kept=with_kept(record))
     except BaseException:
         for ref in (f"refs/heads/{branch}", base_ref(place.name)):
@@ -87,10 +88,6 @@ def repository_for_worktrees(store: Store, settings: Settings) -> str:
         return repository
     cause = f"{store.workdir(settings)} is not a git repository, which `workspace: worktree` needs"
     raise NoPlace("no_repository", cause)
-
-
-def _worktree(store: Store, place: Place) -> str:
-    return os.path.join(state_dir.worktrees_folder(store.root), f"task-{place.name}")
 
 
 def in_folder(tx: Transaction, task: Task, record: Record) -> Record:
@@ -168,7 +165,8 @@ def found_again(tx: Transaction, task: Task, record: Record) -> Record:
     linked = os.path.isfile(f"{place.worktree}/.git")
     project_was_copied = own and linked and not own.startswith(f"{shared_folder(repository)}/")
     if project_was_copied:
-        place = replace(place, worktree=_worktree(store, new_place(task, 0)))
+        fresh = state_dir.task_worktree(store.root, new_place(task, 0).name)
+        place = replace(place, worktree=fresh)
     place = replace(place, target=target_for(store, settings, record))
     return replace(record, branch=place.branch, place=place)
 
@@ -186,8 +184,8 @@ def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:
     stored = tx.board.records.get(task.key)
     if stored and (stored.former or stored is not tx.board.record(task)):
         return None
-    key, folder = safe_name(task.key), state_dir.worktrees_folder(tx.store.root)
-    ours = re.compile(re.escape(f"{folder}/task-{key}") + "(-[0-9a-f]{6})?")
+    key = safe_name(task.key)
+    ours = re.compile(re.escape(state_dir.task_worktree(tx.store.root, key)) + "(-[0-9a-f]{6})?")
     everyone = checkouts(repository)
     found = [one for one in everyone if one.branch and ours.fullmatch(one.path)]
     place, branch = new_place(task, task.started or tx.now), f"muster/{key}"
@@ -196,7 +194,7 @@ def _orphan(tx: Transaction, repository: str, task: Task) -> Place | None:
     target = target_tip(repository, scope.remote, target_of(tx.store, scope))
     unmerged = tip and not (target and contains(repository, target, tip))
     if unmerged and not (found or any(one.branch == branch for one in everyone)):
-        found = [Checkout(_worktree(tx.store, place), branch)]
+        found = [Checkout(state_dir.task_worktree(tx.store.root, place.name), branch)]
     if not found:
         return None
     path, named = max(found, key=lambda one: os.path.isdir(one.path) and os.path.getmtime(one.path))

@@ -24,7 +24,7 @@ from muster.rules import review
 from muster.rules.board_state import BoardState
 from muster.store.artifacts import MOST_FILES, Copies, files_of
 from muster.store.store import Store
-from muster.store.workdirs import workdir_of
+from muster.store.workdirs import subfolder_of, workdir_of
 
 
 class Artifact(NamedTuple):
@@ -152,14 +152,8 @@ def _originals(workdir: str, artifacts: tuple[str, ...]) -> list[Artifact]:
     return found
 
 
-def subfolder(store: Store, settings: Settings) -> str:
-    """The workdir, from the repository's top."""
-    workdir = os.path.realpath(store.workdir(settings))
-    return os.path.relpath(workdir, store.repository(settings) or workdir)
-
-
 def _by_path(store: Store, settings: Settings, artifacts: list[Artifact]) -> dict[str, Artifact]:
-    folder = subfolder(store, settings) if artifacts else ""
+    folder = subfolder_of(store, settings) if artifacts else ""
     return {shown_path(os.path.normpath(f"{folder}/{one.name}")): one for one in artifacts}
 
 

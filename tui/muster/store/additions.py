@@ -17,25 +17,25 @@ from muster.store.records import decode_json
 if TYPE_CHECKING:
     from muster.store.store import Store
 
-_FILE = "adding.json"
+FILE = "adding.json"
 
 
 def unfinished(store: Store) -> dict[str, int]:
     """Each path from the board's folder, with its checksum."""
     with suppress(MusterError, OSError):
-        return decode_json(_FILE, store.read_private(_FILE), dict[str, int]) or {}
+        return decode_json(FILE, store.read_private(FILE), dict[str, int]) or {}
     return {}
 
 
 def announce(store: Store, path: str, data: bytes) -> None:
     """Before the file is there."""
-    store.save_private(_FILE, unfinished(store) | {path: crc32(data)})
+    store.save_private(FILE, unfinished(store) | {path: crc32(data)})
 
 
 def keep(store: Store) -> None:
-    if store.backup and store.backup.read(_FILE):
-        remove_file(store.backup.path(_FILE))
-    remove_file(store.private(_FILE))
+    if store.backup and store.backup.read(FILE):
+        remove_file(store.backup.path(FILE))
+    remove_file(store.private(FILE))
 
 
 def take_back(store: Store) -> None:

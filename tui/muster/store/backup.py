@@ -17,6 +17,7 @@ from muster.store.files import (
     staged,
     write_atomic,
 )
+from muster.store.records import CONTROL_FILE
 
 
 class Backup:
@@ -66,7 +67,7 @@ class Backup:
     def restore(self, present: Collection[str]) -> list[str]:
         """Put back what is missing. Returns the names of the records that were."""
         missing = list(self._records().difference(present))
-        for name in ("control.json", *(f"tasks/{one}" for one in missing)):
+        for name in (CONTROL_FILE, *(f"tasks/{one}" for one in missing)):
             path = f"{self.private}/{name}"
             if not os.path.exists(path) and (data := self.read(name)):
                 with suppress(OSError), staged(path, data, durable=False) as temporary:

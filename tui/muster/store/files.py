@@ -45,9 +45,7 @@ def read_if_there(path: str) -> bytes | None:
 @contextmanager
 def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
     """A full copy beside `path`, with its mode and owner, ready to be renamed over it."""
-    folder = os.path.dirname(path)
-    temporary = os.path.join(folder, f".muster-{os.urandom(6).hex()}.tmp")
-    os.makedirs(folder, exist_ok=True)
+    temporary = _temporary_beside(path)
     try:
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError, PermissionError):
@@ -62,6 +60,12 @@ def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def _temporary_beside(path: str) -> str:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    return os.path.join(folder, f".muster-{os.urandom(6).hex()}.tmp")
 
 
 def remove_abandoned(folder: str, older_than: float) -> None:
@@ -82,9 +86,7 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True) -> None:
 
 def link_over(source: str, path: str) -> None:
     """Make `path` another name for `source`, whatever was there."""
-    folder = os.path.dirname(path)
-    temporary = os.path.join(folder, f".muster-{os.urandom(6).hex()}.tmp")
-    os.makedirs(folder, exist_ok=True)
+    temporary = _temporary_beside(path)
     os.link(source, temporary, follow_symlinks=False)
     os.replace(temporary, path)
     remove_file(temporary)  # still there if both were one file already

@@ -11,6 +11,8 @@ from muster.store.files import read_if_there, safe_name, write_atomic
 
 T = TypeVar("T")
 
+CONTROL_FILE = "control.json"
+
 
 def record_name(key: str) -> str:
     return f"{safe_name(key)}.json"

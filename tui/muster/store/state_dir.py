@@ -5,7 +5,9 @@ from contextlib import suppress
 
 from muster.store.files import read_bytes, read_if_there, staged, write_atomic
 
-_POINTER = "board"  # lets a command that is run in a worktree find the real board
+# Beside a worktree, under its name with these endings:
+POINTER = ".board"  # lets a command that is run in it find the real board
+KEPT = ".kept"  # a folder of the files that were set aside
 
 
 def state_home() -> str:
@@ -71,18 +73,22 @@ def worktrees_folder(root: str) -> str:
     return os.path.join(board_home(root), "worktrees")
 
 
+def task_worktree(root: str, place_name: str) -> str:
+    return os.path.join(worktrees_folder(root), f"task-{place_name}")
+
+
 def point_to_board(worktree: str, root: str) -> None:
     """Each worktree has its own pointer, since a project that is moved leaves them in place."""
     make_board_home(root)
-    if read_if_there(f"{worktree}.{_POINTER}") != os.fsencode(root):
-        write_atomic(f"{worktree}.{_POINTER}", os.fsencode(root), durable=False)
+    if read_if_there(worktree + POINTER) != os.fsencode(root):
+        write_atomic(worktree + POINTER, os.fsencode(root), durable=False)
 
 
 def board_owning(folder: str) -> str | None:
     """The real board, if `folder` is inside one of its worktrees."""
     while (parent := os.path.dirname(folder)) != folder:
         if os.path.basename(parent) == "worktrees":
-            for pointer in (f"{folder}.{_POINTER}", os.path.join(parent, _POINTER)):
+            for pointer in (folder + POINTER, os.path.join(parent, "board")):
                 if os.path.isfile(pointer):
                     return os.fsdecode(read_if_there(pointer) or b"")
         folder = parent

@@ -21,6 +21,7 @@ from muster.store.discovery import git_folder, git_root
 from muster.store.files import is_locked, read_bytes, read_if_there, staged, stamp_at, write_atomic
 from muster.store.generated import Generated
 from muster.store.records import (
+    CONTROL_FILE,
     as_json,
     decode_json,
     load_json,
@@ -147,8 +148,8 @@ class Store:
             return NOTHING_YET
 
     def _control(self) -> Control:
-        data = self.read_private("control.json")
-        return decode_json(self.private("control.json"), data, Control) or Control()
+        data = self.read_private(CONTROL_FILE)
+        return decode_json(self.private(CONTROL_FILE), data, Control) or Control()
 
     def _refresh_only(self, key: str, saved: one_task.SavedIds) -> bool:
         """False if the task cannot be found that way."""

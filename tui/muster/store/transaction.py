@@ -24,7 +24,7 @@ from muster.store.body import append_note, format_note
 from muster.store.cache import UNREADABLE
 from muster.store.dialects.base import Changes
 from muster.store.files import locked, read_if_there, staged, stamp_at
-from muster.store.records import record_name
+from muster.store.records import CONTROL_FILE, record_name
 from muster.store.store import Store
 from muster.store.task_files import parse_task
 
@@ -384,7 +384,7 @@ class Transaction:
 
     def set_control(self, control: Control) -> None:
         if control != self.board.control:
-            self.store.save_private("control.json", control)
+            self.store.save_private(CONTROL_FILE, control)
             self.board.control = control
             self._changed()
 

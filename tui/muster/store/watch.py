@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable
 from time import monotonic
 
+from muster.store import additions, presence
+from muster.store.records import CONTROL_FILE
+from muster.store.run_layout import LIVE
 from muster.store.store import Store
 
-_PRIVATE_FILES = ("control.json", "worker.json", "seen.json", "adding.json", "tasks", "live")
+_PRIVATE_FILES = (CONTROL_FILE, "worker.json", presence.FILE, additions.FILE, "tasks", LIVE)
 _GENERATED = ("BOARD.md", "STATS.md")
 _STEP_MS = 50  # how often the native watcher wakes: sooner news costs more while idle
 
@@ -51,7 +54,7 @@ class Watcher:
     def _folders(self) -> set[str]:
         store = self.store
         nested = [store.path(folder) for folder in store.dialect.folders()]
-        wanted = [store.root, store.private(), *map(store.private, ("tasks", "live")), *nested]
+        wanted = [store.root, store.private(), *map(store.private, ("tasks", LIVE)), *nested]
         return {folder for folder in wanted if os.path.isdir(folder)} or {store.root}
 
     def _watch(self) -> None:
