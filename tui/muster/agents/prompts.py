@@ -10,8 +10,7 @@ from muster.model.settings import Agent, as_shell
 from muster.model.spelling import local_due
 from muster.model.task import Mention, Task
 from muster.model.text import count, fenced, shown_path
-from muster.operations.changes import Changes, Patch, changes_of
-from muster.operations.patches import cut_to, whole_patch
+from muster.operations.changes import Changes, Patch, changes_of, whole_patch
 from muster.operations.shown_work import Artifact
 from muster.rules import gates, machines
 from muster.rules.board_state import BoardState
@@ -216,7 +215,7 @@ def _earlier_comment(placed: PlacedComment) -> str:
 def _since_verdict(task: Task, shown: Changes) -> str:
     if not shown.since:
         return ""
-    diff = _diff(cut_to(shown.patch, _SINCE_LIMIT), f"muster diff {task.id} --since-review")
+    diff = _diff(shown.patch.cut_to(_SINCE_LIMIT), f"muster diff {task.id} --since-review")
     return _section(f"What changed since your verdict on hand-in {shown.since}", diff or "Nothing.")
 
 

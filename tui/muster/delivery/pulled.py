@@ -10,7 +10,6 @@ from muster.git.worktree import Worktree
 from muster.model.board import Board
 from muster.model.task import Task
 from muster.rules.remotes import why_out_of_reach
-from muster.store import state_dir
 from muster.store.store import Store
 
 
@@ -19,7 +18,7 @@ def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
     space = workspace_for(store, settings, task, board.record(task))
     tree = Worktree(space)
     wanted = settings.setup and tree.needs_setup
-    accepted = store.settings_in_use == state_dir.accepted_settings(store.root)
+    accepted = store.uses_accepted_settings()
     fetches = accepted and space.remote and not why_out_of_reach(board, settings)
     prepare(tree, Origin.of(space.repository, settings, space) if fetches else None)
     if wanted:

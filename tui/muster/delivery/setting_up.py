@@ -10,7 +10,6 @@ from muster.model.errors import MusterError
 from muster.model.task import Task
 from muster.model.text import one_line
 from muster.operations.environment import argv_of, environment
-from muster.store import state_dir
 from muster.store.files import scratch_folder
 from muster.store.store import Store
 
@@ -21,7 +20,7 @@ def set_up(
     """With no `output`, it writes to this process's own."""
     settings, handed = board.scope(task), board.record(task).hand_in
     assert settings.setup
-    if store.settings_in_use != state_dir.accepted_settings(store.root):
+    if not store.uses_accepted_settings():
         message = (
             "its `setup` command has not been accepted; the operator runs `muster worker reload`"
         )

@@ -14,6 +14,7 @@ from muster.git.repository import (
     checkouts,
     current_branch,
     folders_of,
+    left_behind,
     resolve,
     shared_folder,
     tip_of,
@@ -55,11 +56,10 @@ def follow(repository: str, target: str, old: str, new: str) -> None:
     That checkout has `new` with the index of `old`, so its next commit would undo the merge.
     """
     checkout = checkout_of(repository, target)
-    if checkout and resolve(checkout, "HEAD") == new:
-        touched = set(changed_between(checkout, old, new))
-        differing = names(checkout, "diff-index", "--cached", "--name-only", old)
-        if touched and touched.isdisjoint(differing):
-            _Update(checkout).follow(old, new, touched)
+    if not (checkout and resolve(checkout, "HEAD") == new):
+        return
+    if touched := left_behind(checkout, old, new):
+        _Update(checkout).follow(old, new, touched)
 
 
 def _move(folder: str, target: str, old: str, new: str, message: str) -> None:

@@ -19,7 +19,7 @@ from muster.store.activity import Entry
 from muster.store.files import remove_file, stamp_at
 from muster.store.records import load_json, save_json
 from muster.store.store import Store
-from muster.store.task_files import SUFFIXES
+from muster.store.task_files import may_be_task
 from muster.store.transaction import Transaction, transaction
 
 
@@ -75,8 +75,7 @@ class History:
 
     def _may_be_task(self, path: str) -> bool:
         """Whatever else lies in the board's folders is the operator's, and may be a secret."""
-        name = os.path.basename(path)
-        return name.endswith(SUFFIXES) and name[0] != "." and self.store.dialect.is_task_file(name)
+        return may_be_task(path) and self.store.dialect.is_task_file(os.path.basename(path))
 
     def _read_log(self, since: float = 0) -> None:
         known, entries = self._read, list[Entry]()

@@ -104,6 +104,13 @@ def changed_between(folder: str, old: str, new: str, but: Iterable[str] = ()) ->
     return names(folder, "diff-tree", *options, old, new, "--", *excluding(but))
 
 
+def left_behind(checkout: str, old: str, new: str) -> set[str]:
+    """The files that differ between two commits, if its index still has them all as in `old`."""
+    touched = set(changed_between(checkout, old, new))
+    differing = names(checkout, "diff-index", "--cached", "--name-only", old)
+    return touched if touched.isdisjoint(differing) else set()
+
+
 def uncommitted(checkout: str, submodules: str = "none") -> list[Change]:
     """Whatever the user's settings for `git status` would hide."""
     options = ("--no-renames", "--untracked-files=all", f"--ignore-submodules={submodules}")

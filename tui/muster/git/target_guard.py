@@ -3,14 +3,14 @@
 from itertools import pairwise
 
 from muster.git.checkout import let_git_finish
-from muster.git.commands import git, names
+from muster.git.commands import git
 from muster.git.own_branch import detach
 from muster.git.reflog import Move, made_in, moves
 from muster.git.repository import (
-    changed_between,
     checkout_of,
     contains,
     current_branch,
+    left_behind,
     real_branch,
     tip_of,
     unfinished,
@@ -89,9 +89,7 @@ def _can_move(tree: Worktree, tip: str, to: str) -> bool:
     holder = checkout_of(tree.repository, tree.space.target or "")
     if holder is None or holder == tree.path:
         return not unfinished(tree.path)
-    touched = set(changed_between(holder, to, tip))
-    differing = names(holder, "diff-index", "--cached", "--name-only", to)
-    return bool(touched) and touched.isdisjoint(differing) and not unfinished(tree.path)
+    return bool(left_behind(holder, to, tip)) and not unfinished(tree.path)
 
 
 def _move_target(tree: Worktree, tip: str, to: str, why: str) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from muster.git.commands import failure, run_git
 from muster.git.repository import current_branch, real_branch, target_tip, tip_of
 from muster.model.errors import MusterError
-from muster.model.record import Record, RunKind
+from muster.model.record import Record
 from muster.model.settings import OPERATOR, Land, Scope, Settings, project_key
 from muster.model.task import Task
 from muster.model.text import one_line
@@ -129,8 +129,7 @@ def workspace_for(store: Store, settings: Scope, task: Task, record: Record) -> 
 def _author(record: Record) -> str | None:
     if record.in_review and (handed := record.hand_in):
         return OPERATOR if handed.by_operator else handed.author
-    earlier = (run.agent for run in reversed(record.runs) if run.kind == RunKind.WORK)
-    return record.working or next(earlier, None)
+    return record.working or record.last_worker
 
 
 def reserve_branch(repository: str, task: Task, start: str) -> str:

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from muster.model.comment import Comment
 
-__all__ = ["Comment", "DiffLine", "FileDiff", "FileState", "Hunk", "PlacedComment", "lines_of"]
-
 
 class FileState(StrEnum):
     ADDED = auto()

@@ -297,6 +297,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
         return run.agent if run and run.kind == RunKind.WORK and run.stop_at is None else None
 
     @property
+    def last_worker(self) -> str | None:
+        """The agent of the last run of work that has ended."""
+        return next((run.agent for run in reversed(self.runs) if run.kind == RunKind.WORK), None)
+
+    @property
     def taken(self) -> bool:
         at_it = self.run and self.run.kind == RunKind.TAKE
         return bool(at_it or (self.held and self.held.kind == HoldKind.TAKEN))
@@ -311,7 +316,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def merged_on_forge(self) -> bool:
         """The open hand-in is what was merged there."""
-        pull, handed = self.pull and self.own_pull, self.hand_in
+        pull, handed = self.own_pull, self.hand_in
         merged = pull and pull.state == PullState.MERGED and self.in_review
         return bool(merged and pull and handed and handed.commit == pull.pushed)
 

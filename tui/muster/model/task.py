@@ -26,6 +26,7 @@ class Kind(StrEnum):
 BACKLOG, TODO, IN_PROGRESS, REVIEW, BLOCKED, DONE, ARCHIVED = STATUSES = tuple(Status)
 CLOSED = (DONE, ARCHIVED)
 DRAFTS = ("draft", "drafts")  # as a status or a folder
+NO_REASON = "no reason given"  # for a hold
 PRIORITIES = ("critical", "high", "medium", "low")
 
 # Inode, size, mtime and ctime: whatever touches a file changes this.
@@ -102,7 +103,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     def held(self) -> str | None:
         """Why somebody holds this task. Nothing automatic lifts a hold."""
         if self.hold is None and self.status == BLOCKED and not self.blocked_by:
-            return "no reason given"
+            return NO_REASON
         return self.hold
 
     @property

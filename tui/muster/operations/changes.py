@@ -10,9 +10,11 @@ from muster.git.replay import Replayed, replay
 from muster.git.repository import changed_between
 from muster.git.workspace import workspace_for
 from muster.model.board import Board
-from muster.model.diff import Comment, FileDiff, PlacedComment
+from muster.model.comment import Comment
+from muster.model.diff import FileDiff, PlacedComment
 from muster.model.errors import MusterError, describe
 from muster.model.record import HandIn
+from muster.model.settings import Settings
 from muster.model.task import Task
 from muster.model.text import shown_path, some_paths
 from muster.operations import comment_places, file_diffs, seals
@@ -33,6 +35,11 @@ class Patch(NamedTuple):
     text: str = ""
     paths: frozenset[str] = frozenset()  # also those that were cut from the text
     whole: bool = True
+
+    def cut_to(self, limit: int) -> "Patch":
+        if len(self.text) <= limit:
+            return self
+        return Patch(self.text[: self.text.rfind("\n", 0, limit) + 1], self.paths, whole=False)
 
 
 class Changes(NamedTuple):
@@ -192,10 +199,21 @@ def _with_conflicts(
 
 
 def _patch(pairs: list[Pair], limit: int) -> Patch:
-    text = "".join(one.patch for one in pairs)
-    whole = len(text) <= limit and not any(one.cut for one in pairs)
-    text = text if len(text) <= limit else text[: text.rfind("\n", 0, limit) + 1]
-    return Patch(text, frozenset(one.path for one in pairs), whole)
+    text, paths = "".join(one.patch for one in pairs), frozenset(one.path for one in pairs)
+    return Patch(text, paths, not any(one.cut for one in pairs)).cut_to(limit)
+
+
+def whole_patch(store: Store, settings: Settings, handed: HandIn, limit: int) -> Patch:
+    """A seal's patch alone, without the checks, hunks and comments that `changes_of` adds."""
+    top = store.repository(settings)
+    if not (top and handed.base and handed.content):
+        return Patch()
+    try:
+        work, own = sealed(store, settings, handed), store.paths_in(top)
+        pairs = file_diffs.compared(file_diffs.in_git(Reader(top), handed.base, work, own, limit))
+    except (MusterError, OSError):
+        return Patch(whole=False)
+    return _patch(pairs, limit)
 
 
 def deliverables(store: Store, board: Board, task: Task) -> list[tuple[str, str]]:

@@ -154,11 +154,10 @@ def _submit_what_was_left(
     record = tx.board.record(task)
     holds.refuse_if_held_by_hand(task, record)
     _claim_outputs(tx, task, record)
-    authors = [record.hand_in.author if record.hand_in else None]
-    authors += [run.agent for run in record.runs if run.kind == RunKind.WORK]
+    author = record.last_worker or (record.hand_in.author if record.hand_in else None)
     returned = "\n".join(filter(None, [record.returned, "The operator finished it"]))
     record = replace(record, returned=returned)
-    return next_revision(tx, task, record, authors[-1], note, named)
+    return next_revision(tx, task, record, author, note, named)
 
 
 def next_revision(

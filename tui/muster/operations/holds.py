@@ -13,11 +13,10 @@ from muster.operations.perform import VerbResult
 from muster.rules import asking, gates, goals, permissions, stages
 from muster.rules.explain import explain
 from muster.rules.readiness import why_cost_spent
+from muster.store.dialects.values import NOT_HELD
 from muster.store.transaction import Transaction
 
 _REASON_LIMIT = 300
-# As the whole of a `blocked:` line
-_MEANS_NOT_HELD = {"false", "no", "none", "off", "0", "-", "n/a", "nobody", "unassigned", "[]"}
 
 
 def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
@@ -58,7 +57,7 @@ def ask(tx: Transaction, task: Task, record: Record, agent: str, question: str) 
 
 def _as_reason(text: str) -> str:
     reason = one_line(text, _REASON_LIMIT)
-    return f"blocked ({reason})" if reason.lower() in _MEANS_NOT_HELD else reason
+    return f"blocked ({reason})" if reason.lower() in NOT_HELD else reason
 
 
 def answer(tx: Transaction, task: Task, text: str) -> VerbResult:
@@ -133,10 +132,7 @@ def unblock(tx: Transaction, task_id: str) -> VerbResult:
         )
         why = explain(tx.state, task)
         raise MusterError("not_held", f"{task.id} is not held: {why._replace(advice=advice)}")
-    record = tx.board.record(task)
-    gave_up = record.held and record.held.kind == HoldKind.GAVE_UP
-    record = lifecycle.fresh_counts(record) if gave_up else replace(record, held=None)
-    return free(tx, task, record, "unblock")
+    return free(tx, task, lifecycle.without_hold(tx.board.record(task)), "unblock")
 
 
 def retry(tx: Transaction, task_id: str) -> VerbResult:

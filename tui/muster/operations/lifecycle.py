@@ -48,6 +48,12 @@ def fresh_counts(record: Record) -> Record:
     return replace(record, **counts, retry_at=None, held=None)
 
 
+def without_hold(record: Record) -> Record:
+    """Lifting the hold of a task that gave up is a `retry`."""
+    gave_up = record.held and record.held.kind == HoldKind.GAVE_UP
+    return fresh_counts(record) if gave_up else replace(record, held=None)
+
+
 def hand_in(
     tx: Transaction,
     task: Task,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from muster.model.errors import MusterError, describe
 from muster.model.index import CLAIMED, PROPOSED, Selection
-from muster.model.record import HoldKind, Lease, Record, RunKind
+from muster.model.record import Lease, Record
 from muster.model.settings import WORKER, Agent
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.operations import consequences, gating, holds, lifecycle, mentions, seals
@@ -82,15 +82,9 @@ def _changed_by_others(tx: Transaction) -> list[Task]:
 
 
 def _forget_lifted_hold(tx: Transaction, task: Task) -> None:
-    """Deleting the `blocked:` line of a task that gave up is a `retry`."""
     record = tx.board.record(task)
     if record.held and task.held is None:
-        gave_up = record.held.kind == HoldKind.GAVE_UP
-        tx.update(
-            task,
-            "",
-            record=lifecycle.fresh_counts(record) if gave_up else replace(record, held=None),
-        )
+        tx.update(task, "", record=lifecycle.without_hold(record))
 
 
 def _reconcile_record(tx: Transaction, task: Task) -> None:
@@ -100,10 +94,7 @@ def _reconcile_record(tx: Transaction, task: Task) -> None:
     elif record.in_review:
         _reconcile_review(tx, task, record)
     elif record.branch and task.status == DONE and not record.run:
-        author = next(
-            (run.agent for run in reversed(record.runs) if run.kind == RunKind.WORK), None
-        )
-        lifecycle.hand_in(tx, task, record, author)
+        lifecycle.hand_in(tx, task, record, record.last_worker)
 
 
 def _reconcile_work(tx: Transaction, task: Task, record: Record, agent: str) -> None:

@@ -20,7 +20,6 @@ from muster.operations.perform import VerbResult, require_current_worker
 from muster.rules import permissions, remotes, review
 from muster.rules.dependencies import ancestors, is_done, open_children
 from muster.rules.explain import explain
-from muster.store import state_dir
 from muster.store.store import Store
 from muster.store.transaction import Transaction
 
@@ -40,14 +39,9 @@ def fetch_first(store: Store, task_id: str) -> None:
     task = board.get(task_id)
     scope, handed = board.scope(task), board.record(task).hand_in
     top, target = store.repository(scope), (handed and handed.target) or target_of(store, scope)
-    accepted = store.settings_in_use == state_dir.accepted_settings(store.root)  # they name a token
-    if (
-        accepted
-        and remotes.pushes(scope)
-        and top
-        and target
-        and not remotes.why_out_of_reach(board, scope)
-    ):
+    if not (top and target and store.uses_accepted_settings()):  # they name a token
+        return
+    if remotes.pushes(scope) and not remotes.why_out_of_reach(board, scope):
         Origin.of(top, scope).try_to_fetch(target)
 
 

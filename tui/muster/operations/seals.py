@@ -27,6 +27,7 @@ from muster.store.artifacts import Copies
 from muster.store.store import Store
 from muster.store.transaction import Transaction
 
+TICK = 0.02  # the file system's clock lags behind ours
 _NAMED = 50  # of what is left out
 
 
@@ -88,7 +89,7 @@ def folder_now(store: Store, board: Board, task: Task, record: Record) -> Collec
     left_out: dict[str, Omission] = {
         path: why
         for path, why in omitted.items()
-        if why != Omission.BOARD and os.lstat(f"{top}/{path}").st_ctime >= since - 0.02
+        if why != Omission.BOARD and os.lstat(f"{top}/{path}").st_ctime >= since - TICK
     }
     changed, theirs = changed_between(top, base, tree, own), _neighbours(store, board, task, since)
     apart = [folder for folder in theirs.values() if folder]

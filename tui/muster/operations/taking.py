@@ -13,7 +13,6 @@ from muster.operations.holds import free, hold, refuse_if_held_by_hand
 from muster.operations.perform import VerbResult, require_current_worker
 from muster.rules import permissions
 from muster.rules.board_state import BoardState
-from muster.store import state_dir
 from muster.store.transaction import Transaction
 from muster.store.workdirs import workdir_of
 
@@ -27,7 +26,7 @@ def check(tx: Transaction, task: Task) -> None:
     refuse_if_held_by_hand(task, record)
     if refusal := why_not_take(tx.state, task):
         raise MusterError("wrong_step", refusal)
-    if store.settings_in_use != state_dir.accepted_settings(store.root):
+    if not store.uses_accepted_settings():
         advice = "read it, then `muster worker reload`"
         raise MusterError("not_accepted", f"muster.yml has changed since it was accepted; {advice}")
     if record.branch and not os.path.isdir(workdir_of(store, tx.board.scope(task), task, record)):

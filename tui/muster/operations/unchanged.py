@@ -19,7 +19,6 @@ from muster.store.transaction import Transaction
 from muster.store.workdirs import workdir_of
 
 _NOT_WORK = (Omission.SETUP, Omission.GATE, Omission.REVIEW, Omission.CACHE, Omission.BOARD)
-_TICK = 0.02  # the file system's clock lags behind ours
 
 
 def changed_nothing(tx: Transaction, task: Task) -> bool:
@@ -63,7 +62,7 @@ def _folder_has_work(
 ) -> bool:
     if record.place is None:
         return True
-    store, since = tx.store, record.place.began - _TICK
+    store, since = tx.store, record.place.began - seals.TICK
     own = (*store.dialect.own_paths(), ".muster")
     board = {os.path.realpath(store.path(name)) for name in own}
     top = store.repository(tx.board.scope(task))

@@ -9,6 +9,7 @@ from muster.model.spelling import local_minute
 from muster.model.task import Mention, Task, id_key
 from muster.model.text import one_line, printable
 
+CHECKLIST_TITLES = ("done when", "acceptance criteria", "definition of done")
 _HEADING = r"(?m)^ {0,3}#{1,6}[ \t]+(.*?)[ \t#]*\r?$"
 _ANY_HEADING = (
     r"(?m)^ {0,3}(?:(?P<level>#{1,6})[ \t]+(?P<hashed>\S.{0,500}?)(?:[ \t]+#+)?"
@@ -70,7 +71,7 @@ def sections(body: str, *titles: str) -> list[str]:
 
 def done_when(body: str) -> list[str]:
     """The lines of the task's checklist, without their bullets."""
-    parts = sections(body, "done when", "acceptance criteria", "definition of done")
+    parts = sections(body, *CHECKLIST_TITLES)
     lines = (line.strip() for part in parts for line in part.splitlines())
     return [re.sub(r"^[-*+] +", "", line) for line in lines if line and not line.startswith("<!--")]
 

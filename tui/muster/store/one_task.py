@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from muster.model.task import Stamp, Task
 from muster.store.files import stamp_at
-from muster.store.task_files import SUFFIXES
+from muster.store.task_files import may_be_task
 
 FILE = "ids.cache"
 _FEW = 20  # past this many new files, a scan is due, which notes them for next time
@@ -40,10 +40,6 @@ def files_of(
     except OSError:
         return None
     key_at = saved.keys.get
-    paths = [path for path in listed if key_at(path, key) == key and _may_be_task(path)]
+    paths = [path for path in listed if key_at(path, key) == key and may_be_task(path)]
     found = [(path, stamp) for path in paths[:_FEW] if (stamp := stamp_at(f"{root}/{path}"))]
     return found if len(found) == len(paths) else None
-
-
-def _may_be_task(path: str) -> bool:
-    return path.endswith(SUFFIXES) and not os.path.basename(path).startswith(".")

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from muster.model.reasons import Reason
-from muster.model.settings import Agent
+from muster.model.settings import NAME_PATTERN, Agent
 from muster.model.spelling import local_due
 from muster.model.task import ARCHIVED, BLOCKED, CLOSED, IN_PROGRESS, REVIEW, TODO, Task
 from muster.model.text import as_code, in_markdown
@@ -42,7 +42,7 @@ _STEADY = (
 def write_pages(store: Store, s: BoardState) -> None:
     store.generated.ignore()
     queues = Queues(s)
-    names = [name for name in queues.owners() if re.fullmatch(r"\w[\w.-]{0,47}", name)]
+    names = [name for name in queues.owners() if re.fullmatch(NAME_PATTERN, name)]
     pools = {agent.pool.lower() for agent in s.team.values()} - s.team.keys()
     pages = {"BOARD.md": _board(s), "STATS.md": _stats(s, queues)}
     approved = _approved(s)

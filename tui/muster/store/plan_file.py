@@ -13,6 +13,7 @@ from muster.model.errors import nearest, point_to
 from muster.model.plan import MOST_TASKS, Entry, Faults, Plan, Stated
 from muster.model.spelling import squash
 from muster.model.text import printable
+from muster.store.body import CHECKLIST_TITLES
 from muster.store.key_paths import key_path
 
 SIZE_LIMIT = 2**18
@@ -38,7 +39,7 @@ _KEYS = {squash(name): name for name in FIELDS} | {
 _HELP = "`muster help plans`"
 _ONLY_DESCRIBE = ("title", "description", "name")  # in the header
 _FIELD = re.compile(r"\s*(?:[-*+] +)?(\*\*|__)?([A-Za-z][\w -]{0,24}?)\1?\s*:\1?(?!//)\s*(.*?)\s*")
-_SECTIONS = ("done when", "acceptance criteria", "definition of done", "notes")
+_SECTIONS = (*CHECKLIST_TITLES, "notes")
 _MARKDOWN = MarkdownIt("commonmark").disable(["lheading", "inline"])
 
 

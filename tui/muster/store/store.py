@@ -30,7 +30,7 @@ from muster.store.records import (
     record_name,
 )
 from muster.store.run_layout import LIVE
-from muster.store.task_files import FILE_LIMIT, SUFFIXES, list_task_files, load_task
+from muster.store.task_files import FILE_LIMIT, list_task_files, load_task, may_be_task
 
 
 class Store:
@@ -205,7 +205,7 @@ class Store:
                 self._records.refresh_one(name, stamp)
             else:
                 self._refresh_records()
-        elif folder in self.folders and name.endswith(SUFFIXES) and not name.startswith("."):
+        elif folder in self.folders and may_be_task(name):
             self._tasks.refresh_one(f"{folder}/{name}", stamp_at(path))
 
     # Settings
@@ -214,16 +214,16 @@ class Store:
         return read_if_there(self.path("muster.yml"))
 
     @property
-    def settings_in_use(self) -> bytes:
-        """The source of the settings that the last load went by."""
-        return self._source
-
-    @property
     def settings(self) -> Settings:
         """Those that the last load went by."""
         return self._settings
 
+    def uses_accepted_settings(self) -> bool:
+        """Whether the last load went by them, as it does under a worker whatever the file says."""
+        return state_dir.accepted_settings(self.root) == self._source
+
     def settings_accepted(self) -> bool:
+        """Whether muster.yml is accepted as it stands."""
         return state_dir.accepted_settings(self.root) == (self.settings_source() or b"")
 
     def _load_settings(self, worker_runs: bool) -> bool:

@@ -25,6 +25,11 @@ def list_task_files(dialect: Dialect, folders: list[str]) -> Iterator[tuple[str,
             yield folder, UNREADABLE  # a broken card, since its tasks are missing from the board
 
 
+def may_be_task(path: str) -> bool:
+    """Markdown, and not hidden as an editor's swap file is."""
+    return path.endswith(SUFFIXES) and not os.path.basename(path).startswith(".")
+
+
 def load_task(dialect: Dialect, path: str, stamp: Stamp) -> Task | None:
     if path.endswith(SUFFIXES) and not dialect.is_task_file(os.path.basename(path)):
         return None

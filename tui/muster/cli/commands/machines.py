@@ -36,7 +36,7 @@ def _try_all(session: Session) -> dict[str, str | None]:
     """Settings that nobody has accepted must not choose what runs here."""
     store, board = session.store, session.look().board
     listed = board.settings.machines
-    if not listed or store.settings_in_use != state_dir.accepted_settings(store.root):
+    if not listed or not store.uses_accepted_settings():
         return {}
     from muster.runs.machines.probe import why_unreachable
 

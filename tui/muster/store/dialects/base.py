@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 Changes = Mapping[str, Any]
 Priority = tuple[str, int]  # its name, and its rank from 0 for the highest
-NO_REASON = "no reason given"
 SETTLING = 0.25  # other tools truncate and then write, so a file this young may be half there
 
 

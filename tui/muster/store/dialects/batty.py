@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from muster.model.board import Board
 from muster.model.settings import OPERATOR, WORKER
-from muster.model.task import ARCHIVED, BACKLOG, DONE, STATUSES, TODO, Task, clean_id
+from muster.model.task import ARCHIVED, BACKLOG, DONE, NO_REASON, STATUSES, TODO, Task, clean_id
 from muster.model.text import one_line
 from muster.store.activity import OUTSIDE
 from muster.store.dialects import weekdays
-from muster.store.dialects.base import NO_REASON, Changes
+from muster.store.dialects.base import Changes
 from muster.store.dialects.kanban_md import Config, KanbanMd
 from muster.store.dialects.tool import NO_TOOL_HAS, parse_config, read_config
 

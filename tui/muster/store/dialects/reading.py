@@ -19,6 +19,7 @@ from muster.model.task import (
     BLOCKED,
     CLOSED,
     DRAFTS,
+    NO_REASON,
     STATUSES,
     TODO,
     Kind,
@@ -33,11 +34,11 @@ from muster.model.text import one_line
 from muster.rules.schedule import next_occurrence
 from muster.store import body
 from muster.store.dialects import other_names
-from muster.store.dialects.base import NO_REASON, Dialect, Priority
+from muster.store.dialects.base import Dialect, Priority
 from muster.store.dialects.fields import Fields
 from muster.store.dialects.file_names import id_from_name
 from muster.store.dialects.other_names import Reading
-from muster.store.dialects.values import NOTHING
+from muster.store.dialects.values import NOT_HELD, NOTHING
 from muster.store.frontmatter import unfenced
 from muster.store.frontmatter.parse import BARE_CR, Unreadable
 
@@ -256,7 +257,7 @@ def _hold(fields: Fields, status: str | None) -> str | None:
         text = one_line(", ".join(value) if isinstance(value, list) else value or "")
         if field.nested or text.lower() in ("true", "yes", "on"):
             return reason or (text if field.quoted else NO_REASON)
-        if text.lower() not in NOTHING and text.lower() not in ("off", "0"):
+        if text.lower() not in NOT_HELD:
             return text
     for key, field in fields.document.fields.items():
         if key.startswith("blocked:"):  # `blocked:ask: legal`, which YAML reads as another key

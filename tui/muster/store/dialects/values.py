@@ -6,6 +6,7 @@ from unicodedata import normalize
 from muster.model.text import one_line
 
 NOTHING = frozenset({"", "-", "none", "n/a", "nobody", "unassigned", "false", "no", "[]"})
+NOT_HELD = NOTHING | {"off", "0"}  # as the whole of a `blocked:` line
 
 
 def tidied(text: str) -> str:
