@@ -9,7 +9,6 @@ from muster.model.errors import MusterError
 from muster.model.record import Record
 from muster.model.task import CLOSED, Task
 from muster.model.text import one_line, shown_path
-from muster.operations.environment import environment
 from muster.rules import machines, stages
 from muster.store.store import Store
 from muster.store.workdirs import workdir_of
@@ -67,8 +66,3 @@ def _warning(board: Board, task: Task, record: Record) -> str:
         if busy := next(here, None):
             return f"{busy.working} is working here now, on another task."
     return ""
-
-
-def shell_environment(store: Store, task: Task) -> dict[str, str]:
-    """In it, `muster` finds the board and acts as the operator."""
-    return environment(store, task)

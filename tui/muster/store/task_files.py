@@ -42,12 +42,12 @@ def load_task(dialect: Dialect, path: str, stamp: Stamp) -> Task | None:
                 return None
             return _broken(dialect, path, b"", 1, f"cannot be read: {error.strerror}", stamp)
         task = parse_task(dialect, path, data, stamp)
-        if not (task and task.broken and 0 <= time.time() - stamp[3] / 1e9 < SETTLING):
+        if not (task.broken and 0 <= time.time() - stamp[3] / 1e9 < SETTLING):
             return task
         time.sleep(0.02)
 
 
-def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task | None:
+def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task:
     from muster.store.frontmatter.parse import Unreadable
 
     if len(data) > FILE_LIMIT:
@@ -64,7 +64,7 @@ def parse_task(dialect: Dialect, path: str, data: bytes, stamp: Stamp) -> Task |
         return _broken(dialect, path, data, line, _NOT_UTF8, stamp)
     except Unreadable as error:
         return _broken(dialect, path, data, error.line, error.cause, stamp)
-    return task and replace(task, stamp=stamp, checksum=crc32(data))
+    return replace(task, stamp=stamp, checksum=crc32(data))
 
 
 def _broken(dialect: Dialect, path: str, data: bytes, line: int, cause: str, stamp: Stamp) -> Task:

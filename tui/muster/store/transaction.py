@@ -209,18 +209,16 @@ class Transaction:
         """Nothing is saved that could not be read back."""
         dialect = self.store.dialect
         after = parse_task(dialect, dialect.destination(task, changes), text.encode(), task.stamp)
-        if after is None or after.broken:
-            cause = after.problems[0] if after else f"{task.path} would no longer be a task"
-            raise MusterError("unwritable", f"nothing was saved: {cause}")
+        if after.broken:
+            raise MusterError("unwritable", f"nothing was saved: {after.problems[0]}")
         return after
 
     def replace_file(self, task: Task, original: bytes, data: bytes) -> Task:
         """Save a whole file that a person wrote. Only a file that was broken may stay so."""
         dialect, path = self.store.dialect, self.store.path(task.path)
         after = parse_task(dialect, task.path, data, task.stamp)
-        if after is None or (after.broken and not task.broken):
-            cause = after.problems[0] if after else f"{task.path} would no longer be a task"
-            raise MusterError("unwritable", f"not saved: {cause}")
+        if after.broken and not task.broken:
+            raise MusterError("unwritable", f"not saved: {after.problems[0]}")
         target = os.path.realpath(path)
         with dialect.lock(task), staged(target, data) as temporary:
             if read_if_there(target) != original:

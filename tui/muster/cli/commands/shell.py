@@ -8,7 +8,8 @@ from typing import NoReturn
 from muster.cli.session import Session, task_argument, verb
 from muster.model.errors import MusterError, UsageError
 from muster.model.text import shown_path
-from muster.operations.folders import folder_of, shell_environment
+from muster.operations.environment import environment
+from muster.operations.folders import folder_of
 
 
 @verb("shell", "muster shell 28", "echo 'git log -3' | muster shell 28")
@@ -28,7 +29,7 @@ def shell(session: Session, task_id: str) -> NoReturn:
     task = board.get(task_id)
     folder, greeting = folder_of(store, board, task)
     program = os.environ.get("SHELL") or "/bin/sh"
-    env = shell_environment(store, task) | {"PWD": folder}
+    env = environment(store, task) | {"PWD": folder}
     print(greeting, file=sys.stderr, flush=True)
     os.chdir(folder)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and so would the shell

@@ -12,7 +12,8 @@ from muster.cockpit.scene import Refusal, Selection, Spot
 from muster.model.errors import MusterError
 from muster.model.task import Task
 from muster.operations import fixes
-from muster.operations.folders import folder_of, shell_environment
+from muster.operations.environment import environment
+from muster.operations.folders import folder_of
 from muster.operations.merge_edit import Clash, merge, rewrite
 from muster.operations.perform import VerbResult
 from muster.store.files import read_bytes, read_if_there, write_atomic
@@ -54,7 +55,7 @@ class Outside(Handler):
         folder, notice = folder_of(self.store, chosen.scene.snapshot.board, task)
         script = 'printf "%s\\n" "$1"; exec "${SHELL:-/bin/sh}"'
         command = ["/bin/sh", "-c", script, "sh", f"{notice}\n`exit` returns to the cockpit."]
-        if self.host.hand_over(command, folder, shell_environment(self.store, task)) == 127:
+        if self.host.hand_over(command, folder, environment(self.store, task)) == 127:
             self.host.say("The shell, or its last command, was not found; see $SHELL", ink.WARN)
         self.host.doubt()
 

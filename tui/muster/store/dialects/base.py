@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from muster.model.board import Board, DialectTraits
-from muster.model.spelling import rfc3339, squash, status_named
+from muster.model.spelling import squash, status_named
 from muster.model.task import BACKLOG, Task
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from muster.store.dialects.writing import FieldWriter
 
 Changes = Mapping[str, Any]
-Priority = tuple[str, int]  # its name, and its rank from 0 for the highest
 SETTLING = 0.25  # other tools truncate and then write, so a file this young may be half there
+_SLUG_LIMIT = 50
 
 
 class Dialect:
@@ -97,8 +97,8 @@ class Dialect:
 
     # Reading
 
-    def read(self, path: str, text: str) -> Task | None:
-        """None if the file is no task. Raises `Unreadable`."""
+    def read(self, path: str, text: str) -> Task:
+        """Raises `Unreadable`."""
         from muster.store.dialects.reading import read_task
 
         return read_task(self, path, text)
@@ -139,11 +139,6 @@ class Dialect:
         """A schedule in cron's usual form."""
         return typed
 
-    def priority_of(self, raw: str | None) -> Priority | None:
-        from muster.store.dialects.reading import known_priority
-
-        return known_priority(raw, self.traits)
-
     def stated_due(self, fields: Fields) -> str | None:
         return fields.lenient("due")
 
@@ -178,18 +173,13 @@ class Dialect:
     def spell(self, name: str, value: Any, writer: FieldWriter) -> None:
         writer.spell(name, value)
 
-    def spell_status(self, status: str, task: Task, board: Board) -> str:
+    def spell_status(self, status: str, board: Board) -> str:
         """How this board writes a status, or the key of one of its columns."""
         return status
 
     def new_key(self, name: str, writer: FieldWriter) -> str:
         """The key for an attribute that the file does not have yet."""
         return self.keys[name][0]
-
-    def spell_time(self, moment: float) -> str:
-        from muster.store.frontmatter.patch import Bare
-
-        return Bare(rfc3339(moment))
 
     def next_updated(self, now: float, last: float | None) -> float:
         """Later than the last, which is how an older copy of the file is told from an edit."""
@@ -237,9 +227,9 @@ class Dialect:
         return entry
 
 
-def slug(title: str, limit: int = 50) -> str:
+def slug(title: str) -> str:
     words = "".join(c if c.isalnum() else " " for c in title.lower()).split()
     joined = "-".join(words)
-    if len(joined) > limit:
-        joined = joined[: limit + 1].rpartition("-")[0] or joined[:limit]
+    if len(joined) > _SLUG_LIMIT:
+        joined = joined[: _SLUG_LIMIT + 1].rpartition("-")[0] or joined[:_SLUG_LIMIT]
     return joined or "task"

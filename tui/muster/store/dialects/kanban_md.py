@@ -169,7 +169,7 @@ class KanbanMd(Tool):
                 changes.setdefault("hold", task.hold or "blocked")
         moved = "status" in changes or "claimed_by" in changes
         if moved and not changes.get("claimed_by", task.claimed_by):
-            word = self.spell_status(changes.get("status", task.column), task, board)
+            word = self.spell_status(changes.get("status", task.column), board)
             if word in self._need_claims:
                 changes |= {"claimed_by": KEEPER, "claimed_at": None}
             elif Fields(self, task.path, text).present("claimed_by"):

@@ -121,7 +121,7 @@ class Plain(Dialect):
     def new_key(self, name: str, writer: FieldWriter) -> str:
         return self._conventions(writer.board).key(name, writer.fields)
 
-    def spell_status(self, status: str, task: Task, board: Board) -> str:
+    def spell_status(self, status: str, board: Board) -> str:
         return self._conventions(board).status(status)
 
     def take_id(self, board: Board) -> str:

@@ -34,13 +34,15 @@ from muster.model.text import one_line
 from muster.rules.schedule import next_occurrence
 from muster.store import body
 from muster.store.dialects import other_names
-from muster.store.dialects.base import Dialect, Priority
+from muster.store.dialects.base import Dialect
 from muster.store.dialects.fields import Fields
 from muster.store.dialects.file_names import id_from_name
 from muster.store.dialects.other_names import Reading
 from muster.store.dialects.values import NOT_HELD, NOTHING
 from muster.store.frontmatter import unfenced
 from muster.store.frontmatter.parse import BARE_CR, Unreadable
+
+Priority = tuple[str, int]  # its name, and its rank from 0 for the highest
 
 _ID = re.compile(r"\w[\w.-]{0,63}")
 # In a file with no frontmatter at its top: keys beside a fence.
@@ -62,7 +64,7 @@ _STEERING = (
 _TIMES = ("claimed_at", "cron_last_run", "created", "updated", "started", "completed")
 
 
-def known_priority(raw: str | None, traits: DialectTraits) -> Priority | None:
+def _known_priority(raw: str | None, traits: DialectTraits) -> Priority | None:
     ranks = _ranks(traits.priorities)
     if raw is None or (raw.lower() in NOTHING and raw.lower() not in ranks):
         raw = traits.usual_priority
@@ -90,7 +92,7 @@ def broken_task(dialect: Dialect, path: str, text: str, line: int, cause: str) -
     return replace(task, problems=(problem,), broken=True)
 
 
-def read_task(dialect: Dialect, path: str, text: str) -> Task | None:
+def read_task(dialect: Dialect, path: str, text: str) -> Task:
     if not text.strip("\ufeff \t\r\n"):
         raise Unreadable(1, "the file is empty")
     fields = Fields(dialect, path, text)
@@ -242,7 +244,7 @@ def _attribute_like(key: str) -> str | None:
 
 def _priority(fields: Fields) -> Priority:
     raw = fields.text("priority")
-    if known := fields.dialect.priority_of(raw):
+    if known := _known_priority(raw, fields.dialect.traits):
         return known
     advice = suggest(raw or "", fields.dialect.traits.priorities, _HELP)
     fields.complain("priority", f"unknown priority '{one_line(raw or '', 40)}'; {advice}")

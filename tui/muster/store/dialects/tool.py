@@ -183,7 +183,7 @@ class Tool(Dialect):
     def next_updated(self, now: float, last: float | None) -> float:
         return now  # or the tool's own next edit could seem the older one
 
-    def spell_status(self, status: str, task: Task, board: Board) -> str:
+    def spell_status(self, status: str, board: Board) -> str:
         return self.word_for(status) or (self.stand_in(status) if status in STATUSES else status)
 
     def spell(self, name: str, value: Any, writer: FieldWriter) -> None:

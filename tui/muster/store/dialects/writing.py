@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from muster.model.board import Board
-from muster.model.spelling import is_end_of_day, local_day
+from muster.model.spelling import is_end_of_day, local_day, rfc3339
 from muster.model.task import Task, id_key
 from muster.store import body
 from muster.store.dialects import section
@@ -79,7 +79,7 @@ class FieldWriter:
     def status(self, status: str) -> str:
         """A word such as `planned` is a status only under a key such as `lane`."""
         dialect = self.dialect
-        word = dialect.spell_status(status, self.task, self.board)
+        word = dialect.spell_status(status, self.board)
         if dialect.status_of(word):
             return word
         key = next((one.key for one in self.fields.in_header("status")), None)
@@ -101,7 +101,7 @@ class FieldWriter:
         if name == "status":
             value = self.status(value)
         elif name in _TIMES and value is not None:
-            value = dialect.spell_time(value)
+            value = Bare(rfc3339(value))
         elif name == "due" and value is not None:
             value = self.due(value)
         elif name in ("id", "parent", "proposed_in", "sort_before") and value:
@@ -122,7 +122,7 @@ class FieldWriter:
         self.set(name, value)
 
     def due(self, moment: float) -> str:
-        return Bare(local_day(moment)) if is_end_of_day(moment) else self.dialect.spell_time(moment)
+        return Bare(local_day(moment) if is_end_of_day(moment) else rfc3339(moment))
 
     def names(self, names: Sequence[str], mark: str = "") -> list[str]:
         """Names that the file already lists keep their @, or their lack of one."""
