@@ -110,8 +110,8 @@ def test_the_commits_of_a_missing_worktree_are_kept(project):
     "at",
     [
         "muster.operations.clean_start._save",
-        "muster.git.landing.discard",
-        "muster.git.landing.tip_of",
+        "muster.git.removal.discard",
+        "muster.git.removal.tip_of",
     ],
 )
 def test_cut_short_it_loses_nothing_and_can_be_done_again(project, monkeypatch, at):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from muster.delivery import gate
 from muster.delivery.handlers import Ended
 from muster.delivery.plan import Plan
-from muster.git import advance, landing
+from muster.git import advance, landing, removal
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError
@@ -42,7 +42,7 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
             record = seals.caught_up(tx, task, record)
             tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
             if tree.exists and not seals.mismatch(tx.store, tx.board, task, record):
-                landing.remove_if_landed(tree, record.hand_in or handed, facts.outputs)
+                removal.remove_if_landed(tree, record.hand_in or handed, facts.outputs)
         if facts.merged and facts.base and facts.commit and space.target and not space.remote:
             advance.follow(space.repository, space.target, facts.base, facts.commit)
     if not (landed and record.hand_in):

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
 from muster.delivery.git_steps import Steps, main
-from muster.git import advance, landing
+from muster.git import advance, landing, removal
 from muster.git.commands import run_git
 from muster.git.following import follow_remote
 from muster.git.remote import Remote
@@ -161,7 +161,7 @@ class MergeSteps(Steps):
             advance.recover(self.space.repository)
             landing.discard_scratch(self.space)
             if self.job.hand_in.seal and (self.facts.merged or self.facts.nothing_to_merge):
-                held = self._changed_artifacts() or landing.remove_if_landed(
+                held = self._changed_artifacts() or removal.remove_if_landed(
                     self.tree, self.job.hand_in, self.facts.outputs
                 )
                 if held:

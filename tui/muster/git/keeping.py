@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from muster.git import landing
+from muster.git import removal
 from muster.git.collect import preview, tidy_asking_once
 from muster.git.commands import failure, git, make_commit, run_git
 from muster.git.repository import heads, resolve, tip_of, unfinished
@@ -56,7 +56,7 @@ def _files(tree: Worktree) -> tuple[str, bool]:
     work = tree.changes().work
     more = (
         unfinished(tree.path)
-        or landing.in_no_commit(tree)
+        or removal.in_no_commit(tree)
         or Omission.IGNORED in now.left_out.values()
         or any(set(one.state).isdisjoint(" ?") for one in work)  # the index has a third version
         or any(os.path.lexists(f"{tree.path}/{one.path}/.git") for one in work)  # a submodule

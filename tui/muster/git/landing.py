@@ -2,27 +2,20 @@
 
 import os
 import re
-from collections.abc import Collection
 
-from muster.git import submodules, worktree_notes
 from muster.git.catch_up import apply_diff
-from muster.git.commands import answer, git, make_commit, names, run_git, stage_from, start_of
+from muster.git.commands import answer, git, make_commit, names, stage_from, start_of
 from muster.git.messages import SEAL
 from muster.git.omissions import sort_changes
-from muster.git.reflog import moves
 from muster.git.repository import (
     changed_between,
     contains,
     resolve,
-    tip_of,
     uncommitted,
-    unreadable,
 )
 from muster.git.unfit import Conflict
 from muster.git.workspace import Workspace
-from muster.git.worktree import Worktree, check_out, discard
-from muster.model.record import HandIn
-from muster.model.seal import Omission
+from muster.git.worktree import check_out, discard
 from muster.model.secrets import redact
 from muster.model.text import shown_path
 from muster.store import state_dir
@@ -139,73 +132,7 @@ def none_is_there(repository: str, base: str, commit: str, tip: str) -> bool:
     return bool(changed) and changed.isdisjoint(changed_between(repository, base, tip))
 
 
-def remove_if_landed(tree: Worktree, handed: HandIn, gates: Collection[str]) -> list[str]:
-    """Once the hand-in has landed: remove the worktree and the branch, or say what they still hold.
-
-    `gates` is what the gate also changed in the scratch worktree, where nobody else was at work.
-    """
-    held = tree.differs_from(handed.commit or "") or _not_handed_in(tree, handed, gates)
-    if not held:
-        remove(tree)
-    return held
-
-
-def remove(tree: Worktree) -> None:
-    """The worktree and its branch, once a commit under another ref has all that they hold."""
-    space, repository = tree.space, tree.repository
-    discard(repository, tree.path)
-    if tip_of(repository, space.branch):
-        run_git(repository, "branch", "--quiet", "-D", "--", space.branch)
-    run_git(repository, "update-ref", "-d", space.base_ref)  # that commit descends from it
-    for ref in (space.pull_ref, space.had_ref, space.offered_ref) if space.pull_refs else ():
-        run_git(repository, "update-ref", "-d", ref)
-    forget_first_release_target(space)
-    worktree_notes.forget(tree.path)
-    remove_file(tree.path + state_dir.POINTER)
-
-
-def _not_handed_in(tree: Worktree, handed: HandIn, gates: Collection[str]) -> list[str]:
-    if not tree.exists:
-        return []
-    found = in_no_commit(tree, gates)
-    if handed.is_empty and handed.seal:  # then an ignored file may well be the work itself
-        found += [one.path for one in handed.seal.left_out if one.why == Omission.IGNORED]
-    return found
-
-
-def in_no_commit(tree: Worktree, gates: Collection[str] = ()) -> list[str]:
-    """What would be lost with the worktree, even after its work has been committed."""
-    found = unreadable(tree.path) + abandoned_commits(tree.path)
-    for path, why in tree.changes().left_out.items():
-        unproven = why == Omission.GATE and shown_path(path) not in gates
-        found += [path] if unproven or not why.disposable else []
-    found += submodules.with_unpushed_work(tree.path)
-    return [*found, tree.kept] if os.path.lexists(tree.kept) else found
-
-
-def abandoned_commits(worktree: str) -> list[str]:
-    """Those that were made on a detached HEAD and left there. Only its reflog still has them."""
-    log = "\n".join(one.what for one in moves(worktree))
-    left = re.findall(r"(?m)^checkout: moving from ([0-9a-f]{40,}) to ", log)
-    lost = left and answer(worktree, "rev-list", "--abbrev-commit", *left, "--not", "--all")
-    return [f"commit {one}" for one in (lost or "").split()]
-
-
 def changed_in_scratch(space: Workspace) -> tuple[str, ...]:
     """What setup and the gate have done there, named as a worktree's outputs are."""
     work, left_out = sort_changes(space.scratch, uncommitted(space.scratch), "HEAD", (), None)
     return tuple(map(shown_path, [*(one.path for one in work), *left_out]))
-
-
-def first_release_target(repository: str, branch: str) -> str | None:
-    ref = answer(repository, "symbolic-ref", "--quiet", _marker(branch))
-    return ref and ref.removeprefix("refs/heads/")
-
-
-def forget_first_release_target(space: Workspace) -> None:
-    if first_release_target(space.repository, space.branch):
-        run_git(space.repository, "symbolic-ref", "--delete", _marker(space.branch))
-
-
-def _marker(branch: str) -> str:
-    return f"refs/muster-target/{branch.removeprefix('muster/')}"

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from muster.git.commands import failure, run_git
+from muster.git.commands import answer, failure, run_git
 from muster.git.repository import current_branch, real_branch, target_tip, tip_of
 from muster.model.errors import MusterError
 from muster.model.record import Record
@@ -171,3 +171,17 @@ def pin_target(store: Store, settings: Scope) -> None:
         with suppress(MusterError):  # a task's first run says what is wrong
             if branch := current_branch(repository):
                 write_atomic(_target_file(store, settings), os.fsencode(branch))
+
+
+def first_release_target(repository: str, branch: str) -> str | None:
+    ref = answer(repository, "symbolic-ref", "--quiet", _marker(branch))
+    return ref and ref.removeprefix("refs/heads/")
+
+
+def forget_first_release_target(space: Workspace) -> None:
+    if first_release_target(space.repository, space.branch):
+        run_git(space.repository, "symbolic-ref", "--delete", _marker(space.branch))
+
+
+def _marker(branch: str) -> str:
+    return f"refs/muster-target/{branch.removeprefix('muster/')}"

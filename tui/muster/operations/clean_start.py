@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from muster.git import landing
+from muster.git import removal
 from muster.git.keeping import keep
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
@@ -45,7 +45,7 @@ def start_clean(tx: Transaction, task: Task) -> str | None:
     task = _save(tx, task, left, " ".join(where))
     if whole and (record.branch or tree.exists):
         with suppress(MusterError, OSError):  # it stays listed as kept
-            landing.remove(tree)
+            removal.remove(tree)
             others = tuple(one for one in left.kept if one.name != record.place.name)
             tx.update(task, "", record=replace(tx.board.record(task), kept=others))
     return ref

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from msgspec.structs import replace
 
 from muster.git.commands import git, run_git
-from muster.git.landing import first_release_target
 from muster.git.repository import (
     Checkout,
     changed_between,
@@ -23,7 +22,7 @@ from muster.git.repository import (
     tracking_ref,
 )
 from muster.git.snapshot import snapshot, with_paths_from
-from muster.git.workspace import base_ref, reserve_branch, target_of
+from muster.git.workspace import base_ref, first_release_target, reserve_branch, target_of
 from muster.model.errors import MusterError
 from muster.model.reasons import Reason
 from muster.model.record import Obstacle, Record

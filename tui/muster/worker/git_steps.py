@@ -10,9 +10,8 @@ from muster.delivery.git_steps import Job
 from muster.delivery.merge_steps import MergeSteps
 from muster.git.collect import collect
 from muster.git.commands import answer, run_git
-from muster.git.landing import first_release_target
 from muster.git.repository import current_branch
-from muster.git.workspace import Workspace
+from muster.git.workspace import Workspace, first_release_target
 from muster.model.record import HandIn
 from muster.model.seal import Omission
 from muster.store import run_layout as layout

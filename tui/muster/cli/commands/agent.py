@@ -8,7 +8,7 @@ from muster.cli.session import Session, task_argument, text_or_stdin, verb
 from muster.model.errors import MusterError, describe
 from muster.model.record import Usage
 from muster.model.task import IN_PROGRESS, Mention, Task
-from muster.operations import budget, claims, mentions, verdicts
+from muster.operations import claims, mentions, spending, verdicts
 from muster.operations.perform import VerbResult
 from muster.rules.review import pending_comments
 from muster.store.briefing import standing_instructions
@@ -77,7 +77,7 @@ def spend(
     For agents with no preset. Reports add up, and count towards the limits. Tokens with no cost
     are priced by the agent's `prices`. The operator takes back a slip with a negative cost.
     """
-    session.change(budget.report, task_id, Usage(input=read, output=wrote, cost=cost))
+    session.change(spending.report, task_id, Usage(input=read, output=wrote, cost=cost))
 
 
 revision_option = click.option(

@@ -79,13 +79,13 @@ def submit(
         """A hand-in that is refused will be tried again, so it counts no cost."""
         if cost is None and (later := everyday.submit_when_run_ends(tx, task_id, text, named)):
             return later
-        from muster.operations import budget, claims
+        from muster.operations import claims, spending
 
         if cost is not None:
-            budget.check(tx, tx.board.get(task_id), Usage(cost=cost))
+            spending.check(tx, tx.board.get(task_id), Usage(cost=cost))
         said = claims.submit(tx, task_id, text, named)
         if cost is not None:
-            budget.report(tx, task_id, Usage(cost=cost))
+            spending.report(tx, task_id, Usage(cost=cost))
         return said
 
     session.change(hand_in)

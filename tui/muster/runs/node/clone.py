@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from muster.git import commands, fitness, packs, start_point, submodules, unpacking
 from muster.git.after_setup import note_setup, put_work_back
 from muster.git.commands import git, names
-from muster.git.landing import abandoned_commits
 from muster.git.own_branch import return_to_branch
 from muster.git.parcel import Extras, Parcel, read_parcel, take
+from muster.git.removal import abandoned_commits
 from muster.git.repository import changed_between, ignored
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, describe
