@@ -7,17 +7,10 @@ from muster.model.settings import NAME_PATTERN, OPERATOR, WORKER
 from muster.store.activity import Entry
 
 # These leave the task's file as it is.
-_ONLY_LOGGED: tuple[str, ...] = (
-    "review",
-    "comment",
-    "uncomment",
-    "spend",
-    "allow",
-    "deny",
-    "wait",
-    "pause",
-)
-_ONLY_LOGGED += ("red", "green", "flake")
+_ONLY_LOGGED = (
+    "review", "comment", "uncomment", "spend", "allow", "deny", "wait", "pause", "red", "green",
+    "flake",
+)  # fmt: skip
 
 
 def actors(entries: Sequence[Entry]) -> list[str]:

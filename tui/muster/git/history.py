@@ -168,13 +168,8 @@ def _message(entries: list[Entry], changed: list[str]) -> str:
         return one_line(f"Board: update {', '.join(map(os.path.basename, changed))}", 72)
     tasks = list(dict.fromkeys(entry.task for entry in entries if entry.task))
     actions = ", ".join(dict.fromkeys(entry.action for entry in entries))
-    subject = (
-        lines[0]
-        if len(lines) == 1
-        else f"Task {', '.join(tasks)}: {actions}"
-        if tasks
-        else f"Board: {actions}"
-    )
+    about = f"Task {', '.join(tasks)}" if tasks else "Board"
+    subject = lines[0] if len(lines) == 1 else f"{about}: {actions}"
     return one_line(subject, 72) + "\n\n" + "\n".join(lines)
 
 

@@ -46,6 +46,7 @@ def shared_folder(checkout: str) -> str:
 
 @lru_cache
 def _shared_folder(checkout: str, _own_folder: str | None) -> str:
+    """`_own_folder` is only in the cache's key: another checkout may come to lie at that path."""
     return os.path.realpath(os.path.join(checkout, git(checkout, "rev-parse", "--git-common-dir")))
 
 

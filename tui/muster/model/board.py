@@ -107,6 +107,8 @@ _CHILDREN = Selection(attrgetter("parent"))
 
 
 class Board:
+    """Tasks, records and settings, as one load found them and a transaction has changed them."""
+
     def __init__(
         self,
         index: TaskIndex,

@@ -5,7 +5,10 @@ from msgspec import Struct
 from muster.model.spelling import local_due, local_minute
 from muster.model.task import Task
 
-_WORDS = ("id", "title", "priority", "claimed_by", "cron", "project", "parent", "kind")
+_WORDS = (
+    "id", "title", "priority", "claimed_by", "cron", "project", "parent", "kind", "proposed_in",
+    "sort_before",
+)  # fmt: skip
 _LISTS = ("assignees", "tags", "depends_on", "blocked_by")
 _TIMES = ("scheduled_for", "created", "started", "completed")
 
@@ -23,7 +26,7 @@ def state_of(task: Task | None) -> FileState | None:
     if task is None:
         return None
     fields = {"status": task.raw_status, "blocked": task.hold}
-    fields |= {name: getattr(task, name) for name in (*_WORDS, "proposed_in", "sort_before")}
+    fields |= {name: getattr(task, name) for name in _WORDS}
     fields |= {name: ", ".join(getattr(task, name)) for name in _LISTS}
     fields |= {name: local_minute(at) for name in _TIMES if (at := getattr(task, name))}
     fields["due"] = local_due(task.due) if task.due else None

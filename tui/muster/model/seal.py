@@ -17,7 +17,7 @@ class Omission(StrEnum):
     IGNORED = auto()
     SETUP = auto()
     GATE = auto()
-    REVIEW = auto()
+    REVIEW = auto()  # only in stored seals, from when reviewers worked in the author's folder
     CACHE = auto()
 
     @property

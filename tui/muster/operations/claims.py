@@ -144,7 +144,7 @@ def _submit_again(tx: Transaction, task: Task, note: str, named: tuple[str, ...]
     elif permissions.is_agent(tx.actor):
         returned = f"{tx.actor} changed revision {handed.revision} after handing it in"
     record = replace(lifecycle.without_claim(tx, record), returned=returned)
-    return next_revision(tx, task, record, handed.author, note, named)
+    return hand_in_revision(tx, task, record, handed.author, note, named)
 
 
 def _submit_what_was_left(
@@ -157,10 +157,10 @@ def _submit_what_was_left(
     author = record.last_worker or (record.hand_in.author if record.hand_in else None)
     returned = "\n".join(filter(None, [record.returned, "The operator finished it"]))
     record = replace(record, returned=returned)
-    return next_revision(tx, task, record, author, note, named)
+    return hand_in_revision(tx, task, record, author, note, named)
 
 
-def next_revision(
+def hand_in_revision(
     tx: Transaction,
     task: Task,
     record: Record,

@@ -49,14 +49,14 @@ def hand_in_fix(
         raise NothingToDo("nothing_to_do", f"{path} is as it was, so there is no new revision")
     record = seals.caught_up(tx, task, tx.board.record(task))
     handed = review.hand_in_of(task, record)
-    if record.branch:  # or the fix could pass for a running reviewer's leavings
+    if record.branch:  # or the fix could pass for what a killed gate has left
         Worktree(workspace_for(tx.store, tx.board.scope(task), task, record)).note_outputs()
     record = replace(
         lifecycle.without_claim(tx, record), returned=f"The operator's own fix to {path}"
     )
     write_atomic(file, text)
     try:
-        return claims.next_revision(tx, task, record, handed.author, "", ())
+        return claims.hand_in_revision(tx, task, record, handed.author, "", ())
     except BaseException:
         if review.hand_in_of(task, tx.board.record(task)).revision == handed.revision:
             _take_back(tx, task, record, file, base)

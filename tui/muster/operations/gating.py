@@ -65,9 +65,8 @@ def _excuse(tx: Transaction, task: Task, record: Record, doubt: Doubt, trial: Tr
     board, notes = tx.board, gates.notes_of(tx.board, task)
     tip = workspace_for(tx.store, board.scope(task), task, record).tip() or doubt.commit
     if notes.red and not gates.is_awaited(board, doubt.gate):
-        save_notes(
-            tx, doubt.gate, notes := replace(notes, red=None)
-        )  # it may have been green since
+        notes = replace(notes, red=None)  # it may have been green since
+        save_notes(tx, doubt.gate, notes)
     handed = replace(
         review.hand_in_of(task, record), doubt=replace(doubt, excused=True, commit=tip)
     )

@@ -61,11 +61,8 @@ def revert(tx: Transaction, task_id: str, reason: str = "") -> VerbResult:
         ]
     landed = [one.id for one in on_top if is_done(tx.board, one)]
     begun = [one.id for one in on_top if tx.board.record(one).branch]
-    said += (
-        [f"{some(landed)} landed on top of it, and stay{'' if landed[1:] else 's'}"]
-        if landed
-        else []
-    )
+    if landed:
+        said.append(f"{some(landed)} landed on top of it, and stay{'' if landed[1:] else 's'}")
     said += [f"{some(begun)} cannot land before it is done again"] if begun else []
     return VerbResult(task, "; ".join(said))
 

@@ -16,27 +16,13 @@ from muster.store.transaction import Step, Transaction
 
 # By Muster, whatever is done.
 _KEPT_UP = ("version", "created", "identity", "project", "former", "obstacle")
-_PLAIN: tuple[str, ...] = (
-    "title",
-    "priority",
-    "assignees",
-    "tags",
-    "scheduled_for",
-    "cron",
-    "hold",
-)
-_PLAIN += ("project", "parent", "due", "sort_before")
+_PLAIN = (
+    "title", "priority", "assignees", "tags", "scheduled_for", "cron", "hold", "project", "parent",
+    "due", "sort_before",
+)  # fmt: skip
 # These mean something only together: `status: blocked` without its `blocked_by` is a hold.
-_FLOW: tuple[str, ...] = (
-    "status",
-    "column",
-    "depends_on",
-    "blocked_by",
-    "claimed_by",
-    "claimed_at",
-    "completed",
-)
-_FLOW += ("kind", "proposed_in")
+_STANDING = ("status", "column", "depends_on", "blocked_by")
+_FLOW = (*_STANDING, "claimed_by", "claimed_at", "completed", "kind", "proposed_in")
 
 
 def undo(tx: Transaction, steps: Sequence[Step]) -> VerbResult:
@@ -79,7 +65,7 @@ def _moved_on(tx: Transaction, step: Step) -> str | None:
         return f"{record.lease.agent} has claimed {task.id}"
     if (record.hand_in, record.verdicts) != (then.hand_in, then.verdicts):
         return f"{task.id} has been handed in or judged since"
-    if any(getattr(task, name) != getattr(step.after, name) for name in _FLOW[:4]):
+    if any(getattr(task, name) != getattr(step.after, name) for name in _STANDING):
         return f"{task.id} has moved since"
     return None
 
@@ -121,7 +107,7 @@ def _reverse(
                 step.record_before, run=now.run, runs=now.runs, thread=now.thread, change=None
             )
             record = replace(record, comments=_comments_without(step, now))
-            fields |= {name: getattr(before, name) for name in _FLOW[2:]}
+            fields |= {name: getattr(before, name) for name in _FLOW if name != "column"}
             fields["status"] = before.column
     if step.noted:
         kept.append(f"the note on {task.id} stays, as it may have been read")

@@ -1,6 +1,6 @@
 """A run's inbox, through which commands reach its runner with no worker between them.
 
-Runners import this, so it uses plain JSON and nothing of the store.
+Runners import this, so it uses nothing of the store, and `read` and `put` serve for all their JSON.
 """
 
 from __future__ import annotations

@@ -62,6 +62,8 @@ def transaction(store: Store, actor: str) -> Iterator["Transaction"]:
 
 
 class Transaction:
+    """The board under its lock. Each change is saved at once, and an error takes none back."""
+
     def __init__(self, store: Store, actor: str) -> None:
         self.store = store
         self.actor = actor

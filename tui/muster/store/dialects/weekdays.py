@@ -14,7 +14,8 @@ def to_batty(cron: str) -> str | None:
         if not (days := _days(weekdays, sunday=0)):
             return None
         weekdays = _listed(days, _NAMES)
-    return " ".join([*["0"] * (len(times) == 4), *times, weekdays])
+    seconds = ["0"] if len(times) == 4 else []
+    return " ".join([*seconds, *times, weekdays])
 
 
 def from_batty(cron: str) -> str:

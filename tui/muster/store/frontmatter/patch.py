@@ -281,4 +281,5 @@ def _split_gap(gap: str) -> _Gap:
     rest = re.sub(r"(#.*)|,", r"\1", gap)
     cut = len(rest[: max(rest.rfind("\n"), 0)].removesuffix("\r"))
     comment = rest[:cut] if "#" in rest else ""
-    return _Gap("," if rest != gap else "", " " * comment.startswith("#") + comment, rest[cut:])
+    spaced = f" {comment}" if comment.startswith("#") else comment
+    return _Gap("," if rest != gap else "", spaced, rest[cut:])
