@@ -1,5 +1,6 @@
 """Adding a task, and the limits on what an agent adds."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from muster.model.errors import MusterError, UsageError, naming, nearest
 from muster.model.record import RunKind
+from muster.model.settings import NAME_PATTERN
 from muster.model.task import BACKLOG, BLOCKED, CLOSED, REVIEW, TODO, Kind, Task
 from muster.model.text import count
 from muster.operations import arguments, consequences
@@ -213,12 +215,12 @@ def schedule(
 def unknown_names(tx: Transaction, tasks: Sequence[Task]) -> list[str]:
     """Slips that are no error, as a pulling agent and a project need no entry."""
     board, team = tx.board, tx.state.team.values()
-    assignees = dict.fromkeys(name for task in tasks for name in task.assignees if board.agents)
-    found = [
-        f"muster.yml has no agent {name}"
-        for name in assignees
-        if not any(agent.answers_to(name) for agent in team)
-    ]
+    found = []
+    for name in dict.fromkeys(name for task in tasks for name in task.assignees):
+        if not re.fullmatch(NAME_PATTERN, name):
+            found.append(f"no agent can have the name '{name}'")
+        elif board.agents and not any(agent.answers_to(name) for agent in team):
+            found.append(f"muster.yml has no agent {name}")
     for name in dict.fromkeys(task.project for task in tasks if task.project):
         meant = nearest(name, board.settings.projects)
         if meant and not board.scope_named(name).project:

@@ -95,8 +95,9 @@ def edit(
         )
 
     changed = {name: value for name, value in fields.items() if task.differs(name, value)}
+    absent = _not_depended_on(tx, task, remove_dependencies)
     if not changed:
-        return VerbResult(task, f"{task.id} is unchanged")
+        return VerbResult(task, f"{task.id} is unchanged{absent}")
     record = board.record(task)
     unreserved = (
         replace(record, reserved=None) if "assignees" in changed and record.reserved else None
@@ -113,7 +114,9 @@ def edit(
     remarks += [f"also {some([one.id for one in parts])}"] if parts else []
     for moved in (tx.board.by_key[one.key] for one in (task, *parts) if project is not None):
         remarks += [] if moved.status in CLOSED or moved.kind else _stays_behind(tx, moved)
-    return VerbResult(task, f"{task.id}: {detail}" + "".join(f" ({one})" for one in remarks))
+    return VerbResult(
+        task, f"{task.id}: {detail}{absent}" + "".join(f" ({one})" for one in remarks)
+    )
 
 
 def _require_leave(tx: Transaction, **given: object) -> None:
@@ -178,6 +181,13 @@ def shift_priority(tx: Transaction, task_id: str, steps: int) -> VerbResult:
 def _key(tx: Transaction, typed: str) -> str:
     found = tx.board.find(typed)
     return found.key if found else id_key(typed)
+
+
+def _not_depended_on(tx: Transaction, task: Task, typed: Sequence[str]) -> str:
+    """No error, so that a script can remove a dependency twice."""
+    keys = {_key(tx, one) for one in task.dependencies}
+    absent = [one for one in arguments.ids(typed) if _key(tx, one) not in keys]
+    return f" (it did not depend on {some(absent)})" if absent else ""
 
 
 def _dependencies(tx: Transaction, task: Task, wanted: list[str]) -> dict[str, Any]:
