@@ -21,10 +21,11 @@ def in_review(project):
 
 def test_only_fields_that_nobody_else_changed_go_back(project):
     project.add("Old")
-    done = do(project, editing.edit, "1", title="New", priority="high")
-    project.ok("edit", 1, "--priority", "low")
+    done = do(project, editing.edit, "1", title="New", priority="high", assignee="aria")
+    project.ok("edit", 1, "--priority", "low", "--assignee", "paul")
     project.ok("note", 1, "Keep me", "--as", "aria")
-    assert "priority of 1 has changed since" in do(project, undo, done.steps).message
+    said = do(project, undo, done.steps).message
+    assert all(f"the {one} of 1 has changed since" in said for one in ("priority", "assignee"))
     task = project.task(1)
     assert (task["title"], task["priority"], "Keep me" in task["body"]) == ("Old", "low", True)
 

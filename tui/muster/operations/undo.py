@@ -92,7 +92,8 @@ def _reverse(
         if getattr(task, name) == getattr(step.after, name):
             fields[name] = getattr(before, name)
         else:
-            kept.append(f"the {name.removesuffix('es')} of {task.id} has changed since")
+            label = "assignee" if name == "assignees" else name
+            kept.append(f"the {label} of {task.id} has changed since")
     record = None
     flowed = any(getattr(before, name) != getattr(step.after, name) for name in _FLOW)
     if flowed or _bare(step.record_before) != _bare(step.record_after):
