@@ -10,6 +10,7 @@ from muster.git.omissions import sort_changes
 from muster.git.repository import (
     changed_between,
     contains,
+    lies_in,
     resolve,
     uncommitted,
 )
@@ -42,7 +43,7 @@ def try_merge(space: Workspace, base: str, commit: str, tip: str, squashed: str 
     make_scratch(space, tip)
     conflicts = apply_diff(scratch, base, commit)
     stage_from(scratch, tip, space.board_paths)  # a seal of the first release may change them
-    if conflicts := [one for one in conflicts if not one.startswith(space.board_paths)]:
+    if conflicts := [one for one in conflicts if not lies_in(one, space.board_paths)]:
         raise Conflict(space.target, [_ASIDE.sub("", one) for one in conflicts])
     result = git(scratch, "write-tree")
     if dropped := _dropped_by_a_driver(scratch, base, commit, tip, result):
