@@ -8,10 +8,11 @@ from itertools import islice
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
-from muster.model.errors import NotATime
+from muster.model.errors import NotATime, nearest
 
 NEAR = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1}
 _NAMES = parser.parserinfo()
+_WORDS = (*NEAR, *(names[-1].lower() for names in (*_NAMES.WEEKDAYS, *_NAMES.MONTHS)))
 _WEEKDAY = re.compile(
     r"\b(?:(this|next|last) )?"
     r"(mon|tue(?:s)?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?"
@@ -117,6 +118,8 @@ def _check_shape(text: str) -> None:
             raise NotATime("an hour needs am or pm, or its minutes")
         if strange[0] in ("next", "last", "this"):
             raise NotATime(f"'{text}' names no day")
+        if meant := nearest(strange[0], _WORDS):
+            raise NotATime(f"'{strange[0]}' may be meant as '{meant}'")
         raise NotATime(f"'{strange[0]}' is not understood there")
     sizes = sorted(map(len, re.findall(r"\d+", text)))
     if len(words) == 1 and sizes in ([], [4]):

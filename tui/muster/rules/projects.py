@@ -82,7 +82,13 @@ def rows(s: BoardState, needs: Iterable[Need]) -> list[ProjectRow]:
                 paused=key in board.control.paused_projects,
             )
         )
-    return found
+    # A slip of a name, whose tasks were all cancelled, is no project.
+    return [row for row in found if _is_in_use(board, row)]
+
+
+def _is_in_use(board: Board, row: ProjectRow) -> bool:
+    in_play = row.total or row.step or row.needs or row.spend.runs or row.paused
+    return bool(in_play or board.scope_named(row.name).project)
 
 
 def _lateness(s: BoardState, task: Task) -> tuple[bool, ...]:

@@ -1,9 +1,13 @@
 """Accepting the settings that a worker will run."""
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from shlex import quote
 from typing import NamedTuple
+
+from msgspec import to_builtins
+from msgspec.json import encode
 
 from muster.model.errors import MusterError
 from muster.model.settings import (
@@ -53,6 +57,37 @@ def commands_in(settings: Settings) -> list[tuple[str, str]]:
         ("notify", url.partition("://")[0] + "://…") for url in settings.notify if "://" in url
     ]
     return found
+
+
+def changes_in(store: Store, settings: Settings) -> list[tuple[str, str]]:
+    """Each setting that is not as it was last accepted, with both values unless it is secret."""
+    from muster.store.settings_file import parse_settings
+
+    source = state_dir.accepted_settings(store.root)
+    try:
+        before = dict(_flattened(to_builtins(parse_settings(source)))) if source else None
+    except MusterError:
+        return []
+    if before is None:
+        return []
+    now = dict(_flattened(to_builtins(settings)))
+    keys = (key for key in now | before if before.get(key) != now.get(key))
+    return [
+        (key, "changed" if _is_secret(key) else f"{before.get(key, '-')} → {now.get(key, '-')}")
+        for key in keys
+    ]
+
+
+def _flattened(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flattened(inner, f"{key}.{name}" if key else name)
+    elif value not in (None, (), []):
+        yield key, f"{value:.10g}" if isinstance(value, float) else encode(value).decode()
+
+
+def _is_secret(key: str) -> bool:
+    return key == "notify" or ".env." in key
 
 
 def _commands_and_folder(settings: Settings | ProjectSettings, whose: str) -> list[tuple[str, str]]:

@@ -19,7 +19,9 @@ def projects(session: Session) -> None:
     head = ["PROJECT", "DONE", "NEEDS YOU", "NEXT DUE", "COST", "NOW"]
     nothing = 'No projects yet; try `muster add "title" --project NAME`.'
     session.say(
-        lambda: table([head, *(_cells(s, row) for row in found)]) if found else nothing,
+        lambda: (
+            table([head, *(_cells(s, row) for row in found)], headed=True) if found else nothing
+        ),
         lambda: [_as_json(s, row) for row in found],
     )
 

@@ -40,7 +40,7 @@ def stats(session: Session, project: str | None) -> None:
             *([("gate flakes", str(result.flakes))] if result.flakes else []),
             ("cost in all", f"{result.total} over {count(result.total.runs, 'run')}"),
         ]
-        return "\n\n".join([table(agents), table(days), table(summary)])
+        return "\n\n".join([table(agents, headed=True), table(days, headed=True), table(summary)])
 
     data = {
         "agents": [

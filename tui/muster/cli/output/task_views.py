@@ -228,7 +228,7 @@ def list_text(s: BoardState, tasks: Sequence[Task]) -> str:
         project = [task.project or "-"] if has_projects else []
         title = task.title if len(task.title) <= 50 else one_line(task.title, 50)
         rows.append([task.id, status, task.priority, s.owner(task) or "-", *project, title, remark])
-    return table(rows)
+    return table(rows, headed=True)
 
 
 def _due_text(due: float, now: float) -> str:
@@ -279,6 +279,7 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
         "builds on": _capped([brief(p) for _, p in parents if p and is_done(board, p)]),
         "holds up": _capped([brief(other) for other in s.graph.downstream(task)]),
         "problems": _capped(problems(s, task)),
+        "warnings": task.warnings,
         "handed in": [
             handed and handed.author and f"by {handed.author}",
             *(handed.artifacts if handed else ()),

@@ -14,6 +14,7 @@ from muster.cockpit.scene import Refusal, Scene, Selection
 from muster.cockpit.text import BLANK, fit, joined, spread, wrap
 from muster.cockpit.widgets.rows import Block
 from muster.cockpit.writer import Outcome, Verb, Writer
+from muster.model.errors import UsageError
 from muster.model.task import Task
 from muster.operations.perform import VerbResult
 from muster.store.transaction import Transaction
@@ -119,6 +120,8 @@ class Handler:
             self.drafts.save()
             if then:
                 then(outcome)
+            if not outcome.done and isinstance(error := outcome.refused[0], UsageError):
+                ask(error.message)  # or the corrected text would be taken for keys
 
         def closed(typed: str | None) -> None:
             if typed is None:
@@ -134,9 +137,12 @@ class Handler:
         def head(room: int) -> Content:
             return spread(names, status() if status else BLANK, room)
 
-        draft = self.drafts.get(key) or text
-        box = Prompt(title, head, about, placeholder, draft, keep, optional=optional)
-        self.host.ask(box, closed)
+        def ask(error: str = "") -> None:
+            draft = self.drafts.get(key) or text
+            box = Prompt(title, head, about, placeholder, draft, keep, error, optional=optional)
+            self.host.ask(box, closed)
+
+        ask()
 
     def confirm(
         self,

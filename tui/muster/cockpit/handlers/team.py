@@ -56,18 +56,15 @@ class Team(Handler):
     def _show_commands(self, read: tuple[bytes, Settings]) -> None:
         source, settings = read
         commands = trust.commands_in(settings)
+        changes = trust.changes_in(self.store, settings)
 
         def lines(room: int) -> list[Content]:
             runs = "The worker will run these as you:" if commands else "It names no commands."
-            found = [*wrap(f"muster.yml is new or has changed. {runs}", room), BLANK]
-            size = min(16, max((len(name) for name, _ in commands), default=0))
-            for name, command in commands:
-                # Spelled out, since the shell acts on a control code that the screen would drop.
-                visible = "".join(
-                    c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command
-                )
-                found += wrap((visible, ink.CODE), room, (f"{name:{size}}  ", ink.SOFT))
-            return found
+            if not changes:
+                top = wrap(f"muster.yml is new or has changed. {runs}", room)
+                return [*top, BLANK, *_listed(commands, room)]
+            top = [*wrap("muster.yml has changed:", room), BLANK, *_listed(changes, room), BLANK]
+            return [*top, *wrap(runs, room), BLANK, *_listed(commands, room)]
 
         verb = "accept" if self.host.scene.snapshot.board.worker else "accept and start"
         question = Confirm("Accept these settings?", lines, verb, must_be_seen=True)
@@ -94,3 +91,15 @@ class Team(Handler):
 
 def _toggle_project(name: str, tx: Transaction) -> VerbResult:
     return pause.pause_project(tx, name, paused=not why_project_paused(tx.state, name))
+
+
+def _listed(entries: list[tuple[str, str]], room: int) -> list[Content]:
+    found, size = [], min(16, max((len(name) for name, _ in entries), default=0))
+    for name, text in entries:
+        # Spelled out, since the shell acts on a control code that the screen would drop.
+        visible = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+        if max(size, len(name)) > room // 3:
+            found += [*wrap((name, ink.SOFT), room), *wrap((visible, ink.CODE), room, "  ")]
+        else:
+            found += wrap((visible, ink.CODE), room, (f"{name:{size}}  ", ink.SOFT))
+    return found

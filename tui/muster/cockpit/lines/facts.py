@@ -53,6 +53,7 @@ def details(snapshot: Snapshot, task: Task, room: int) -> list[Content]:
         ("now", "" if why.code in (Reason.CLOSED, Reason.PROBLEM) else state[0], state[1]),
         ("", why.advice, ink.MUTED),
         *(("problem", problem, ink.BAD) for problem in problems(s, task)),
+        *(("warning", warning, ink.WARN) for warning in task.warnings),
         ("priority", task.priority, priority(snapshot, task)[1].replace(ink.MUTED, ink.TEXT)),
         ("owner", s.owner(task) or "anyone", ink.TEXT),
         ("tags", ", ".join(task.tags), ink.TEXT),

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich import markdown as rich
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
 from rich.rule import Rule
@@ -23,6 +24,7 @@ from muster.cockpit.text import BLANK, clean, fold, line
 from muster.model.diff import lines_of
 
 LONGEST = 200_000
+LONGEST_WORD = 24  # that a table's column makes room for
 _WIDEST = 100
 _FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.S)
 _BOXES = {"[ ] ": "○ ", "[x] ": "✓ ", "[X] ": "✓ "}
@@ -77,11 +79,27 @@ class _Rule(rich.HorizontalRule):
 class _Table(rich.TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for table in super().__rich_console__(console, options):
-            if isinstance(table, Table):
-                table.show_edge = False
-                for column in table.columns:
-                    column.overflow = "fold"
-            yield table
+            yield from _fitted(table, options.max_width) if isinstance(table, Table) else [table]
+
+
+def _fitted(table: Table, room: int) -> RenderResult:
+    """No word or number is broken. Where the columns cannot fit so, each row names its fields."""
+    columns = [[one.header, *one.cells] for one in table.columns]
+    least = [max(map(cell_len, " ".join(map(str, one)).split()), default=1) for one in columns]
+    least = [min(one, LONGEST_WORD) for one in least]
+    if sum(least) + 3 * len(least) <= room or not table.rows:
+        table.show_edge = False
+        for column, width in zip(table.columns, least, strict=True):
+            column.overflow, column.min_width = "fold", width
+        yield table
+        return
+    names, *rows = zip(*columns, strict=True)
+    for row in rows:
+        cells = (
+            Text.assemble((f"{name}: ", "markdown.address"), cell if isinstance(cell, Text) else "")
+            for name, cell in zip(names, row, strict=True)
+        )
+        yield from (Text(" · ").join(cells), Text())
 
 
 class _Markdown(rich.Markdown):

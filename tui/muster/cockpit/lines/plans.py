@@ -52,9 +52,9 @@ def deadline(moment: float, now: float, word: str = "due ") -> Content:
 
 
 def due(snapshot: Snapshot, task: Task) -> Content:
-    if not task.due or snapshot.s.status(task) in CLOSED:
+    if not (task.due or "due" in task.unread) or snapshot.s.status(task) in CLOSED:
         return BLANK
-    return deadline(task.due, snapshot.now)
+    return deadline(task.due, snapshot.now) if task.due else line(("due unclear", ink.WARN))
 
 
 def bar(done: int, total: int, room: int) -> Content:

@@ -21,15 +21,16 @@ FIELDS = {
     "Title": "what is to be done",
     "Priority": "medium",
     "Assignee": "anyone",
-    "Tags": "none; commas between them",
-    "Depends on": "nothing; type an id or a title",
+    "Tags": "none; with commas",
+    "Depends on": "nothing; id or title",
     "Status": TODO,
     "Project": "none",
-    "Due": "never; friday, tomorrow 9am, 3d",
+    "Due": "never; friday, 3d",
     "Details": "what the agent needs to know",
     "Done when": "how a reviewer can tell",
 }
 _SEVERAL_LINES = ("Details", "Done when")
+_ENOUGH = 3
 Option = tuple[str, str]  # what is filled in, and what it is
 
 
@@ -84,7 +85,7 @@ class NewTask(Dialog[dict[str, str] | Template]):
         self._options, self._keep, self._error, self.at = _options(snapshot), keep, error, at
         self._options["Title"] = [(name, "template") for name in templates]
         usual = FIELDS | ({"Project": project} if project else {})
-        usual |= {"Title": f"{FIELDS['Title']}; ↓ picks a template"} if templates else {}
+        usual |= {"Title": "↓ picks a template"} if templates else {}
         self._fields = {name: _field(name, draft.get(name, ""), usual[name]) for name in FIELDS}
         self._offered: list[Option] = []
         self._list = OptionList(compact=True)
@@ -138,8 +139,9 @@ class NewTask(Dialog[dict[str, str] | Template]):
         if (offered := list(dict.fromkeys(starting + titled))[:50]) != self._offered:
             self._offered = offered
             self._list.set_options(line(one, (f"  {what}", ink.MUTED)) for one, what in offered)
-        # A title that only begins like a template's name is still a title.
-        meant = offered and (not self._in_title or offered[0][0].casefold() == typed)
+        # Most titles begin like some template's name, so a letter or two choose none.
+        is_clear = offered and (offered[0][0].casefold() == typed or len(typed) >= _ENOUGH)
+        meant = is_clear if self._in_title else offered
         self._list.highlighted = 0 if typed and meant else None
 
     def _fill(self, number: int) -> None:

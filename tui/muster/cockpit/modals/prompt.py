@@ -14,6 +14,8 @@ from muster.cockpit.modals.dialog import Dialog, Fixed, framed
 from muster.cockpit.text import BLANK, hint, line, rule
 from muster.cockpit.widgets.rows import Block, Page
 
+_RETYPED = 40  # characters; typing replaces a refused text that is shorter
+
 
 class LineBox(Input):
     """With undo, which Textual's lacks: a word, a deletion or a paste at a time."""
@@ -86,6 +88,7 @@ class Prompt(Dialog[str]):
         placeholder: str,
         draft: str,
         keep: Callable[[str], None],
+        error: str = "",
         *,
         optional: bool = False,
     ) -> None:
@@ -96,7 +99,7 @@ class Prompt(Dialog[str]):
         self._about.show(about)
         self._head, self._rule = Fixed(lambda room: [head(room)]), Fixed(self._divider)
         self._text = TextBox(draft, placeholder)
-        self._complaint = Label(id="complaint")
+        self._complaint = Label(line(error), id="complaint")
 
     def compose(self) -> ComposeResult:
         hints = (("enter", "save"), ("esc", "put aside"), ("alt+enter", "new line"))
@@ -112,6 +115,8 @@ class Prompt(Dialog[str]):
 
     def on_mount(self) -> None:
         self.on_resize()
+        if self._complaint.content and len(self._text.text) < _RETYPED:
+            self._text.select_all()
         self.set_interval(1, self._head.repaint)  # it may say how long is left
         self.watch(self._about, "virtual_size", self._rule.repaint)
 

@@ -169,12 +169,10 @@ class Desk(View):
         if self.selected is None:
             return []
         changes = self.diff.sheet.changes if self.diff.sheet else None
-        height = self.diff.size.height
         rows = case.brief(self.scene, self.selected, changes, room)
-        spare = not self.case.display and len(rows) < min(4, height - 12)
-        if spare and changes and changes.hand_in:
+        if not self.case.display and changes and changes.hand_in:
             rows += case.note_line(changes.hand_in, room)
-        return rows if height >= _ROOMY else rows[:1]
+        return rows if self.diff.size.height >= _ROOMY else rows[:1]
 
     def _file_line(self, number: int, room: int) -> list[Content]:
         return [file_line(self.diff.sheet, number, room)] if self.diff.sheet else []

@@ -9,12 +9,11 @@ from textual.content import Content
 
 from muster.cockpit import ink
 from muster.cockpit.lines import words
-from muster.cockpit.lines.markdown import Piece
+from muster.cockpit.lines.markdown import LONGEST_WORD, Piece
 from muster.cockpit.text import BLANK, joined, line, padded, prose, rule, wrap
 from muster.model.diff import lines_of
 
 _MEASURED = 500  # records, from each side; a wider cell further down is wrapped
-_LONGEST_WORD = 24
 _BETWEEN = " │ "
 
 
@@ -33,7 +32,7 @@ class Table:
         columns = list(zip_longest(*records, fillvalue=""))
         widths = (max(2, *map(cell_len, column)) for column in columns)
         longest = (max(map(cell_len, " ".join(column).split()), default=0) for column in columns)
-        least = (max(2, min(one, _LONGEST_WORD)) for one in longest)
+        least = (max(2, min(one, LONGEST_WORD)) for one in longest)
         self._widths = list(map(max, zip_longest(self._widths, widths, fillvalue=0)))
         self._least = list(map(max, zip_longest(self._least, least, fillvalue=0)))
 
