@@ -139,6 +139,7 @@ def test_what_would_keep_a_worktree_keeps_the_clone_and_is_named(project, node, 
     (kept,) = wait_for(lambda: node.glob("kept/*"))
     (remark,) = project.json("diff", 1)["remarks"]
     assert remark.startswith(f"Left behind: {named}") and f"kept in {kept} on box" in remark
+    assert f"left behind {remark.partition(': ')[2]}" in " ".join(project.ok("show", 1).split())
     wait_for(lambda: not node.processes())
     assert kept.exists()
 

@@ -286,6 +286,7 @@ def detail_text(store: Store, s: BoardState, task: Task) -> str:
             handed and handed.is_empty and "no change",
         ],
         "left out": handed.seal.left_out if handed and handed.seal else (),
+        "left behind": list(dict.fromkeys(run.left for run in machines.with_work_left(record))),
         "gate": [_gate_text(handed)],
         "approved by": [handed and ", ".join(finish_of(record, handed, s.now).approved_by)],
         "must pass": [as_shell(board.scope(task).gate) if task.status not in CLOSED else None],
