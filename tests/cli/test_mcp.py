@@ -138,7 +138,7 @@ async def test_bad_calls_get_a_reason_and_change_nothing(project):
             ("note", {"id": "1", "text": ["a"]}, "must be text"),
             ("note", {"id": "1", "text": "x" * 1_000_000}, "over 100,000"),
             ("list", {"all": "false"}, "true or false"),
-            ("log", {"limit": -1}, "not in the range"),
+            ("log", {"limit": -1}, "--limit takes a whole number"),
             ("submit", {"id": "1", "artifact": ["../secret"]}, "no file"),
             ("submit", {"id": "1", "artifact": ["a\0b"]}, "NUL"),
         ]:

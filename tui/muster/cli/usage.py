@@ -35,6 +35,10 @@ def explain(error: click.UsageError, words: Sequence[str]) -> str:
         ]
         advice = point_to(_help(error.ctx), nearest(typed, flags))
         return f"no option '{one_line(typed, 60)}'; {advice}"
+    option = error.param if isinstance(error, click.BadParameter) else None
+    if option and isinstance(option.type, click.IntRange):  # click calls it an "integer range"
+        wanted = f"a whole number, from {option.type.min} up"
+        return f"{option.opts[0]} takes {wanted}; see {_help(error.ctx)}"
     return f"{error.format_message().rstrip('.')}; see {_help(error.ctx)}"
 
 
