@@ -7,7 +7,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from muster.agents.presets import preset_named
+from muster.agents.presets import command_or_program
 from muster.delivery.parcel_steps import Order, order
 from muster.git.review_copy import ReviewCopy
 from muster.git.workspace import Workspace, workspace_for
@@ -85,15 +85,14 @@ class Trips:
 
     def _program(self) -> tuple[str, str | None] | None:
         """Unless `setup` may be what installs it, or a script could do without it."""
-        scope, own = (
-            self.board.scope(self.start.task),
-            self.start.agent and self.start.agent.settings,
-        )
-        if own and own.preset and not own.command:
-            return program_on_a_node((preset_named(own.preset).PROGRAM,), own.env.get("PATH"))
-        command, path = (own.command, own.env.get("PATH")) if own else (scope.gate, None)
+        scope, agent = self.board.scope(self.start.task), self.start.agent
+        command, path, by_preset = scope.gate, None, False
+        if agent:
+            command, path = command_or_program(agent.settings), agent.settings.env.get("PATH")
+            by_preset = not agent.settings.command
         is_script = isinstance(command, str) and re.search(r"[;&|\n]", command)
-        return None if scope.setup or is_script else program_on_a_node(command, path)
+        may_be_installed = scope.setup and not by_preset
+        return None if may_be_installed or is_script else program_on_a_node(command, path)
 
     def _workdirs(self) -> list[str]:
         task, handed = self.start.task, self.record.hand_in

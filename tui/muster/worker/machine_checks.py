@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from muster.agents.presets import preset_named
+from muster.agents.presets import command_or_program
 from muster.delivery.parcel_steps import why_not_travel
 from muster.git.commands import answer
 from muster.model.settings import HOME, Command, Scope, Settings, scopes_of
@@ -71,8 +71,7 @@ def _programs(settings: Settings, name: str) -> dict[str, tuple[str, str | None]
     wanted: dict[str, tuple[Command | None, str | None]] = {}
     for pool, agent in settings.agents.items():
         if agent.machine == name:
-            preset = (preset_named(agent.preset).PROGRAM,) if agent.preset else None
-            wanted[f"agents.{pool}"] = (agent.command or preset, agent.env.get("PATH"))
+            wanted[f"agents.{pool}"] = (command_or_program(agent), agent.env.get("PATH"))
     has_agents = bool(wanted)
     for scope in scopes_of(settings).values():
         gates = name in gate_machines(scope)

@@ -9,7 +9,7 @@ from itertools import accumulate
 import psutil
 from msgspec import UNSET
 
-from muster.agents.presets import Call, preset_named
+from muster.agents.presets import Call, command_or_program, preset_named
 from muster.delivery.plan import Plan
 from muster.git.commands import run_git
 from muster.git.repository import current_branch, target_tip
@@ -39,11 +39,9 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
         found.append("notify: needs Muster's notify extra (apprise), which is not installed")
     for name, agent in settings.agents.items():
         preset = preset_named(agent.preset) if agent.preset else None
-        command = agent.command or (preset and (preset.PROGRAM,))
         if agent.machine == HOME:
-            found += _check_program(
-                f"agents.{name}", command or None, workdir, agent.env.get("PATH")
-            )
+            command, path = command_or_program(agent), agent.env.get("PATH")
+            found += _check_program(f"agents.{name}", command, workdir, path)
         if agent.prompt and not os.path.isfile(store.path(agent.prompt)):
             found.append(f"agents.{name}.prompt: there is no file {store.path(agent.prompt)}")
         if preset and not (preset.REPORTS_COST or agent.prices or settings.limits.daily_tokens):

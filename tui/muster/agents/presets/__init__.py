@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Protocol
 
+    from muster.model.settings import AgentSettings, Command
+
     class Preset(Protocol):
         """A module here, named as in `PRESETS`. It may also have these two functions.
 
@@ -131,6 +133,11 @@ def preset_named(name: str) -> Preset:
 
         raise ValueError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
     return module
+
+
+def command_or_program(agent: AgentSettings) -> Command | None:
+    """Enough to tell which program must be installed for it."""
+    return agent.command or ((preset_named(agent.preset).PROGRAM,) if agent.preset else None)
 
 
 def command_for(preset: str, call: Call) -> Launch:
