@@ -141,7 +141,3 @@ def _lives(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
-
-
-def free_memory() -> int:
-    return int(psutil.virtual_memory().available)

@@ -1,7 +1,6 @@
 """Knowing when each open run has really ended, whichever worker started it."""
 
 import os
-import shutil
 import signal
 import subprocess
 import threading
@@ -155,12 +154,3 @@ class Supervisor:
     def _is_away(self, run: Run) -> bool:
         trip = run.machine and inbox.read(run_path(self.store, run.id, layout.TRIP))
         return bool(trip and not trip["ending"])
-
-
-def prune_runs(store: Store, keep: int, open_runs: Collection[str]) -> None:
-    """Remove the oldest runs' folders. Their records stay."""
-    with suppress(FileNotFoundError):
-        ended = sorted(set(os.listdir(store.private("runs"))) - set(open_runs))
-        for run_id in ended[:-keep]:
-            if not is_alive(store, run_id):
-                shutil.rmtree(run_path(store, run_id), ignore_errors=True)

@@ -1,7 +1,10 @@
 """What the worker does between passes, so that none of it delays a hand-off."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -11,9 +14,9 @@ from muster.model.settings import WORKER
 from muster.operations import seals
 from muster.rules.board_state import BoardState
 from muster.rules.stages import stage_of
-from muster.runs.supervision import prune_runs
 from muster.store.files import remove_abandoned
 from muster.store.pages import write_pages
+from muster.store.runs import is_alive, run_path
 from muster.store.store import Store
 from muster.store.transaction import Stale, Transaction, transaction
 from muster.worker.alerts import Alerts
@@ -67,9 +70,7 @@ class Housekeeping:
                 write_pages(self.store, tx.state)
                 _drop_earlier_seals(tx)
             s = tx.state
-            prune_runs(
-                self.store, s.board.settings.limits.kept_runs, [r.id for r in s.runs.values()]
-            )
+            _prune_runs(self.store, s)
             again = self._commit(s, last)
         except Stale:
             again = True
@@ -108,3 +109,12 @@ def _drop_earlier_seals(tx: Transaction) -> None:
         if task and tx.board.record(task) is record and record.hand_in and record.hand_in.seal:
             seals.drop_earlier(tx.store, tx.board, record)
             tx.update(task, "", record=replace(record, earlier=()))
+
+
+def _prune_runs(store: Store, s: BoardState) -> None:
+    """Remove the oldest runs' folders. Their records stay."""
+    with suppress(FileNotFoundError):
+        ended = sorted(set(os.listdir(store.private("runs"))) - {run.id for run in s.runs.values()})
+        for run_id in ended[: -s.board.settings.limits.kept_runs]:
+            if not is_alive(store, run_id):
+                shutil.rmtree(run_path(store, run_id), ignore_errors=True)

@@ -24,7 +24,6 @@ from muster.operations.reconcile import reconcile
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start, awaits_retry, next_start
 from muster.rules.timers import next_deadline, stop_is_due
-from muster.runs import processes
 from muster.runs.supervision import Supervisor
 from muster.store import state_dir
 from muster.store.files import open_lock, try_lock
@@ -237,7 +236,7 @@ class Worker:
 
     def _next_start(self, tx: Transaction) -> Start | None:
         """Each start leaves less memory for the next."""
-        needed, free = tx.board.settings.limits.free_memory, processes.free_memory()
+        needed, free = tx.board.settings.limits.free_memory, memory.available()
         self._publish(low_memory=bool(needed and free < needed))
         tx.board.worker = replace(self.state, too_large={})
         start = next_start(tx.state)

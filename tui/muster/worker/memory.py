@@ -14,6 +14,15 @@ from muster.store.runs import run_path
 from muster.store.store import Store
 
 MB = 2**20
+_FOR_THE_REST = 350 * MB  # the system, the worker and a cockpit
+
+
+def available() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+def room_for_agents() -> int:
+    return int(psutil.virtual_memory().total) - _FOR_THE_REST
 
 
 def peak_of(agent: AgentSettings) -> int:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from importlib.util import find_spec
 from itertools import accumulate
 
-import psutil
 from msgspec import UNSET
 
 from muster.agents.presets import Call, command_or_program, preset_named
@@ -21,9 +20,8 @@ from muster.operations.doctor import Finding
 from muster.rules.machines import gate_machines
 from muster.rules.programs import program_of
 from muster.store.store import Store
-from muster.worker.memory import MB, peak_at_home
+from muster.worker.memory import MB, peak_at_home, room_for_agents
 
-_FOR_THE_REST = 350 * MB  # the system, the worker and a cockpit
 _SET_UP = (".venv/", "node_modules/")  # each worktree gets its own from `setup`
 
 
@@ -90,10 +88,6 @@ def _ignoring(store: Store, scope: Scope) -> str | None:
         if top and top != workdir and not run_git(top, "check-ignore", "-q", workdir).returncode:
             return top
     return None
-
-
-def room_for_agents() -> int:
-    return int(psutil.virtual_memory().total) - _FOR_THE_REST
 
 
 def _check_memory(settings: Settings) -> list[str]:

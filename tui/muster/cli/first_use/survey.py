@@ -12,8 +12,7 @@ from muster.git.repository import current_branch, resolve
 from muster.model.errors import MusterError
 from muster.model.settings import PRESETS, Limits, Settings
 from muster.store.store import Store
-from muster.worker.memory import MB
-from muster.worker.preflight import room_for_agents
+from muster.worker.memory import MB, room_for_agents
 
 _DAILY_TOKENS = 5_000_000
 
