@@ -16,6 +16,10 @@ from muster.store.store import Store
 READY_VARIABLE = "MUSTER_READY_FD"
 
 
+def _command(store: Store) -> list[str]:
+    return [*MUSTER, "worker", "run", "--accepted", "--board", store.root]
+
+
 def start(store: Store) -> bool:
     """Start a detached worker on the accepted settings. False if one is running already."""
     if signal_worker(store, signal.SIGUSR1):
@@ -27,18 +31,7 @@ def start(store: Store) -> bool:
         try:
             # The shell exits at once, so the worker is nobody's child to wait for.
             subprocess.run(
-                [
-                    "/bin/sh",
-                    "-c",
-                    '"$@" &',
-                    "sh",
-                    *MUSTER,
-                    "worker",
-                    "run",
-                    "--accepted",
-                    "--board",
-                    store.root,
-                ],
+                ["/bin/sh", "-c", '"$@" &', "sh", *_command(store)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -106,7 +99,6 @@ def systemd_unit(store: Store) -> str:
         escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         return '"' + escaped.replace("%", "%%") + '"'
 
-    command = [*MUSTER, "worker", "run", "--accepted", "--board", store.root]
     kept = [
         f"{name}={os.environ[name]}" for name in ("PATH", "XDG_STATE_HOME") if name in os.environ
     ]
@@ -119,7 +111,7 @@ def systemd_unit(store: Store) -> str:
 Description=Muster worker
 
 [Service]
-ExecStart={" ".join(quoted(word).replace("$", "$$") for word in command)}
+ExecStart={" ".join(quoted(word).replace("$", "$$") for word in _command(store))}
 Environment={" ".join(map(quoted, kept))}
 Restart=on-failure
 RestartSec=10

@@ -46,6 +46,8 @@ _LEAST_DISK = 20 * 2**20
 
 
 class Worker:
+    """Sleeps until a file changes, a run ends, a thread has news or a time is due."""
+
     def __init__(self, store: Store, *, until_idle: bool = False) -> None:
         self.store = store
         self.until_idle = until_idle
@@ -78,7 +80,7 @@ class Worker:
                 return
         self.wake()
 
-    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
+    def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         signal.signal(signal.SIGUSR1, lambda *_: self.wake())
@@ -91,7 +93,6 @@ class Worker:
         self.watcher.start()
         try:
             _report_ready()
-            on_ready()
             self._serve(housekeeping)
         finally:
             self.watcher.stop()
@@ -112,6 +113,7 @@ class Worker:
         pass_at: float | None = None
         s: BoardState | None = None
         passed = 0.0  # a time before the last pass means that the clock was set back
+        polls = self.lookout.look_if_due, self.remotes.visit_if_due, self.machines.try_if_due
         while not self._stopping:
             if self._pass_wanted or (pass_at and not passed <= time.time() < pass_at):
                 self._pass_wanted, passed = False, time.time()
@@ -119,12 +121,9 @@ class Worker:
                 if self.until_idle and s and self._is_idle(s):
                     return
             due = [moment for moment in (pass_at, housekeeping.do_what_is_due()) if moment]
-            if s and (pause := self.lookout.look_if_due(s)) is not None:
-                due.append(time.time() + pause)
-            if s and (pause := self.remotes.visit_if_due(s)) is not None:
-                due.append(time.time() + pause)
-            if s and (pause := self.machines.try_if_due(s)) is not None:
-                due.append(time.time() + pause)
+            for poll in polls:
+                if s and (pause := poll(s)) is not None:
+                    due.append(time.time() + pause)
             # The clock may be set or the machine suspended, so no wait is long.
             self._sleep(min(60, max(0, min(due) - time.time())) if due else None)
 
@@ -190,7 +189,7 @@ class Worker:
                 problems += self.remotes.take_news(tx)
                 self.machines.take_news(tx)
                 problems += reconcile(tx)
-                problems += self._look_at_disk(tx) + self._claim(tx, claimed)
+                problems += self._look_at_disk() + self._claim(tx, claimed)
                 budget.publish(tx)
                 self._seen = tx.board
         finally:
@@ -227,7 +226,7 @@ class Worker:
                     self.supervisor.forget(run.id)
         return problems
 
-    def _look_at_disk(self, tx: Transaction) -> list[str]:
+    def _look_at_disk(self) -> list[str]:
         """Tell the rules what is free. A full disk is also worth an alert."""
         disk = os.statvfs(self.store.root)
         least = min(_LEAST_DISK, disk.f_blocks * disk.f_frsize / 20)

@@ -18,7 +18,8 @@ def check_remotes(store: Store, settings: Settings) -> list[Finding]:
     for scope in filter(pushes, scopes):
         if (top := store.repository(scope)) and (target := target_of(store, scope)):
             key = (Origin.of(top, scope), target)
-            found[key] = found[key] if key in found else list(_check(store, scope, *key))
+            if key not in found:
+                found[key] = list(_check(store, scope, *key))
     unused = any(scope.remote or scope.land != "merge" for scope in scopes)
     if unused and all(scope.workspace == "shared" for scope in scopes):
         text = "muster.yml: `land` and `remote` do nothing without `workspace: worktree`"
