@@ -17,13 +17,18 @@ from muster.store.transaction import Transaction
 
 
 def steps(plan: Plan, agent: Agent | None) -> list[Step]:
-    if plan.space and plan.hand_in and plan.hand_in.gate_on_target:
-        return plan.gate_in_scratch("try_on_target")
-    sealing = [plan.git("seal")] if plan.space else []
     setup, gate = plan.setup_command(plan.workdir), plan.gate(plan.workdir)
-    if gate and plan.space and plan.trips:
-        return [*sealing, plan.trips.check([*setup, *gate], plan.space, as_left=True)]
-    return plan.in_worktree("open", setup, [*sealing, *gate]) if gate else sealing
+    if not plan.space:
+        return gate
+    if plan.hand_in and plan.hand_in.gate_on_target:
+        return plan.gate_in_scratch("try_on_target")
+    seal = plan.git("seal")
+    if not gate:
+        return [seal]
+    if plan.trips:
+        return [seal, plan.trips.check([*setup, *gate], plan.space, as_left=True)]
+    opening = [plan.git("open")] if plan.needs_setup else []
+    return [*opening, *plan.with_setup(setup, [seal, *gate])]
 
 
 def wind_up(tx: Transaction, ended: Ended) -> Record:

@@ -62,21 +62,22 @@ def _what_landed(tx: Transaction, task: Task, handed: HandIn) -> str:
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
-    task, record, _, _, facts = ended
-    handed = review.hand_in_of(task, record)
-    if not record.branch:
+    task, record = ended.task, ended.record
+    if record.branch:
+        did_not_land(tx, ended)
+    else:
+        handed = review.hand_in_of(task, record)
         detail = _what_landed(tx, task, handed)
         lifecycle.advance(tx, task, record, "merge" if handed.landed else "", detail)
-    elif facts.pull:
-        pulls.note(tx, task, replace(record, hand_in=replace(handed, refusal=None)), facts.pull)
-    else:
-        did_not_land(tx, ended)
 
 
 def did_not_land(tx: Transaction, ended: Ended) -> None:
     """Only what is wrong with the work itself costs an attempt."""
     task, record, _, _, facts = ended
-    if facts.outage:
+    if facts.pull:
+        handed = replace(review.hand_in_of(task, record), refusal=None)
+        pulls.note(tx, task, replace(record, hand_in=handed), facts.pull)
+    elif facts.outage:
         remote_news.note_reach(tx, tx.board.scope(task), facts.outage)
         tx.update(task, "", record=record)
     elif facts.reseal:

@@ -62,12 +62,12 @@ class Plan:
     def board_paths(self) -> list[str]:
         return [self.store.path(name) for name in (*self.store.dialect.own_paths(), ".muster")]
 
-    def in_worktree(self, opening: str, setup: list[Step], steps: list[Step]) -> list[Step]:
-        """After that git step, and `setup` if the worktree has not had it."""
+    def with_setup(self, setup: list[Step], steps: list[Step]) -> list[Step]:
+        """`setup` comes first, if the worktree has not had it."""
         if not self.needs_setup:
-            return [self.git(opening), *steps] if self.space and opening != "open" else steps
+            return steps
         closing = [self.git("put_work_back", always=True)] if self.was_set_up else []
-        return [self.git(opening), *setup, self.git("after_setup"), *steps, *closing]
+        return [*setup, self.git("after_setup"), *steps, *closing]
 
     def setup_command(self, cwd: str) -> list[Step]:
         steps = self.command(SETUP, self.settings.setup, cwd)

@@ -8,8 +8,6 @@ from muster.delivery.plan import Plan
 from muster.model.pull import PullState
 from muster.model.record import Record
 from muster.model.settings import Agent
-from muster.operations import pulls
-from muster.rules import review
 from muster.runs.spec import Step
 from muster.store.transaction import Transaction
 
@@ -30,10 +28,4 @@ def wind_up(tx: Transaction, ended: Ended) -> Record:
     return replace(record, pull=replace(pull, state=PullState.OPEN))
 
 
-def settle(tx: Transaction, ended: Ended) -> None:
-    task, record, _, _, facts = ended
-    handed = review.hand_in_of(task, record)
-    if facts.pull:
-        pulls.note(tx, task, replace(record, hand_in=replace(handed, refusal=None)), facts.pull)
-    else:
-        merge.did_not_land(tx, ended)
+settle = merge.did_not_land  # at best, its pull request is now open

@@ -30,9 +30,11 @@ def steps(plan: Plan, agent: Agent | None) -> list[Step]:
     setup = plan.setup_command(plan.workdir)
     if plan.was_set_up:  # then only the author can mend it, as after a conflict in package.json
         setup = [{**step, "for_the_agent": _SETUP_FAILED} for step in setup]
-    if plan.space and plan.trips:
+    if not plan.space:
+        return [work]
+    if plan.trips:
         return [plan.trips.work([*setup, work], plan.space)]
-    return plan.in_worktree("prepare", setup, [work])
+    return [plan.git("prepare"), *plan.with_setup(setup, [work])]
 
 
 def settle(tx: Transaction, ended: Ended) -> None:
