@@ -53,7 +53,8 @@ def _rewrite(path: str, kept: set[str]) -> None:
     draft = f"out/draft-{os.getpid()}"  # ignored, so a kill leaves nothing to hand in
     os.makedirs("out", exist_ok=True)
     with open(draft, "w") as file:
-        file.write(BINARY * path.endswith(".bin") + "".join(f"{one}\n" for one in sorted(kept)))
+        file.write(BINARY if path.endswith(".bin") else "")
+        file.writelines(f"{one}\n" for one in sorted(kept))
     os.rename(draft, path)
 
 

@@ -48,7 +48,8 @@ def work_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mentions:
         _section(
             "An earlier run",
             _join(
-                ended and f"It ended early ({ended}), and {_is_here(record)}.", _left_behind(record)
+                ended and f"It ended early ({ended}), and {_what_is_here(record)}.",
+                _left_behind(record),
             ),
         ),
         _section("Commands", _commands(s, task, agent)),
@@ -66,7 +67,7 @@ def resume_prompt(store: Store, s: BoardState, task: Task, agent: Agent, mention
         f"# Go on with task {task.id}: {task.title}",
         f"You are {agent.name}. Your work so far is in the current folder.",
         ended and f"Your last run ended early ({ended}).",
-        _left_behind(record).strip(),
+        _left_behind(record),
         "The operator has worked on it since, and gives it back to you." if taken else "",
         _section("Why it came back to you", record.feedback),
         *_context(store, s, task, agent, mentions),
@@ -88,7 +89,7 @@ def _early_end(record: Record) -> str:
     return last.cause if worked else ""
 
 
-def _is_here(record: Record) -> str:
+def _what_is_here(record: Record) -> str:
     """A lost run's last minutes may not be."""
     if record.runs[-1].machine:
         return "what came home of its work is here"
@@ -304,8 +305,8 @@ def _planning(store: Store, s: BoardState, task: Task, agent: Agent) -> str:
     )
 
 
-def _section(title: str, text: str | bytes | None) -> str:
-    return f"## {title}\n\n{text.strip()}" if isinstance(text, str) and text.strip() else ""
+def _section(title: str, text: str | None) -> str:
+    return f"## {title}\n\n{text.strip()}" if text and text.strip() else ""
 
 
 def _join(*parts: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate
 
 from muster.cli.confined import Confined, Needs
-from muster.cli.session import P, Session
+from muster.cli.session import REVIEWER_COMMANDS, P, Session
 from muster.model.board import Board
 from muster.model.errors import MusterError
 from muster.model.settings import project_key
@@ -20,9 +20,8 @@ from muster.store.transaction import Transaction
 from muster.store.workdirs import workdir_of
 
 _ON_ITS_TASK = ("note", "heartbeat", "release", "submit", "block", "spend", "log", "output")
-_AS_A_REVIEWER = ("approve", "reject", "comment", "edit")
 _ON_RELATED_TASKS = ("show", "why", "diff")
-_VERBS = (*_ON_RELATED_TASKS, *_ON_ITS_TASK, "add", *_AS_A_REVIEWER)
+_VERBS = (*_ON_RELATED_TASKS, *_ON_ITS_TASK, "add", *REVIEWER_COMMANDS)
 _CLOSED_OPTIONS = {
     ("output", "follow"): "an agent on another machine may not use `output --follow`",
     ("add", "cron"): "an agent on another machine may add nothing that repeats",

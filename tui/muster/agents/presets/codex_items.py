@@ -6,7 +6,7 @@ import re
 
 from muster.agents.events import Event, Usage, as_cause
 from muster.agents.presets.jsonlines import JsonLines, Node, decode
-from muster.agents.presets.wording import tool_call, tool_result, without_json
+from muster.agents.presets.wording import tool_call, tool_result, without_colour, without_json
 
 _CHANGES = {"add": "write", "delete": "delete"}
 _SYSTEM_SHELL = r"(?:/usr|/usr/local|/opt/homebrew)?/bin/\w*sh -l?c "
@@ -67,7 +67,7 @@ class CodexItems(JsonLines):
 
     def read_text(self, line: str, stream: str) -> list[Event]:
         """What its own rules refuse is no item, and is told only in its log."""
-        line = re.sub(r"\x1b\[[\d;]*m", "", line[:20_000])
+        line = without_colour(line[:20_000])
         if not re.match(_LOGGED, line):
             return super().read_text(line, stream)
         if "tools::router" not in line or "rejected by user" in line:

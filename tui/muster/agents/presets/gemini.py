@@ -18,6 +18,7 @@ from muster.agents.presets.wording import (
     tool_call,
     tool_result,
     usage_report,
+    without_colour,
     without_json,
 )
 
@@ -178,7 +179,7 @@ class GeminiRun(JsonLines):
 
     def read_text(self, line: str, stream: str) -> list[Event]:
         """An error is dumped as a line, a stack and its fields. Only those have its status."""
-        line = re.sub(r"\x1b\[[\d;]*m", "", line)
+        line = without_colour(line)
         if trouble := _failed_attempt(line):
             self._in_dump = True
             self._count()

@@ -14,7 +14,7 @@ from muster.agents.events import Event, as_cause
 from muster.agents.presets import Call, Launch
 from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import JsonLines, Node, total
-from muster.agents.presets.wording import tool_call, usage_report, without_json
+from muster.agents.presets.wording import tool_call, usage_report, without_colour, without_json
 
 PROGRAM = "openclaw"
 MEMORY = 1500
@@ -110,7 +110,7 @@ class OpenclawRun(JsonLines):
 
     def read_text(self, line: str, stream: str) -> list[Event]:
         """Of its subsystems' lines, only failures are news. It may yet try another model."""
-        line = re.sub(r"\x1b\[[\d;]*m", "", line[:8000])
+        line = without_colour(line[:8000])
         if not re.match(r"\[[\w/:.-]+\] ", line):
             return super().read_text(line, stream)
         if tool := re.match(r"\[tools\] (\w+ failed: (.*?))(?: raw_params=|$)", line):

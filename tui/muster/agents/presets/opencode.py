@@ -10,7 +10,13 @@ from muster.agents.events import Event, as_cause
 from muster.agents.presets import Call, Launch, opencode_rules
 from muster.agents.presets.faults import Trouble
 from muster.agents.presets.jsonlines import JsonLines, Node, decode, total
-from muster.agents.presets.wording import subject_of, tool_call, tool_result, usage_report
+from muster.agents.presets.wording import (
+    subject_of,
+    tool_call,
+    tool_result,
+    usage_report,
+    without_colour,
+)
 
 PROGRAM = "opencode"
 MEMORY = 650
@@ -123,7 +129,7 @@ class OpencodeRun(JsonLines):
         return [] if reason == "tool-calls" else usage_report(usage)
 
     def read_text(self, line: str, stream: str) -> list[Event]:
-        line = re.sub(r"\x1b\[[\d;]*m", "", line)
+        line = without_colour(line)
         if not self.started and line.strip() == "Error: Session not found":
             self.misfire = "no_conversation"
         if re.match(r"! +permission requested: ", line):

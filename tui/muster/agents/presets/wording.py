@@ -60,6 +60,10 @@ def looks_like_json(text: str) -> bool:
     return bool(re.match(_JSON_START, text.lstrip()))
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", text)
+
+
 def without_json(text: str) -> str:
     """Replace the response body that an error quotes with the message inside it."""
     text = text[:8000]

@@ -30,6 +30,8 @@ from muster.store.workdirs import workdir_of
 if TYPE_CHECKING:
     from muster.store.activity import Entry
 
+_MOST_LINES = 15  # of one fact
+
 
 def task_json(store: Store, s: BoardState, task: Task) -> dict[str, Any]:
     board = s.board
@@ -341,5 +343,6 @@ def _request_text(request: Request, now: float) -> str:
     return "\n    ".join([f"Request {request.number} ({kind}{left}):", *lines]) + reason
 
 
-def _capped(lines: list[str], limit: int = 15) -> list[str]:
-    return lines if len(lines) <= limit else [*lines[:limit], f"and {len(lines) - limit} more"]
+def _capped(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_LINES
+    return [*lines[:_MOST_LINES], f"and {more} more"] if more > 0 else lines
