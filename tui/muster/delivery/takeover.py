@@ -37,7 +37,7 @@ from muster.store.store import Store
 from muster.store.transaction import Transaction
 
 
-class Seat(NamedTuple):
+class Takeover(NamedTuple):
     """What the operator sits down to. With no `argv`, that is their shell."""
 
     argv: list[str]
@@ -47,7 +47,7 @@ class Seat(NamedTuple):
 
 
 @contextmanager
-def seated(store: Store, task_id: str) -> Iterator[Seat]:
+def taken_over(store: Store, task_id: str) -> Iterator[Takeover]:
     """For a task that is held as taken and has no run. On leaving, all that was started ends."""
     with ExitStack() as locks:
 
@@ -71,14 +71,14 @@ def seated(store: Store, task_id: str) -> Iterator[Seat]:
         assert task
         run = s.runs[task.key]
         try:
-            yield _seat(store, s.board, task, run)
+            yield _takeover(store, s.board, task, run)
         finally:
             processes.end_all(lambda: processes.of_run(run_path(store, run.id)))
             with suppress(MusterError):  # the worker tries again
                 close(store, task_id, run, Result(ok=True, ended=time.time()), Facts())
 
 
-def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
+def _takeover(store: Store, board: Board, task: Task, run: Run) -> Takeover:
     record, folder = board.record(task), run_path(store, run.id)
     workdir, _ = folder_of(store, board, task)
     space = workspace_for(store, board.scope(task), task, record) if record.branch else None
@@ -89,7 +89,7 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     step = Plan(store, folder, board.scope(task), space, thread).agent(agent, reviewing=False)
     preset, terms = agent.settings.preset, step["terms"]
     interactive = preset and "call" in terms and getattr(preset_named(preset), "interactive", None)
-    shell = Seat([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
+    shell = Takeover([], workdir, env, f"{name}'s program cannot be opened, so this is your shell")
     if agent.machine:
         trouble = _catch_up_on_setup(store, board, task, Worktree(space)) if space else ""
         remark = f"{name} works on {agent.machine}, so this is your shell{trouble}"
@@ -108,7 +108,9 @@ def _seat(store: Store, board: Board, task: Task, run: Run) -> Seat:
     if launch is None:
         return shell
     which = f"{name}'s conversation" if launch.resumes else "a new conversation"
-    return Seat(launch.argv, workdir, launch.prepare(folder, step["env"], env), f"this is {which}")
+    return Takeover(
+        launch.argv, workdir, launch.prepare(folder, step["env"], env), f"this is {which}"
+    )
 
 
 def _catch_up_on_setup(store: Store, board: Board, task: Task, tree: Worktree) -> str:

@@ -46,7 +46,7 @@ class Step(TypedDict):
     argv: list[str]
     cwd: str
     env: NotRequired[dict[str, str]]
-    unset: NotRequired[list[str]]
+    unset: NotRequired[list[str]]  # only a worker of the first release gives it
     preset: NotRequired[str | None]
     prompted: NotRequired[bool]  # an agent's step
     terms: NotRequired[Terms]

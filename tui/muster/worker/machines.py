@@ -17,7 +17,7 @@ from muster.store.transaction import Transaction
 _WHILE_UP = 10  # times `poll_every`
 
 
-class _Trial:
+class _Check:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.began = machine, time.time()
         self.ended: float | None = None  # by the monotonic clock
@@ -28,13 +28,13 @@ class _Trial:
 class Machines:
     def __init__(self, store: Store, wake: Callable[[], None]) -> None:
         self.store, self.wake = store, wake
-        self._trials: dict[str, _Trial] = {}
+        self._checks: dict[str, _Check] = {}
 
     def try_if_due(self, s: BoardState) -> float | None:
         """Returns in how many seconds to ask again."""
         settings, waits = s.board.settings, []
         for name in machines.in_use(settings):
-            last, machine = self._trials.get(name), settings.machines[name]
+            last, machine = self._checks.get(name), settings.machines[name]
             if last and last.machine == machine:
                 if last.ended is None or not last.heard:
                     continue
@@ -46,28 +46,28 @@ class Machines:
                 if wait > 0:
                     waits.append(wait)
                     continue
-            self._trials[name] = trial = _Trial(machine)
-            threading.Thread(target=self._try, args=(name, trial), daemon=True).start()
+            self._checks[name] = check = _Check(machine)
+            threading.Thread(target=self._try, args=(name, check), daemon=True).start()
         return min(waits, default=None)
 
     def have_been_tried(self, s: BoardState) -> bool:
         """For a worker that ends once it is idle."""
-        trials = map(self._trials.get, machines.in_use(s.board.settings))
-        return all(trial and trial.heard for trial in trials)
+        checks = map(self._checks.get, machines.in_use(s.board.settings))
+        return all(check and check.heard for check in checks)
 
-    def _try(self, name: str, trial: _Trial) -> None:
+    def _try(self, name: str, check: _Check) -> None:
         from muster.runs.machines import probe
 
         try:
             board = state_dir.board_id(self.store.root)
-            trial.trouble = probe.why_unreachable(name, trial.machine, board)
-            if trial.machine.nomad and not trial.trouble:
+            check.trouble = probe.why_unreachable(name, check.machine, board)
+            if check.machine.nomad and not check.trouble:
                 with suppress(MusterError):
-                    probe.sweep(name, trial.machine, board, self._open_runs)
+                    probe.sweep(name, check.machine, board, self._open_runs)
         except OSError as error:
-            trial.trouble = describe(error)
+            check.trouble = describe(error)
         finally:
-            trial.ended = time.monotonic()
+            check.ended = time.monotonic()
             self.wake()
 
     def _open_runs(self) -> list[str]:
@@ -77,9 +77,9 @@ class Machines:
         in_use = machines.in_use(tx.board.settings)
         for name in tx.board.control.machines.keys() - set(in_use):
             machine_news.forget(tx, name)
-        for name, trial in self._trials.items():
-            if trial.ended is not None and not trial.heard:
+        for name, check in self._checks.items():
+            if check.ended is not None and not check.heard:
                 known = tx.board.control.machines.get(name)
-                if name in in_use and not (known and trial.began < known.since <= tx.now):
-                    machine_news.note_reach(tx, name, trial.trouble)
-                trial.heard = True
+                if name in in_use and not (known and check.began < known.since <= tx.now):
+                    machine_news.note_reach(tx, name, check.trouble)
+                check.heard = True

@@ -10,7 +10,7 @@ import click
 
 from muster.cli.session import Session, task_argument, verb
 from muster.delivery.stopping import await_end
-from muster.delivery.takeover import Seat, seated
+from muster.delivery.takeover import Takeover, taken_over
 from muster.model.errors import MusterError
 from muster.model.text import one_line, shown_path
 from muster.operations import claims, taking
@@ -41,9 +41,10 @@ def take(session: Session, task_id: str) -> None:
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, _cut_off)
     try:
-        with seated(session.store, task.id) as seat:
-            print(one_line(f"Task {task.id}: {seat.remark}. It is in {shown_path(seat.folder)}"))
-            _sit(seat)
+        with taken_over(session.store, task.id) as takeover:
+            where = shown_path(takeover.folder)
+            print(one_line(f"Task {task.id}: {takeover.remark}. It is in {where}"))
+            _attend(takeover)
             choice, text = _ask()
     except CutOff:
         with suppress(OSError):  # the terminal may be gone
@@ -66,13 +67,13 @@ def _cut_off(*_: object) -> None:
     raise CutOff
 
 
-def _sit(seat: Seat) -> None:
-    argv = seat.argv or [os.environ.get("SHELL") or "/bin/sh"]
+def _attend(takeover: Takeover) -> None:
+    argv = takeover.argv or [os.environ.get("SHELL") or "/bin/sh"]
     # These keys are for the program. A handler, unlike SIG_IGN, is not passed on to it.
     before = {one: signal.signal(one, lambda *_: None) for one in (signal.SIGINT, signal.SIGQUIT)}
     try:
         sys.stdout.flush()
-        subprocess.Popen(argv, cwd=seat.folder, env=seat.env).wait()
+        subprocess.Popen(argv, cwd=takeover.folder, env=takeover.env).wait()
     except OSError as error:
         print(one_line(f"cannot run {shown_path(argv[0])}: {error.strerror}"), file=sys.stderr)
     finally:

@@ -164,6 +164,7 @@ class Nomad(Engine):
 
 
 def _in_words(metrics: Mapping[str, Any]) -> str:
+    """`place` and `rules/machines.py` tell a full fleet by "exhausted" or "quota" in this."""
     found = [
         f"{what} {verb} {count(number, 'node')}"
         for key, verb in (
