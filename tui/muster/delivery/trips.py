@@ -86,13 +86,12 @@ class Trips:
     def _program(self) -> tuple[str, str | None] | None:
         """Unless `setup` may be what installs it, or a script could do without it."""
         scope, agent = self.board.scope(self.start.task), self.start.agent
-        command, path, by_preset = scope.gate, None, False
-        if agent:
-            command, path = command_or_program(agent.settings), agent.settings.env.get("PATH")
-            by_preset = not agent.settings.command
+        own = agent and agent.settings
+        command = command_or_program(own) if own else scope.gate
         is_script = isinstance(command, str) and re.search(r"[;&|\n]", command)
-        may_be_installed = scope.setup and not by_preset
-        return None if may_be_installed or is_script else program_on_a_node(command, path)
+        if is_script or (scope.setup and (own is None or own.command)):
+            return None
+        return program_on_a_node(command, own.env.get("PATH") if own else None)
 
     def _workdirs(self) -> list[str]:
         task, handed = self.start.task, self.record.hand_in
