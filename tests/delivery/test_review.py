@@ -122,7 +122,8 @@ def test_a_submit_inside_a_run_takes_effect_once_when_it_ends(project):
     assert project.status(1) == "in-progress"
     project.signal("go")
     wait_for(lambda: project.status(1) == "review")
-    assert [e["detail"] for e in project.json("log") if e["action"] == "submit"] == ["second"]
+    notes = wait_for(lambda: [e["detail"] for e in project.json("log") if e["action"] == "submit"])
+    assert notes == ["second"]
 
 
 def test_a_red_gate_goes_back_with_its_output_and_spends_an_attempt(project):
