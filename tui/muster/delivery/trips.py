@@ -86,7 +86,7 @@ class Trips:
     def _program(self) -> tuple[str, str | None] | None:
         """Unless `setup` may be what installs it, or a script could do without it."""
         scope, agent = self.board.scope(self.start.task), self.start.agent
-        own = agent and agent.settings
+        own = agent.settings if agent else None
         command = command_or_program(own) if own else scope.gate
         is_script = isinstance(command, str) and re.search(r"[;&|\n]", command)
         if is_script or (scope.setup and (own is None or own.command)):
