@@ -16,6 +16,7 @@ from muster.cockpit.lines import markdown
 from muster.cockpit.live.logs import Log
 from muster.cockpit.text import fit, fold, line, padded, spread, wrap
 from muster.model.record import Run
+from muster.model.text import in_markdown
 from muster.operations.merge_edit import merge
 
 EVIL = "fix [/api] route \x1b[2J\x1b]0;x\x07\x9b[/"
@@ -171,3 +172,11 @@ def test_merging_an_edited_copy(mine, theirs, merged):
         assert result == file(merged)
     else:
         assert {*mine.split(), *theirs.split()} <= set(result.decode().split())
+
+
+@pytest.mark.parametrize("escape", [str, in_markdown])
+def test_pythons_special_names_stay_whole(escape):
+    typed = "Set __all__ in src/__init__.py and Signer.__repr__"
+    (piece,) = markdown.pieces(escape(typed))
+    assert markdown.draw(piece, 99)[0].plain == typed
+    assert "\\_\\_repr\\_\\_" in in_markdown(typed)

@@ -1,5 +1,5 @@
 from cockpit.driving import cockpit
-from repositories import WRITE, sh
+from repositories import WRITE, repository, sh
 from teams import Team
 
 
@@ -24,3 +24,16 @@ async def test_a_red_main_is_said_once_and_keys_gate_again_and_revert(project):
         await ui.type("It broke main\r")
         await ui.sees("task 4 reverts it")
     assert project.task(1)["blocked"] == "reverted: It broke main"
+
+
+async def test_the_desk_says_that_a_dependency_was_reverted(project):
+    repository(project, WRITE, review="human")
+    project.add("On top", "--depends-on", 1)
+    project.work()
+    project.ok("approve", 1)
+    project.work()
+    project.ok("revert", 1)
+    project.work()
+    async with cockpit(project) as ui:
+        await ui.press("3")
+        await ui.sees("It builds on #1, which was reverted")

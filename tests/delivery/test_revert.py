@@ -32,7 +32,8 @@ def test_a_revert_is_gated_and_pushed_and_the_task_comes_back_with_the_reason(pr
 
 def test_a_revert_that_conflicts_changes_nothing(project):
     repository(project, 'echo "$MUSTER_TASK" > shared.txt')
-    project.add("On top", "--depends-on", 1)
+    project.work()
+    project.add("On top")
     project.work()
 
     def state():
@@ -40,7 +41,7 @@ def test_a_revert_that_conflicts_changes_nothing(project):
 
     before, error = state(), project.refused("revert", 1)
     assert error["code"] == "conflict" and state() == before
-    assert "shared.txt (2 landed on top of it); nothing was changed" in error["error"]
+    assert "Merge task 2: On top); nothing was changed" in error["error"]
 
 
 def test_a_revert_that_fails_its_gate_starts_no_agent_and_can_be_called_off(project):

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from muster.forges.connect import Origin
 from muster.git import commands
-from muster.git.catch_up import catch_up, take_in_pull
+from muster.git.catch_up import catch_up, take_in_pull, unmerged
 from muster.git.collect import tidy
 from muster.git.messages import Summary
-from muster.git.unfit import Conflict, MustWait, Refused, Unfit, Unreachable
+from muster.git.unfit import Conflict, MustWait, Refused, Unfit, Unreachable, how_to_resolve
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, describe
@@ -75,7 +75,7 @@ class Steps:
             sys.exit(describe(error))
 
     def prepare(self) -> None:
-        prepare_for_run(self.tree, self.job)
+        prepare_for_run(self.tree, self.job, self.folder)
         self._before_setup()
 
     def open(self) -> None:
@@ -123,9 +123,19 @@ def prepare(tree: Worktree, origin: Origin | None) -> str | None:
     return trouble or None
 
 
-def prepare_for_run(tree: Worktree, job: Job) -> None:
+def prepare_for_run(tree: Worktree, job: Job, folder: str) -> None:
     if trouble := prepare(tree, None if job.out_of_reach else job.origin):
         print(f"starting from {tree.space.target_name} as it was last fetched: {trouble}")
+    if news := untold_conflict(tree, read_bytes(os.path.join(folder, layout.PROMPT)).decode()):
+        from muster.runs.liaison import add_to_prompts
+
+        add_to_prompts(folder, f"## A conflict comes first\n\n{news}\n")
+
+
+def untold_conflict(tree: Worktree, told: str) -> str | None:
+    """Catching up can meet one after the work was sent back for something else."""
+    advice = how_to_resolve(paths) if (paths := unmerged(tree.path)) else ""
+    return None if advice in told else advice
 
 
 def read_job(folder: str) -> Job:

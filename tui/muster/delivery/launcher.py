@@ -19,7 +19,7 @@ from muster.operations.environment import runner_environment, task_variables
 from muster.rules import remotes
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import Start
-from muster.rules.review import finish_of
+from muster.rules.review import finish_of, first_note
 from muster.rules.stages import stage_of
 from muster.rules.threads import thread_for
 from muster.runs.spec import Spec
@@ -100,11 +100,7 @@ def _job(s: BoardState, start: Start, plan: Plan, space: Workspace) -> Job:
 
 def _summary(s: BoardState, task: Task, handed: HandIn) -> Summary:
     record = s.board.record(task)
-    judges, first = finish_of(record, handed, s.now).approved_by, ""
-    for one in reversed(record.earlier):
-        if one.final:
-            break
-        first = one.note or first
+    judges, first = finish_of(record, handed, s.now).approved_by, first_note(record)
     facts = (task.id, handed.author, judges, handed.commit or "", handed.revision, first)
     return Summary(task.title, handed.note, *facts)
 

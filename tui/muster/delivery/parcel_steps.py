@@ -60,7 +60,7 @@ def pack(folder: str, wanted: Order) -> None:
     space, freight = wanted.space, os.path.join(folder, layout.FREIGHT)
     top, tree = space.worktree or space.repository, Worktree(space)
     if wanted.returns:
-        prepare_for_run(tree, read_job(folder))
+        prepare_for_run(tree, read_job(folder), folder)
     if cause := why_not_travel(top):
         raise MusterError("cannot_travel", cause)
     shared = shared_folder(space.repository)

@@ -2,7 +2,7 @@
 
 import os
 
-from muster.delivery.git_steps import prepare
+from muster.delivery.git_steps import prepare, untold_conflict
 from muster.delivery.setting_up import set_up
 from muster.forges.connect import Origin
 from muster.git.workspace import workspace_for
@@ -13,7 +13,8 @@ from muster.rules.remotes import why_out_of_reach
 from muster.store.store import Store
 
 
-def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
+def prepare_for_pull(store: Store, board: Board, task: Task) -> str | None:
+    """Returns what the agent must yet be told."""
     settings = board.scope(task)
     space = workspace_for(store, settings, task, board.record(task))
     tree = Worktree(space)
@@ -25,3 +26,4 @@ def prepare_for_pull(store: Store, board: Board, task: Task) -> None:
         with open(log := f"{space.worktree}.setup.log", "wb") as output:
             set_up(store, board, task, tree, output)
         os.unlink(log)
+    return untold_conflict(tree, board.record(task).feedback or "")

@@ -133,7 +133,7 @@ def _merge(path: str, space: Workspace, tip: str) -> list[str]:
     options = (*NO_HOOKS, *identity(path), "-c", f"branch.{space.branch}.mergeOptions=")
     how = (*_PLAIN_MERGE.split(), "--no-gpg-sign", "-m", f"{space.message}: merge {tip:.10}")
     merged = run_git(path, *options, "merge", *how, tip)
-    conflicts = _unmerged(path)
+    conflicts = unmerged(path)
     if merged.returncode and not (conflicts and resolve(path, "MERGE_HEAD")):
         raise failure(path, merged.stderr or merged.stdout)
     return conflicts
@@ -147,11 +147,11 @@ def apply_diff(checkout: str, base: str, commit: str) -> list[str]:
     change = make_commit(checkout, f"{commit}^{{tree}}", [base], "The task's work")
     options = (*NO_HOOKS, *identity(checkout))
     picked = run_git(checkout, *options, "cherry-pick", "--strategy=ort", "--no-commit", change)
-    conflicts = _unmerged(checkout)
+    conflicts = unmerged(checkout)
     if picked.returncode and not conflicts:
         raise failure(checkout, picked.stderr or picked.stdout)
     return conflicts
 
 
-def _unmerged(checkout: str) -> list[str]:
+def unmerged(checkout: str) -> list[str]:
     return sorted({one.partition("\t")[2] for one in names(checkout, "ls-files", "--unmerged")})

@@ -56,3 +56,14 @@ class MustWait(MusterError):
         )
         super().__init__("must_wait", text)
         self.obstacle = obstacle
+
+
+def how_to_resolve(paths: list[str] | tuple[str, ...]) -> str:
+    """For the author."""
+    return (
+        f"This work conflicts with the target branch in: {some_paths(paths, 50)}.\n\nThe target "
+        "branch is merged into your worktree. Resolve the conflict markers in those files, keeping "
+        "both sides' intent. Where git could write none, as in a binary file, write or `touch` the "
+        "version to keep. Where one side deleted the file, `git add` keeps it and `git rm` deletes "
+        "it."
+    )

@@ -21,7 +21,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def in_markdown(text: str, limit: int = 200) -> str:
     """One line that cannot become a link, a tag, a table cell or emphasis."""
-    return re.sub(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text, limit))
+    return re.sub(r"[\\`*\[\]<>|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, limit))
 
 
 def as_code(text: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from muster.git.unfit import Conflict, Unfit
+from muster.git.unfit import Conflict, Unfit, how_to_resolve
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.comment import as_markdown
@@ -26,12 +26,6 @@ REQUEUED = {"status": TODO, **UNCLAIMED}
 NOTE_LIMIT = 2000
 _LONGEST_DELAY = 3600
 _RETURNED_WIDTH = 120
-_CONFLICT = (
-    "This work conflicts with the target branch in: {}.\n\nThe target branch is merged into "
-    "your worktree. Resolve the conflict markers in those files, keeping both sides' intent. Where "
-    "git could write none, as in a binary file, write or `touch` the version to keep. Where one "
-    "side deleted the file, `git add` keeps it and `git rm` deletes it."
-)
 
 
 def without_claim(tx: Transaction, record: Record) -> Record:
@@ -232,7 +226,7 @@ def rework(
 
 def rework_conflict(tx: Transaction, task: Task, record: Record, paths: tuple[str, ...]) -> None:
     target = gates.target_name(tx.board.scope(task), record)
-    cause, feedback = Conflict(target, paths).message, _CONFLICT.format(some_paths(paths, 50))
+    cause, feedback = Conflict(target, paths).message, how_to_resolve(paths)
     returned = f"It conflicted with the target in {some_paths(paths, 3)}"
     rework(tx, task, record, "conflict", cause, feedback=feedback, returned=returned)
 

@@ -97,9 +97,11 @@ def _undoing(tx: Transaction, task: Task) -> _Undoing:
         raise MusterError("wrong_step", f"{task.id} is only in your own {target}; {advice}")
     if (found := without(top, span, tip)).conflicts:
         cause = f"reverting {task.id} conflicts with later changes to {some_paths(found.conflicts)}"
-        later = [one.id for one in _on_top(tx.board, task) if is_done(tx.board, one)]
-        advice = f" ({some(later)} landed on top of it)" if later else ""
-        raise MusterError("conflict", f"{cause}{advice}; nothing was changed")
+        log = ("log", "-3", "--first-parent", "--no-show-signature", "--format=%h %s")
+        later = git(top, "--literal-pathspecs", *log, f"{landed}..{tip}", "--", *found.conflicts)
+        by = f" ({'; '.join(one_line(one, 60) for one in later.splitlines())})" if later else ""
+        advice = "nothing was changed. Revert those first, or add a task that takes it out"
+        raise MusterError("conflict", f"{cause}{by}; {advice}")
     return _Undoing(top, target, tip, landed, span, found.tree)
 
 

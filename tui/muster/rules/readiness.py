@@ -54,7 +54,7 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     if task.shelved:
         return Why(Reason.SHELVED, task.shelved)
     if task.held is not None and task.status not in CLOSED:
-        return Why(Reason.HELD, f"held: {task.held}", _way_out_of_hold(task, record))
+        return Why(Reason.HELD, f"held: {task.held}", _way_out_of_hold(board, task, record))
     makes_chains = task.kind == Kind.SCHEDULE and task.status not in CLOSED
     if makes_chains and (paused := why_paused(s, task)):
         return paused
@@ -89,7 +89,7 @@ def is_faulty(board: Board, task: Task, record: Record) -> bool:
     return bool(task.problems or record.unreadable or unlisted or task.key in board.clashes)
 
 
-def _way_out_of_hold(task: Task, record: Record) -> str:
+def _way_out_of_hold(board: Board, task: Task, record: Record) -> str:
     held = record.held
     if is_handed_off(task, record):
         return f"`muster answer {task.id} TEXT` frees it"
@@ -106,8 +106,10 @@ def _way_out_of_hold(task: Task, record: Record) -> str:
         )
     advice = f"`muster retry {task.id}` frees it"
     if record.branch and record.place and not record.in_review:
-        merge = f"merge {record.place.target or 'the target'} into its worktree, finish it there"
-        sound = "limits.task_cost" in held.reason or (
+        names = [board.scope(task).remote, record.place.target]
+        target = "/".join(filter(None, names)) if record.place.target else "the target"
+        merge = f"merge {target} into its worktree, finish it there"
+        sound = any(word in held.reason for word in ("limits.task_cost", "markers")) or (
             record.own_pull and "conflict" not in held.reason
         )
         advice += (

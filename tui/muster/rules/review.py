@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -117,12 +118,19 @@ def finish_of(record: Record, handed: HandIn | None, at: float) -> Finish:
     if handed is None:
         return Finish(at)
     judges = (one.by for one in record.verdicts if one.approved and one.revision == handed.revision)
-    sentences = re.sub(r"(?<=\w)\n\n", ". ", handed.note)  # or paragraphs would run together
+    said = "\n\n".join(filter(None, dict.fromkeys([first_note(record), handed.note])))
+    sentences = re.sub(r"(?<=\w)\n\n", ". ", said)  # or paragraphs would run together
     note, by = one_line(sentences, _NOTE_KEPT), tuple(dict.fromkeys(judges))
     mixed = bool(handed.seal and handed.seal.mixed)
-    urgent = f"@{OPERATOR}" in handed.note.lower() or bool(handed.reverts)
+    urgent = f"@{OPERATOR}" in said.lower() or bool(handed.reverts)
     work = (handed.artifacts, handed.base, handed.content)
     return Finish(at, handed.author, note, *work, by, mixed, urgent)
+
+
+def first_note(record: Record) -> str:
+    """After rework it still says what the work is, where the last note says only what changed."""
+    since_it_was_done = takewhile(lambda one: not one.final, reversed(record.earlier))
+    return ["", *(one.note for one in since_it_was_done if one.note)][-1]
 
 
 def went_without(hand_in: HandIn) -> str:

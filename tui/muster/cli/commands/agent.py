@@ -1,6 +1,7 @@
 """An agent's commands, and a reviewer's."""
 
 import click
+from msgspec.structs import replace
 
 from muster.cli.commands.everyday import cost_option
 from muster.cli.output import task_views as views
@@ -37,7 +38,10 @@ def next_(session: Session) -> None:
         if task.status == IN_PROGRESS and s.board.record(task).branch:
             from muster.delivery.pulled import prepare_for_pull
 
-            prepare_for_pull(store, s.board, task)
+            if news := prepare_for_pull(store, s.board, task):
+                record = s.board.record(task)
+                feedback = "\n\n".join(filter(None, [record.feedback, news]))
+                s.board.records[task.key] = replace(record, feedback=feedback)  # only to show it
         standing = standing_instructions(store, s.board, task, agent)
     except (OSError, MusterError) as error:
         if task.status == IN_PROGRESS:

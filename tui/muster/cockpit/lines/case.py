@@ -17,6 +17,7 @@ from muster.model.task import REVIEW, Task
 from muster.model.text import count, one_line
 from muster.operations.changes import Changes
 from muster.rules import gate_output, remotes, review
+from muster.rules.dependencies import reverted_dependency
 
 _GATE_LINES = 12
 _MOST_NAMED = 20
@@ -51,6 +52,8 @@ def brief(scene: Scene, task: Task, changes: Changes | None, room: int) -> list[
     rows = [spread(title, first_that_fits(room - title.cell_length - 2, *wordings), room, 2)]
     if snapshot.s.status(task) != REVIEW or task not in snapshot.s.awaiting_person or task.urgent:
         rows.append(line(standing(snapshot, task)))
+    if gone := reverted_dependency(snapshot.board, task):
+        rows.append(line((f"! It builds on #{gone.id}, which was reverted", ink.WARN)))
     if handed.returned:
         why = one_line(handed.returned.partition("\n")[0], 400)
         why = why if len(why) + 2 <= room else re.sub(r"\S+::", "", why)  # a test's file

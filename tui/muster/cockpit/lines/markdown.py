@@ -6,6 +6,7 @@ from html import unescape
 from typing import ClassVar, NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from rich import markdown as rich
 from rich.cells import cell_len
@@ -27,6 +28,7 @@ LONGEST = 200_000
 LONGEST_WORD = 24  # that a table's column makes room for
 _WIDEST = 100
 _FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.S)
+_DUNDER = re.compile(r"__[a-z][a-z_]{0,40}?__")
 _BOXES = {"[ ] ": "○ ", "[x] ": "✓ ", "[X] ": "✓ "}
 _INKS = {
     **dict.fromkeys(("h1", "h2", "h3"), ink.HEADING),
@@ -45,6 +47,17 @@ _INKS = {
 _THEME = {f"markdown.{name}": Style(meta={name: style}) for name, style in _INKS.items()}
 _CONSOLE = Console(theme=Theme(_THEME), color_system=None)
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def _dunder(state: StateInline, silent: bool) -> bool:
+    """`__init__` is far likelier a name than a bold word."""
+    if found := _DUNDER.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
+_PARSER.inline.ruler.before("emphasis", "dunder", _dunder)
 
 
 class Piece(NamedTuple):
