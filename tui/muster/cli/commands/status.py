@@ -37,7 +37,7 @@ def worker_json(store: Store, s: BoardState) -> dict[str, Any]:
     }
 
 
-def worker_text(store: Store, s: BoardState) -> str:
+def worker_text(s: BoardState) -> str:
     worker, paused = s.board.worker, ", paused" if s.board.control.paused else ""
     if worker is None:
         return f"worker not running{paused}; `muster worker start` starts it"
@@ -131,7 +131,7 @@ def status(session: Session, project: str | None) -> None:
             return agent["why"] or (pulls if agent["pulls"] else "")
 
         parts = [
-            f"{s.board.name}{f' ({project})' if project else ''}: {worker_text(store, s)}\n"
+            f"{s.board.name}{f' ({project})' if project else ''}: {worker_text(s)}\n"
             f"{s.runs_on[None]}/{slots} busy{away}, cost today {today}\n"
             + ", ".join(f"{number} {key}" for key, number in counts.items())
             + "".join(f"\n{one}" for one in apart),

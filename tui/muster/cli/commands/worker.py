@@ -26,7 +26,7 @@ def _report(session: Session, done: str = "", accepted: trust.Accepted | None = 
     s, store = session.look(), session.store
     problems = s.board.worker.problems if s.board.worker else ()
     lines = [
-        done or worker_text(store, s),
+        done or worker_text(s),
         str(accepted or ""),
         settings_warning(store, s),
         *problems,
