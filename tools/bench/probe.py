@@ -40,6 +40,7 @@ class Meter:
 
     @contextmanager
     def __call__(self, name: str) -> Iterator[None]:
+        gc.collect()  # so that no step pays for the garbage of an earlier one
         before = _processor_ms()
         yield
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10

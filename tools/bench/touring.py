@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, AsyncExitStack
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 from uuid import uuid4
 
 from bench.figures import verify
@@ -14,6 +13,7 @@ from bench.terminal import COLUMNS, ROWS
 from muster.cockpit import lookups
 from muster.cockpit.actions import TABS
 from muster.cockpit.app import Cockpit
+from muster.cockpit.screens.report import ReportView
 from muster.model.task import Task
 from muster.store.store import Store
 
@@ -28,8 +28,7 @@ def retitle(store: Store, task: Task) -> str:
 
 
 def tour(store: Store, in_review: str, measuring: Measuring) -> None:
-    with patch("muster.cockpit.screens.report._REST", 1e-6):  # or it would put off its refresh
-        asyncio.run(_tour(store, in_review, measuring))
+    asyncio.run(_tour(store, in_review, measuring))
 
 
 async def _tour(store: Store, in_review: str, measuring: Measuring) -> None:
@@ -48,6 +47,8 @@ async def _tour(store: Store, in_review: str, measuring: Measuring) -> None:
                 with measuring(f"opening the {name} view"):
                     way()
                     await _settled(app)
+            if isinstance(go.view, ReportView):
+                go.view._rested()  # or it would put its refresh off
             with measuring(f"refreshing the {name} view"):
                 title = retitle(store, board.get("1"))
                 app.feed.refresh({store.path(board.get("1").path)})
