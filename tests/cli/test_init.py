@@ -199,6 +199,8 @@ def test_the_gate_suits_a_fresh_worktree(shop, files, programs, gate, setup):
     ("files", "why"),
     [
         ({"Cargo.toml": ""}, "Cargo.toml: cargo is not on PATH"),
+        ({"Makefile": "define RULE\ntest:\n\ttrue\nendef\n"}, "no test command was found"),
+        ({"Makefile": "include config.mk\ntest:\n\ttrue\n"}, "it includes config.mk"),
         ({"Makefile": "test:\n\t@go test ./...\n"}, "Makefile: go is not on PATH"),
         ({"Makefile": "test:\n\tvenv/bin/pytest\n"}, "needs venv, which it does not make"),
         (package('echo "Error: no test specified" && exit 1'), "no test command was found"),

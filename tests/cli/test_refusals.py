@@ -125,3 +125,7 @@ def test_a_fault_in_a_task_names_its_key(project, header, words):
 def test_a_fault_in_a_plan_names_its_key(project, plan, values, words):
     (path := project.root / "plan.md").write_text(plan)
     assert words in project.refused("add", "--from", path, *values, status=2)["error"]
+
+
+def test_help_for_a_mistyped_subcommand_has_the_nearest(project):
+    assert "did you mean 'start'?" in project.refused("help", "worker", "strat", status=2)["error"]

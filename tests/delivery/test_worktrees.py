@@ -212,3 +212,10 @@ def test_git_history_commits_the_board_and_nothing_else(project):
         for action in ("claim by eng-1", "done")
     )
     assert "Task 2: done" in story
+
+
+def test_half_a_git_identity_is_kept(project):
+    repository(project, WRITE)
+    project.git("config", "user.name", "Ann")
+    project.work()
+    assert project.git("log", "-1", "--format=%an <%ae>") == "Ann <muster@localhost>"

@@ -230,3 +230,14 @@ def test_a_running_agents_note_waits_for_its_file(project):
         ["began", "0"],
         True,
     )
+
+
+def test_another_task_of_the_same_second_that_takes_an_id_is_no_older_copy(project):
+    born = "created: 2026-01-01T09:00:00Z\nupdated: 2026-01-01T09:00:00Z"
+    project.write(1, born)
+    second = project.write(2, born)
+    project.ok("note", 1, "Later")
+    second.write_text(second.read_text().replace("id: 2", "id: 1"))
+    assert "renumber one" in project.run("doctor").out
+    assert project.refused("restore", status=3)["code"] == "nothing_to_do"
+    assert second.exists()

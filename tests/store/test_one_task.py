@@ -126,6 +126,7 @@ def test_a_hand_edit_of_its_file_is_kept(board):
     path.write_text(path.read_text().replace("First", "Renamed"))
     board.ok("note", 1, "Half way")
     assert (board.task(1)["title"], "Half way" in path.read_text()) == ("Renamed", True)
+    assert "Renamed" in (board.board / "BOARD.md").read_text()
 
 
 @pytest.mark.parametrize("new_files", [0, 1, 30])

@@ -107,7 +107,7 @@ def _plans(tree: Worktree, wanted: Order, parcel: Parcel, shared: str) -> Plans:
     refs |= {tracking_ref(space.remote, space.target): tip} if space.remote else {}
     said = answer(top, "config", "-z", "--get-regexp", r"^user\.(name|email)$") or ""
     config = dict(one.partition("\n")[::2] for one in said.split("\0") if one)
-    config = {"user.name": "Muster", "user.email": "muster@localhost"} | config
+    config = commands.IDENTITY | config
     there = replace(space, repository="", worktree="", scratch="", board="")
     return Plans(
         replace(there, land="merge", remote=None, last_seal=None, bases=()),

@@ -32,7 +32,7 @@ _CONFIG = (
     "submodule.recurse=false",
 )
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
-_IDENTITY = ("-c", "user.name=Muster", "-c", "user.email=muster@localhost")
+IDENTITY = {"user.name": "Muster", "user.email": "muster@localhost"}
 
 patience: float | None = 120  # a run's steps lift this, as their runner keeps the time
 
@@ -195,7 +195,8 @@ def stage_from(folder: str, commit: str, paths: Iterable[str], index: str | None
 def identity(folder: str) -> tuple[str, ...]:
     """Options for a commit on a machine where git has not been told who the user is."""
     known = answer(folder, "config", "--name-only", "--get-regexp", r"^user\.(name|email)$") or ""
-    return () if len(set(known.split())) == 2 else _IDENTITY
+    missing = (key for key in IDENTITY if key not in known.split())
+    return tuple(word for key in missing for word in ("-c", f"{key}={IDENTITY[key]}"))
 
 
 def make_commit(folder: str, tree: str, parents: Iterable[str], message: str) -> str:

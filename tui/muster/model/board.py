@@ -172,9 +172,12 @@ class Board:
 
     def is_rewound(self, task: Task) -> bool:
         """Whether an older copy, as git puts back, stands in the place of the task's file."""
-        return task.key in self.records and identity.is_older_copy(
-            self.record(task), task, in_git=self.in_git
-        )
+        if task.key not in self.records:
+            return False
+        record = self.record(task)
+        if task.key in self.clashes and identity.is_a_stranger(record, task):
+            return False
+        return identity.is_older_copy(record, task, in_git=self.in_git)
 
     def remembered(self) -> list[str]:
         """Keys that a new task must not take, though their files may be gone."""

@@ -43,6 +43,12 @@ def is_same_task(shown: Task, task: Task) -> bool:
     return shown.title == task.title or bool(task.created and file_name(shown) == file_name(task))
 
 
+def is_a_stranger(record: Record, task: Task) -> bool:
+    """Tasks that a script or a plan made have the same `created`, but not a title or a name."""
+    known = record.identity
+    return bool(known and task.title not in known.titles and file_name(task) != known.file_name)
+
+
 def is_older_copy(record: Record, task: Task, *, in_git: bool) -> bool:
     """A hand edit keeps the `updated` that Muster last wrote; an older copy has an earlier one."""
     known = record.identity

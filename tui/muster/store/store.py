@@ -152,14 +152,15 @@ class Store:
         return decode_json(self.private(CONTROL_FILE), data, Control) or Control()
 
     def _refresh_only(self, key: str, saved: one_task.SavedIds) -> bool:
-        """False if the task cannot be found that way."""
+        """False if it is not found that way, or was edited by hand, which the pages must show."""
         files = one_task.files_of(key, saved, self.root, self.folders)
         if not files or saved.reading != self._reading:
             return False
         self._tasks.refresh(files)
         name = record_name(key)
         self._records.refresh_one(name, stamp_at(self.private("tasks", name)) or UNREADABLE)
-        return any(task.key == key for task in self._tasks.values())
+        known = [one.identity.checksum for one in self._records.values() if one.identity]
+        return any(task.key == key and task.checksum in known for task in self._tasks.values())
 
     def _refresh_records(self) -> None:
         if self.backup is None and (backup := backup_of(self.root)):  # after a `git init`

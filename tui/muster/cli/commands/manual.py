@@ -26,8 +26,9 @@ def help_(session: Session, words: tuple[str, ...]) -> None:
     if not words:
         parts.append(click.wrap_text(f"Pages, for `muster help PAGE`: {', '.join(pages)}"))
     if not parts:
-        assert isinstance(root.command, click.Group)
-        meant = nearest(topic, [*root.command.list_commands(root), *pages])
+        above = _context_of(root, words[:-1]) or root
+        known = above.command.list_commands(above) if isinstance(above.command, click.Group) else []
+        meant = nearest(topic, [*known, *pages]) if above is root else nearest(words[-1], known)
         advice = point_to("`muster help`", meant)
         raise UsageError("usage", f"no command or page '{one_line(topic, 60)}'; {advice}")
     text = "\n\n".join(parts)

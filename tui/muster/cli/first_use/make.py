@@ -21,10 +21,13 @@ _MAKES = {
 }
 
 
-def make_tests(makefile: str, toolchains: list[Tests]) -> Tests | None:
+def make_tests(makefile: str, paths: list[str], toolchains: list[Tests]) -> Tests | None:
     """With the setup of each toolchain that it uses, unless it sees to that itself."""
     if (recipes := _recipes(makefile, "test")) is None:
         return None
+    for name in " ".join(re.findall(r"(?m)^include +([\w./ -]+)$", makefile)).split():
+        if name not in paths and "/" not in name and _recipes(makefile, name) is None:
+            raise Unusable(f"it includes {name}, which a task would not have")
     tools = re.findall(rf"(?m)(?:^\t[@-]*|&& )({_TOOLS})(?!\S)", recipes)
     used: dict[str, Tests] = {}
     for one in toolchains:
@@ -50,7 +53,7 @@ def _makes(recipes: str, folder: str) -> bool:
 
 def _recipes(makefile: str, target: str) -> str | None:
     """Its own and those of all that it depends on. None if there is no such target."""
-    text = makefile.replace("\\\n", " ")
+    text = re.sub(r"(?ms)^define .*?^endef", "", makefile.replace("\\\n", " "))
     values = dict(_VARIABLE.findall(text))
     for _ in range(_DEPTH):
         text = re.sub(r"\$[({](\w+)[)}]", lambda m: values.get(m[1], m[0]).strip(), text)[: 2**20]

@@ -103,5 +103,5 @@ def _with_gate(found: Survey, gate: str | None, causes: list[str]) -> Survey:
     if gate:
         remarks = [f"Passed over {cause}" for cause in causes]
     else:
-        remarks = [f"No gate: {'; '.join(causes) or 'no test command was found'}"]
+        remarks = [f"No gate: {'; '.join(causes) or 'no test command was found at the top'}"]
     return found._replace(gate=gate, remarks=(*found.remarks, *remarks))

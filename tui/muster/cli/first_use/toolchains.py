@@ -50,7 +50,7 @@ def find_tests(project: Project) -> tuple[Tests | None, list[str]]:
                 passed_over.append(f"{cause.path or signs[0]}: {cause}")
     for path in project.find("GNUmakefile", "makefile", "Makefile")[:1]:
         try:
-            if found := make_tests(project.text(path), usable):
+            if found := make_tests(project.text(path), project.paths, usable):
                 return _installed(found), []
         except Unusable as cause:
             passed_over.insert(0, f"{path}: {cause}")
