@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bench import boards, screens, terminal, worker
 from bench.figures import Figure, Row, sampling, verify
-from bench.lab import Lab, wait_until_calm
+from bench.lab import Lab, wait_for, wait_until_calm
 from bench.terminal import Terminal
 
 METHOD = """\
@@ -22,7 +22,7 @@ form for a new task, a comment, the palette and the help, each over the full boa
 for the largest."""
 
 _BASE_SIZE, _LARGE_SIZE = 1_000, 10_000
-_EDITS_A_REPEAT = 5  # one edit's time depends on where it falls in the watcher's step
+_EDITS_A_REPEAT = 4  # one edit's time depends on where it falls in the watcher's step
 _DIALOGS = {b"n": "New task", b"c": "alt+enter", b":": "Palette", b"?": "Keys: board"}
 
 
@@ -79,17 +79,24 @@ def _on_screen(tasks: list[boards.Task]) -> boards.Task:
 
 
 def _edits_in_turn(lab: Lab) -> list[Figure]:
-    figures, edits = [Figure("ms"), Figure("ms")], []
+    figures, edits, paths = [Figure("ms"), Figure("ms")], [], []
     with sampling(*figures), ExitStack() as stack:
         for tasks in map(boards.generate, (_BASE_SIZE, _LARGE_SIZE)):
             project, task = lab.muster_project("edits", tasks), _on_screen(tasks)
             stack.enter_context(worker.running(lab, project, worker.IDLE_TEAM))
             term, _ = stack.enter_context(screens.showing(lab, screens.cockpit(project, tasks)))
-            edits.append(_edits(term, boards.muster_path(project, task), task))
+            paths.append(boards.muster_path(project, task))
+            edits.append(_edits(term, paths[-1], task))
         for _ in range(lab.repeats * _EDITS_A_REPEAT):
             for figure, edit in zip(figures, edits, strict=True):
                 figure.samples.append(next(edit))
+            # What a worker writes after one edit would start the watcher's wait for the next.
+            wait_for(lambda: all(map(_is_in_the_pages, paths)), "a worker missed an edit")
     return figures
+
+
+def _is_in_the_pages(path: Path) -> bool:
+    return (path.parents[1] / "BOARD.md").stat().st_mtime > path.stat().st_mtime
 
 
 def _drive(
