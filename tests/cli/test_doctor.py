@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from repositories import for_pulling, sh
+from support import Project
 
 
 def findings(project, *options):
@@ -126,3 +127,22 @@ def test_a_file_that_hints_that_it_should_not_run_does_not(project, header):
     project.write(1)
     (project.board / "active/002-task.md").write_text(header)
     assert [task["id"] for task in project.json("list", "--ready")] == ["1"]
+
+
+@pytest.mark.parametrize("command", [["python3", "rex.py"], "python3 rex.py --fast"])
+def test_a_script_that_no_worktree_will_have_is_named(project, command):
+    project.settings(agents={"rex": {"command": command}}, workspace="worktree")
+    project.git_init()
+    (project.root / "rex.py").touch()
+    assert "no worktree will have rex.py" in project.ok("doctor")
+    sh(project.root, "git add rex.py && git commit -qm Rex")
+    assert "rex.py" not in project.ok("doctor")
+
+
+def test_agents_that_would_work_above_a_project_are_warned_of(tmp_path):
+    project = Project(tmp_path, "shop")
+    project.write(1, folder="tasks")
+    project.settings(agents={"rex": {"command": "true"}})
+    assert "set `workdir: .`" in project.ok("doctor")
+    project.settings(agents={"rex": {"command": "true"}}, workdir=".")
+    assert "workdir" not in project.ok("doctor")

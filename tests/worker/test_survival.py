@@ -234,3 +234,14 @@ def test_a_child_that_is_forked_during_the_search_is_ended_too(tmp_path, monkeyp
     if escaped:
         os.kill(children[0], 9)
     assert not escaped
+
+
+def test_stop_ends_a_run_that_has_outlived_its_worker(project):
+    command = project.script("rex", "trace(os.getpid()); wait_until('never')")
+    project.settings(agents={"rex": {"command": command}})
+    project.add()
+    project.start_worker()
+    (pid,) = wait_for(project.trace)
+    project.ok("worker", "stop")
+    assert project.ok("stop", 1).startswith("1 is held; ")
+    assert not alive(pid) and project.task(1)["runs"][-1]["outcome"] == "stopped"

@@ -90,6 +90,10 @@ def stop(tx: Transaction, task_id: str) -> VerbResult:
     reason = task.hold or "stopped by the operator"
     held = record.held if task.hold else Held(HoldKind.STOPPED, tx.actor, reason)
     task = hold(tx, task, replace(lifecycle.without_claim(tx, record), held=held), "stop", reason)
+    return stopped(tx, task)
+
+
+def stopped(tx: Transaction, task: Task) -> VerbResult:
     message = f"{task.id} is held{_run_ending(tx, task)}; `muster retry {task.id}` starts it again"
     return VerbResult(task, message)
 

@@ -11,7 +11,7 @@ from msgspec import UNSET
 from muster.agents.presets import Call, command_or_program, preset_named
 from muster.delivery.plan import Plan
 from muster.git.commands import run_git
-from muster.git.repository import current_branch, target_tip
+from muster.git.repository import current_branch, holds, target_tip
 from muster.git.workspace import target_of
 from muster.model.errors import MusterError
 from muster.model.settings import COMMAND_KEYS, HOME, Command, Scope, Settings, scopes_of, team
@@ -19,6 +19,7 @@ from muster.operations import places
 from muster.operations.doctor import Finding
 from muster.rules.machines import gate_machines
 from muster.rules.programs import program_of
+from muster.store.dialects.registry import tool_at
 from muster.store.store import Store
 from muster.worker.memory import MB, peak_at_home, room_for_agents
 
@@ -40,6 +41,8 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
         if agent.machine == HOME:
             command, path = command_or_program(agent), agent.env.get("PATH")
             found += _check_program(f"agents.{name}", command, workdir, path)
+        if agent.command and settings.workspace == "worktree":
+            warnings += _check_committed(f"agents.{name}", agent.command, workdir)
         if agent.prompt and not os.path.isfile(store.path(agent.prompt)):
             found.append(f"agents.{name}.prompt: there is no file {store.path(agent.prompt)}")
         if preset and not (preset.REPORTS_COST or agent.prices or settings.limits.daily_tokens):
@@ -47,7 +50,7 @@ def check_settings(store: Store, settings: Settings) -> list[Finding]:
             warnings.append(
                 f"agents.{name}: reports no cost, so limits.daily_cost misses it; {advice}"
             )
-    warnings += _check_memory(settings)
+    warnings += _check_memory(settings) + _check_default_workdir(store, settings)
     return [Finding(f"muster.yml: {text}") for text in found] + [
         Finding(f"muster.yml: {text}", warning=True) for text in warnings
     ]
@@ -79,6 +82,26 @@ def _check_scope(store: Store, scope: Scope, found: list[str], warnings: list[st
             setup_may_make_it = key == "gate" and scope.setup
             if not (setup_may_make_it and (program_of(scope.gate) or "").startswith(_SET_UP)):
                 (warnings if setup_may_make_it else found).extend(missing)
+
+
+def _check_committed(key: str, command: Command, workdir: str) -> list[str]:
+    """A script that only the operator's checkout has, such as the `rex.py` of `python3 rex.py`."""
+    words = command.split()[:2] if isinstance(command, str) else command[:2]
+    inside = (word for word in words if not word.startswith(("/", "../")))
+    for word in (one for one in inside if os.path.isfile(os.path.join(workdir, one))):
+        with suppress(MusterError):
+            if not holds(workdir, "HEAD", f"./{word}"):
+                return [f"{key}: no worktree will have {word}; commit it, or give its whole path"]
+    return []
+
+
+def _check_default_workdir(store: Store, settings: Settings) -> list[str]:
+    """Outside git it is the board's parent, which is wrong if the board's folder is the project."""
+    is_default = settings.agents and not (settings.workdir or store.backup)
+    if not is_default or tool_at(store.root) or os.path.basename(store.root) in ("board", ".board"):
+        return []
+    advice = "if this folder is the project, set `workdir: .`"
+    return [f"workdir: agents work in {store.workdir(settings)}, above the board; {advice}"]
 
 
 def _ignoring(store: Store, scope: Scope) -> str | None:

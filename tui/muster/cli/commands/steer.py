@@ -60,4 +60,13 @@ def restore(session: Session, task_ids: tuple[str, ...]) -> None:
 @task_argument
 def stop(session: Session, task_id: str) -> None:
     """End a task's run, keep its work, and hold it."""
-    session.change(holds.stop, task_id)
+    board = session.store.load()
+    run = (task := board.find(task_id)) and board.record(task).run
+    if board.worker or not run or run.machine:  # a link may be down for a whole lease
+        session.change(holds.stop, task_id)
+        return
+    from muster.delivery.stopping import await_end
+
+    session.perform(holds.stop, task_id)
+    await_end(session.store, task_id)
+    session.change(lambda tx: holds.stopped(tx, tx.board.get(task_id)))
