@@ -82,3 +82,9 @@ def test_the_readmes_commands_work_as_written(tmp_path):
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert b"1 is done, which unblocks 2" in done.stdout
+
+
+def test_every_guide_says_what_was_tried():
+    others = {"README", "architecture", "commands", "faults", "keys", "performance"}
+    guides = [page for page in PAGES if page.stem not in others]
+    assert [page.name for page in guides if "\n## What was tried\n" not in page.read_text()] == []
