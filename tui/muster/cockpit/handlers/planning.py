@@ -67,6 +67,6 @@ class Planning(Handler):
 
         def offer(query: str) -> list[Choice]:
             is_new = project_key(query) not in (*known, "", "none")
-            return holding(choices, query) + [choice(query, "a new project")] * is_new
+            return holding(choices, query) + ([choice(query, "a new project")] if is_new else [])
 
         self.host.ask(Picker(f"Project of {named(tasks)}", "a project, or a new name", offer))

@@ -90,7 +90,7 @@ def in_full(
 def _checked(item: str, room: int) -> list[Content]:
     box = ("✓ ", ink.GOOD) if item[:4] in ("[x] ", "[X] ") else ("○ ", ink.MUTED)
     parts = re.split(r"`([^`]+)`", re.sub(r"^\[[ xX]\] ", "", item))
-    return wrap(line(*((one, ink.CODE * (n % 2)) for n, one in enumerate(parts))), room, box)
+    return wrap(line(*((one, ink.CODE if n % 2 else "") for n, one in enumerate(parts))), room, box)
 
 
 def _why_back(snapshot: Snapshot, task: Task, handed: HandIn, room: int) -> list[Content]:

@@ -214,7 +214,7 @@ def _spelled_out(inline: list[Token]) -> Iterator[Token]:
 
 def draw(piece: Piece, room: int) -> list[Content]:
     typed = (row for text in piece.source.split("\n") for row in fold(line(text), room))
-    return rendered(piece, room) or [*typed, *[BLANK] * piece.spaced]
+    return rendered(piece, room) or ([*typed, BLANK] if piece.spaced else list(typed))
 
 
 def rendered(piece: Piece, room: int) -> list[Content] | None:
@@ -236,8 +236,9 @@ def rendered(piece: Piece, room: int) -> list[Content] | None:
     markers = [one.info.strip().partition(" ")[0] for one in piece.tokens]  # a fence's language
     ticks = len(re.findall(r"\[[xX]\] ", piece.source))
     shown = sum(map(_letters, [*markers, *(text.plain for text in lines)])) + ticks
-    whole = shown >= _letters(unescape(piece.source))
-    return [*lines, *[BLANK] * piece.spaced] if whole else None
+    if shown < _letters(unescape(piece.source)):
+        return None
+    return [*lines, BLANK] if piece.spaced else lines
 
 
 def _ink_of(style: Style | None) -> str:
@@ -268,7 +269,7 @@ def _shape(token: Token) -> object:
 def _atoms(inline: list[Token]) -> Iterator[Token]:
     for token in inline:
         if token.type in ("text", "softbreak"):
-            parts = words.split(token.content or " " * (token.type == "softbreak"))
+            parts = words.split(" " if token.type == "softbreak" else token.content)
             yield from (Token("text", "", 0, content=word) for word in parts)
         else:
             yield token

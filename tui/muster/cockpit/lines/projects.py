@@ -51,15 +51,17 @@ def _needs(needs: list[Need], room: int) -> Content:
     if not needs:
         return BLANK
     words = dict.fromkeys(_NEEDS.get(need.kind, need.kind.replace("_", " ")) for need in needs)
-    urgent = words.pop(NeedKind.URGENT, "") is None
-    kinds = [line(("URGENT", ink.URGENT))] * urgent + [line((word, ink.WARN)) for word in words]
+    kinds = [line(("URGENT", ink.URGENT))] if NeedKind.URGENT in words else []
+    kinds += [line((word, ink.WARN)) for word in words if word != NeedKind.URGENT]
     number = line((f"{len(needs)} ", ink.NEED))
     listed = line(number, joined(kinds, ", "))
-    return listed if listed.cell_length <= room else line(number, kinds[0], "+" * bool(kinds[1:]))
+    return (
+        listed if listed.cell_length <= room else line(number, kinds[0], "+" if kinds[1:] else "")
+    )
 
 
 def _step(snapshot: Snapshot, row: ProjectRow, room: int) -> Content:
-    stops = ["◌ paused"] * row.paused
+    stops = ["◌ paused"] if row.paused else []
     stops += ["◌ at budget"] if why_project_spent(snapshot.s, row.name) else []
     parts = [line((stop, ink.WARN)) for stop in stops]
     if row.step is None:

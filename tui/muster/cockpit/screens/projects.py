@@ -46,7 +46,7 @@ class ProjectsView(View):
         super().__init__(store, scene)
         self._read = _Read([], table.widths(scene.snapshot, []), {})
         self.rows = RowList[ProjectRow](self._row, lambda row: project_key(row.name), id="projects")
-        self.rows.head = lambda room: table.heading(self._read.widths, room) * bool(self._read.rows)
+        self.rows.head = self._heading
         self.rows.wanted = project_key(scene.snapshot.project) or None
         self.rows.caption("Projects")
         self.tasks = Rows[Task](lambda task, room: table.task_row(self.snapshot, task, room))
@@ -93,6 +93,9 @@ class ProjectsView(View):
         self.rows.show(read.rows)
         self._show_tasks()
         self.update_footer()
+
+    def _heading(self, room: int) -> list[Content]:
+        return table.heading(self._read.widths, room) if self._read.rows else []
 
     def _row(self, row: ProjectRow, room: int) -> list[Content]:
         return table.table_row(self.snapshot, row, self._read.widths, room)

@@ -54,7 +54,7 @@ class ReviewView(PlanDesk):
 
     def _entry(self, task: Task, room: int) -> list[Content]:
         snapshot, wide = self.snapshot, self.has_class("-wide")
-        name = line(("◆ " * (task.key in self.scene.marks), ink.NEED), task_name(task))
+        name = line(("◆ " if task.key in self.scene.marks else "", ink.NEED), task_name(task))
         proposed = len(snapshot.board.proposals(task))
         plan = line((f"◇ {proposed}" if wide else f"◇ proposes {proposed}", ink.ACCENT))
         then = plan if proposed else freeing(snapshot, task)

@@ -16,7 +16,8 @@ def code_rows(number: int, file: FileDiff, revealed: Collection[int], *, split: 
         asked = wanted[bisect_left(wanted, start) : bisect_left(wanted, stretch.stop)]
         for at in stretch if len(stretch) == 1 else asked:  # a gap would take as much room
             if at <= len(lines):
-                yield from [Gap(number, range(start, at))] * (at > start)
+                if at > start:
+                    yield Gap(number, range(start, at))
                 line, start = DiffLine(" ", at + shift, at, lines[at - 1]), at + 1
                 yield Code(number, line, line)
         if start < stretch.stop:

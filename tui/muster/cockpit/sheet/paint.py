@@ -61,14 +61,15 @@ def _facts(sheet: Sheet, number: int) -> list[str]:
     file = sheet.files[number]
     state = {FileState.ADDED: "new", FileState.DELETED: "deleted"}.get(file.state, "")
     comments = len(sheet.comments[file.path])
-    return [state, "generated" * file.generated, count(comments, "comment") * bool(comments)]
+    generated = "generated" if file.generated else ""
+    return [state, generated, count(comments, "comment") if comments else ""]
 
 
 def _head(sheet: Sheet, number: int, room: int) -> list[Content]:
     file, arrow = sheet.files[number], "▸ " if sheet.is_folded(number) else "▾ "
     was = (f"{file.old_path} → " if file.old_path else "", ink.SOFT)
     name = line((arrow, ink.MUTED), was, (file.path, ink.STRONG))
-    viewed = line(("✓ viewed" * sheet.is_viewed(file), ink.GOOD))
+    viewed = line(("✓ viewed" if sheet.is_viewed(file) else "", ink.GOOD))
     facts = joined((line((fact, ink.MUTED)) for fact in _facts(sheet, number)), " · ")
     right = joined([facts, viewed, tally(file.added, file.removed)])
     if name.cell_length + right.cell_length < room:
@@ -84,7 +85,7 @@ def file_line(sheet: Sheet, number: int, room: int) -> Content:
     file = sheet.files[number]
     viewed, comments = sheet.is_viewed(file), len(sheet.comments[file.path])
     sign = line(("✓ ", ink.GOOD) if viewed else (f"{_letter(file)} ", ink.MUTED))
-    said = line((f"●{comments}" * bool(comments), ink.NEED))
+    said = line((f"●{comments}" if comments else "", ink.NEED))
     right = joined([said, tally(file.added, file.removed)], " ")
     path = short_path(file.path, room - right.cell_length - 3)
     return spread(line(sign, (path, ink.MUTED if viewed or file.generated else "")), right, room)
@@ -133,7 +134,8 @@ def _texts(sheet: Sheet, row: Code) -> tuple[Content, Content]:
         if one is None:
             return BLANK
         source = sources[one.new is not None]
-        return source.line(one.new or one.old or 0, one.text.removesuffix("\r" * crlf), tab)
+        shown = one.text.removesuffix("\r") if crlf else one.text
+        return source.line(one.new or one.old or 0, shown, tab)
 
     if not is_change(row):
         return (text(row.new),) * 2
@@ -179,8 +181,9 @@ def _note(sheet: Sheet, row: Note, room: int) -> list[Content]:
     lead = line(margin, ("┃ ", colour))
     who = "you" if comment.by == OPERATOR else comment.by
     lines = comment.location.removeprefix(f"{comment.path}:")
-    kind = f"{'removed ' * comment.old_side}line{'s' * (comment.last_line > comment.line)}"
-    where = f"{kind} {lines}" if comment.line else "this file"
+    side = "removed " if comment.old_side else ""
+    noun = "lines" if comment.last_line > comment.line else "line"
+    where = f"{side}{noun} {lines}" if comment.line else "this file"
     if placed.pending:
         state = ("goes with your verdict", ink.MUTED)
     elif handed and handed.revision == comment.revision:

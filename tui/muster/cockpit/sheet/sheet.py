@@ -182,7 +182,7 @@ class Sheet:
         own = None
         if len(rows) == 1 and isinstance(first, Note):
             placed = first.placed
-            lines, old_side = [placed.line] * bool(placed.line), placed.old_side
+            lines, old_side = [placed.line] if placed.line else [], placed.old_side
             own = placed.comment if placed.pending else None
         if not lines:
             return Spot(path, comment=own)
