@@ -20,7 +20,6 @@ def problems(s: BoardState, task: Task) -> list[str]:
 
 
 def problems_by_kind(s: BoardState, task: Task) -> list[Problem]:
-    """Everything wrong with a task that only a person can put right."""
     found = [Problem(ProblemKind.FILE, text) for text in task.problems]
     if task in (clash := s.board.clashes.get(task.key, ())):
         others = ", ".join(other.path for other in clash if other is not task)

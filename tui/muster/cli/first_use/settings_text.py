@@ -55,14 +55,14 @@ def _text(root: str, agents: str, found: Survey) -> bytes:
     name = os.path.basename(project) if name in ("board", "kanban", "backlog") else name
     gate = _pair("gate", found.gate) if found.gate else "# gate: pytest -q"
     workspace = "workspace: worktree" if found.workspace == "worktree" else "# workspace: worktree"
-    setup = found.setup and _line(_pair("setup", found.setup), "for each new worktree")
+    setup = _line(_pair("setup", found.setup), "for each new worktree") if found.setup else ""
     tokens = _line(f"  daily_tokens: {found.daily_tokens}", "for agents that report no cost")
     return _SETTINGS.format(
         name=msgspec.json.encode(one_line(name)).decode(),
         agents=agents,
         gate=_line(gate, "must pass before review"),
         workspace=_line(workspace, "a git branch and worktree for each task"),
-        setup=setup or "",
+        setup=setup,
         running=found.running,
         daily_tokens=tokens if found.daily_tokens else "",
     ).encode()

@@ -6,7 +6,7 @@ from functools import partial
 from muster.cockpit import ink
 from muster.cockpit.handlers.base import Handler
 from muster.cockpit.modals.new_task import FIELDS, NewTask, Template
-from muster.cockpit.modals.picker import Choice, Picker, holding, resembling
+from muster.cockpit.modals.picker import Choice, Picker, narrowed
 from muster.cockpit.scene import Refusal, Selection
 from muster.cockpit.text import line
 from muster.cockpit.writer import Outcome, Verb
@@ -31,11 +31,7 @@ class Adding(Handler):
             raise Refusal(f"There are no templates: put plans in the board's {FOLDER}/ folder")
         pick = partial(self._read_template, _project(chosen))
         choices = [Choice(line(name), "", partial(pick, name)) for name in names]
-
-        def offer(query: str) -> list[Choice]:
-            return holding(choices, query) + resembling(choices, query)
-
-        self.host.ask(Picker("New from a template", "a template", offer))
+        self.host.ask(Picker("New from a template", "a template", partial(narrowed, choices)))
 
     def _open_form(self, project: str, error: str = "", at: int = 0) -> None:
         def closed(typed: dict[str, str] | Template | None) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from muster.cockpit.handlers.base import Handler, named, targets
-from muster.cockpit.modals.picker import Choice, Picker, holding, resembling
+from muster.cockpit.modals.picker import Choice, Picker, holding, narrowed, resembling
 from muster.cockpit.scene import Refusal, Selection
 from muster.cockpit.text import line
 from muster.cockpit.writer import Outcome
@@ -104,11 +104,7 @@ class Steering(Handler):
             )
             for column, _ in chosen.scene.snapshot.columns
         ]
-
-        def offer(query: str) -> list[Choice]:
-            return holding(choices, query) + resembling(choices, query)
-
-        self.host.ask(Picker(f"Move {named(tasks)}", "a column", offer))
+        self.host.ask(Picker(f"Move {named(tasks)}", "a column", partial(narrowed, choices)))
 
     def _move(self, tasks: list[Task], column: str) -> None:
         def offer_force(outcome: Outcome) -> None:

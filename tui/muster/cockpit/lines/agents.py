@@ -199,8 +199,7 @@ class Portrait(NamedTuple):
         name = padded(line(self.member.agent.name), name_room)
         if room <= 50:
             return spread(joined([line((word[0], colour)), name, what], " "), BLANK, room)
-        right = self.progress()
-        right = joined([line((self.where, ink.MUTED)), right])
+        right = joined([line((self.where, ink.MUTED)), self.progress()])
         if self.member.agent.pulls and not right:
             right = line((self.last_seen().removeprefix("last "), ink.MUTED))
         if asked := self.asked:

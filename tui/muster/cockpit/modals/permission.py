@@ -61,13 +61,10 @@ class Permission(Dialog[str]):
         yield framed(Vertical(self._head, self._page, self._foot), self._title, *hints)
 
     def on_mount(self) -> None:
-        self._fit()
+        self.on_resize()
         self.set_interval(1, self._head.repaint)
 
     def on_resize(self) -> None:
-        self._fit()
-
-    def _fit(self) -> None:
         """A line that the box cut off would count as read."""
         self._page.styles.max_height = max(0, self.app.size.height - 6)
 

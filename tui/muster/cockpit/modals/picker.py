@@ -48,6 +48,10 @@ def resembling(choices: Iterable[Choice], query: str) -> list[Choice]:
     return [one for _, one in sorted(found, key=lambda pair: -pair[0])]
 
 
+def narrowed(choices: list[Choice], query: str) -> list[Choice]:
+    return holding(choices, query) + resembling(choices, query)
+
+
 def places(letters: str, text: str) -> list[int]:
     """Where each letter first comes after the one before; nothing unless they all do."""
     found, at = [], -1

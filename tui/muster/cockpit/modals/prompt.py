@@ -51,9 +51,9 @@ class TextBox(TextArea):
 
     BINDINGS: ClassVar[list[BindingType]] = [("shift+enter", "newline")]
 
-    def __init__(self, text: str, placeholder: str, *, id: str | None = None) -> None:
+    def __init__(self, text: str, placeholder: str) -> None:
         super().__init__(
-            text, placeholder=Content(placeholder), compact=True, highlight_cursor_line=False, id=id
+            text, placeholder=Content(placeholder), compact=True, highlight_cursor_line=False
         )
         self.cursor_blink = self.match_cursor_bracket = False
 

@@ -61,7 +61,9 @@ class Desk(View):
     def hints(self) -> Sequence[Hint]:
         judging = ["approve", "reject"] if self.selected in self.snapshot.s.awaiting_person else []
         if not self.in_files:
-            return [*judging, ("pane", "diff" if self.focused is self.home else ""), *self.also()]
+            pane = ("pane", "diff" if self.focused is self.home else "")
+            rest = ("page_down", "later", "zoom", "open", "comment", "output", "shell")
+            return [*judging, pane, *rest]
         row = self.diff.item
         if self.diff.selected_from is not None:
             return ["comment", ("back", "cancel")]
@@ -69,9 +71,6 @@ class Desk(View):
         here += [("open", "unfold")] if isinstance(row, Gap) or self._on_folded_file() else []
         here += ["later", "next_hunk", "viewed", "select", ("filter", "search"), "context"]
         return [*judging, "comment", *here, "edit", "zoom", "pane", "shell"]
-
-    def also(self) -> Sequence[Hint]:
-        return ["page_down", "later", "zoom", "open", "comment", "output", "shell"]
 
     def _on_folded_file(self) -> bool:
         row, sheet = self.diff.item, self.diff.sheet
@@ -301,8 +300,7 @@ class Desk(View):
         self.diff.toggle_split()
 
     def do_select(self) -> None:
-        self._into_diff()
-        self.focus_pane(self.diff)
+        self.focus_pane(self._into_diff())
         self.diff.select(self.diff.selected_from is None)
 
     def do_whole(self) -> None:
