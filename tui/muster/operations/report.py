@@ -171,9 +171,8 @@ def _lines(store: Store, s: BoardState, done: Finished) -> Lines | None:
     if base and content and (top := store.repository(s.board.scope_named(project))):
         with suppress(MusterError, OSError):  # git may have dropped an old repeat's work
             if files := diffs.counted(top, base, content, store.paths_in(top)):
-                added, removed = (
-                    sum(getattr(one, n) or 0 for one in files) for n in ("added", "removed")
-                )
+                added = sum(one.added or 0 for one in files)
+                removed = sum(one.removed or 0 for one in files)
                 return Lines(tuple(one.path for one in files), added, removed)
     return None
 

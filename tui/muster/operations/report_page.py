@@ -18,7 +18,7 @@ from muster.rules.dependencies import is_done, unmet
 from muster.rules.readiness import why_paused
 from muster.rules.scopes import why_project_spent
 
-_ROWS, _FILES, _REPEATS = 200, 5, 5
+_ROWS, _FILES, _REPEATS, _WAITS = 200, 5, 5, 5
 _SETBACKS = {
     "fail": "failed run",
     "gate": "failed check",
@@ -112,7 +112,7 @@ def state_in_words(s: BoardState, report: Report, task: Task) -> str:
     if status in (IN_PROGRESS, REVIEW):
         return "in progress" if status == IN_PROGRESS else "being checked"
     if waits := unmet(s.board, task):
-        return "waits for " + ", ".join(f"#{one.id}" for one in waits[:_FILES])
+        return "waits for " + ", ".join(f"#{one.id}" for one in waits[:_WAITS])
     return "not started"
 
 
@@ -136,10 +136,8 @@ class _Page:
         for times in sorted(
             _by_task(finished), key=lambda times: project_key(times[0].task.project)
         ):
-            name, rows = (
-                self.name(times[0].task),
-                [self._one_time(one) for one in times[-_REPEATS:]],
-            )
+            name = self.name(times[0].task)
+            rows = [self._one_time(one) for one in times[-_REPEATS:]]
             if times[1:]:
                 last = f", the last {_REPEATS}" if times[_REPEATS:] else ""
                 yield "\n  - ".join([f"{name}: {len(times)} times{last}", *rows])

@@ -59,9 +59,8 @@ def rows(s: BoardState, needs: Iterable[Need]) -> list[ProjectRow]:
     tasks = grouped(board.select(_IN_A_PROJECT))
     needed: dict[str, list[Need]] = {}
     for need in needs:
-        needed.setdefault(project_key(need.task.project if need.task else need.project), []).append(
-            need
-        )
+        named = need.task.project if need.task else need.project
+        needed.setdefault(project_key(named), []).append(need)
     found = []
     for key, name in names(board).items():
         still_open = [task for task in tasks.get(key, ()) if s.status(task) not in CLOSED]
@@ -72,7 +71,7 @@ def rows(s: BoardState, needs: Iterable[Need]) -> list[ProjectRow]:
                 name=name,
                 done=done,
                 total=done + len(work),
-                step=min(work or still_open, key=lambda task: _lateness(s, task), default=None),
+                step=min(work or still_open, key=lambda task: _step_order(s, task), default=None),
                 needs=needed.get(key, []),
                 next_due=min(
                     (t.due for t in still_open if t.due and not t.proposed_in), default=None
@@ -91,7 +90,7 @@ def _is_in_use(board: Board, row: ProjectRow) -> bool:
     return bool(in_play or board.scope_named(row.name).project)
 
 
-def _lateness(s: BoardState, task: Task) -> tuple[bool, ...]:
+def _step_order(s: BoardState, task: Task) -> tuple[bool, ...]:
     """What is under way comes first, then what could start, then what is stuck."""
     under_way = s.status(task) in (IN_PROGRESS, REVIEW)
     return bool(task.kind), not under_way, bool(unmet(s.board, task)), bool(task.hold)

@@ -15,6 +15,7 @@ from muster.cli.demo_environment import isolated
 from muster.cli.output.tables import table
 from muster.cli.session import Session, verb
 from muster.model.errors import MusterError
+from muster.model.settings import OPERATOR
 from muster.model.task import CLOSED, DONE
 from muster.model.text import count, one_line
 from muster.rules.board_state import BoardState
@@ -87,7 +88,7 @@ def running_sample(folder: str | None, pace: str | None = None) -> Iterator[Stor
 def wait_until_idle(store: Store) -> BoardState:
     """Until nothing runs or can start."""
     while True:
-        with transaction(store, "operator") as tx:  # never half of a hand-off
+        with transaction(store, OPERATOR) as tx:  # never half of a hand-off
             s = tx.state
         if s.board.worker is None or s.board.worker.problems:
             cause = s.board.worker.problems[0] if s.board.worker else "it has stopped"

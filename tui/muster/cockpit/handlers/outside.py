@@ -130,9 +130,8 @@ class Outside(Handler):
         elif status:
             failed = f"`{editor}` ended with status {status}, so nothing was saved"
             self.host.say(f"{failed}. {kept}" if draft.unsaved() else failed, ink.BAD)
-        elif (
-            chosen.spot and draft.unsaved() and draft.written_at() == opened
-        ):  # a fix, once given up
+        elif chosen.spot and draft.unsaved() and draft.written_at() == opened:
+            # A fix that was once given up is not handed in unasked.
             self.host.say(f"You did not save in the editor. {kept}", ink.WARN)
         else:
             final = "that change was made in your editor"

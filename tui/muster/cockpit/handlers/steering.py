@@ -86,9 +86,8 @@ class Steering(Handler):
 
         def offer(query: str) -> list[Choice]:
             typed = query.lstrip("@")
-            return (holding(known, typed) or [choice(typed, "not in muster.yml")]) + resembling(
-                known, typed
-            )
+            first = holding(known, typed) or [choice(typed, "not in muster.yml")]
+            return first + resembling(known, typed)
 
         self.host.ask(Picker(f"Assign {named(tasks)}", "an agent or a pool", offer))
 
