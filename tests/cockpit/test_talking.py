@@ -5,6 +5,7 @@ import os
 import re
 import time
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 from textual.events import Key
@@ -15,7 +16,7 @@ from cockpit.terminals import Terminal, cockpit_command
 from muster.cockpit.lines.requests import spelled
 from muster.cockpit.live import feed
 from muster.model.record import Run, RunKind, RunOutcome, Usage
-from muster.store import state_dir
+from muster.store import inbox, state_dir
 from support import wait_for
 
 cockpit = partial(driving.cockpit, size=(80, 24))
@@ -53,8 +54,12 @@ async def test_a_request_rings_once_and_one_key_settles_it(project, run):
 
         run.ask("make clean")
         await ui.sees("make clean")
-        await press_after_reading(ui, "Y")
-        assert state_dir.always_allowed(project.store().root) == ["make clean"]
+        root, rules_when_woken = project.store().root, []
+        with patch.object(
+            inbox, "ring", lambda _: rules_when_woken.append(state_dir.always_allowed(root))
+        ):
+            await press_after_reading(ui, "Y")
+        assert rules_when_woken == [["make clean"]]
 
         run.ask("rm -rf data")
         await ui.sees("rm -rf data")

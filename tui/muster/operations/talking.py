@@ -60,10 +60,12 @@ def allow(
         )
     path = state_dir.always_allowed_path(tx.store.root)
     allowed = state_dir.always_allowed(tx.store.root) if always else []
-    _reply(tx, task, run, request, True, "")
+    # The rule is kept only if the answer stands, and the runner is woken to find both.
+    _reply(tx, task, run, request, True, "", wake=not always)
     if always:
         state_dir.make_board_home(tx.store.root)
         inbox.put(path, list(dict.fromkeys([*allowed, request.rule or request.text])))
+        inbox.ring(run_path(tx.store, run.id))
     tx.log("allow", task, ("always: " if always else "") + redact(request.text[:2000]))
     kept = f" (from now on, until you take it out of {path})" if always else ""
     return VerbResult(task, f"Allowed: {one_line(request.text, 400)}{kept}")
@@ -133,9 +135,16 @@ def _asked(
 
 
 def _reply(
-    tx: Transaction, task: Task, run: Run, request: Request, allowed: bool, text: str
+    tx: Transaction,
+    task: Task,
+    run: Run,
+    request: Request,
+    allowed: bool,
+    text: str,
+    *,
+    wake: bool = True,
 ) -> None:
-    if not inbox.answer(run_path(tx.store, run.id), request.number, allowed, text):
+    if not inbox.answer(run_path(tx.store, run.id), request.number, allowed, text, wake=wake):
         raise _too_late(task)
 
 

@@ -102,10 +102,11 @@ def files(folder: str, suffix: str) -> list[str]:
         return []
 
 
-def answer(folder: str, number: int, allowed: bool, text: str) -> bool:
+def answer(folder: str, number: int, allowed: bool, text: str, *, wake: bool = True) -> bool:
     """The first answer to a request stands, be it the operator's or the time-out's."""
     first = put(_made(folder, f"{number}.answer"), [allowed, text], unless_there=True)
-    ring(folder)
+    if wake:
+        ring(folder)
     return first
 
 
