@@ -213,7 +213,8 @@ def test_keys_sent_before_the_first_frame_act_in_order(project):
     project.write(1)
     screen = Terminal(cockpit_command(project), (80, 24))
     try:
-        wait_for(lambda: screen.read(0.01))
+        # Until then the terminal itself turns enter into ctrl+j.
+        wait_for(lambda: not termios.tcgetattr(screen.master)[0] & termios.ICRNL)
         screen.send("nadd a draft\rcadd\x1b\rdad\x1b]11;rgb:dddd/aaaa/dddd\x07\r:raise\rq")
         assert screen.exit_status() == 0
     finally:

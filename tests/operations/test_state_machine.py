@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from muster.operations.reconcile import reconcile
+from muster.store.files import read_if_there
 from muster.store.transaction import transaction
 from support import Project, save
 
@@ -352,8 +353,8 @@ class Operations(RuleBasedStateMachine):
     def the_cache_changes_no_answer(self):
         cache = self.project.board / ".muster" / "cache"
         cached = self.project.store().load()
-        saved = cache.read_bytes()
-        cache.unlink()
+        saved = read_if_there(str(cache)) or b""  # files younger than a tick are not cached
+        cache.unlink(missing_ok=True)
         cold = self.project.store().load()
         cache.write_bytes(saved)
         for board in (cached, self.long_lived.load()):

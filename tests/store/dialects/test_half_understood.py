@@ -64,7 +64,7 @@ FLAGGED = [
     (file("priority: 70"), "unknown priority '70'"),
     ("# A\n**Status:** todo\n**Depends on:** the API\n", "the API, which is missing"),
     ("# A\n**Status:** todo\n**Priority:** soonish\n", ":3: unknown priority"),
-    ('{\n  "status": "done",\n}\n', ":3: the header is not valid JSON"),
+    ('{\n  "status":\n}\n', ":3: the header is not valid JSON"),
     ('{"status": "done", "status": "todo"}', "`status` appears twice"),
     ('+++\ntitle = "x"\nstatus = done\n+++\n', ":3: the header is not valid TOML"),
     ('+++\nstatus = "done"\n', "the TOML header is not complete"),
