@@ -17,7 +17,7 @@ from muster.cockpit.lines.requests import spelled
 from muster.cockpit.live import feed
 from muster.model.record import Run, RunKind, RunOutcome, Usage
 from muster.store import inbox, state_dir
-from support import wait_for
+from support import alive, wait_for
 
 cockpit = partial(driving.cockpit, size=(80, 24))
 
@@ -211,6 +211,20 @@ async def test_starting_over_asks_first_and_stops_the_run(project):
         await ui.settle()
         await ui.press("u")
         await ui.sees("starting over cannot be taken back")
+
+
+async def test_stopping_ends_the_agent_with_no_worker(project):
+    agent = project.script("agent", "trace(os.getpid()); wait_until('never')")
+    project.settings(agents={"rex": {"command": agent}})
+    project.write(1)
+    project.start_worker()
+    (pid,) = wait_for(project.trace)
+    async with cockpit(project) as ui:
+        project.ok("worker", "stop")
+        await ui.press("x")
+        await ui.sees("Stop the run?")
+        await ui.press("y")
+        await ui.until(lambda: not alive(pid))
 
 
 def test_a_real_agent_is_denied_and_then_taken_over(project):

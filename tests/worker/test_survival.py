@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -236,12 +237,44 @@ def test_a_child_that_is_forked_during_the_search_is_ended_too(tmp_path, monkeyp
     assert not escaped
 
 
-def test_stop_ends_a_run_that_has_outlived_its_worker(project):
+@pytest.fixture
+def orphan(project):
+    """The pid of task 1's agent, whose run has outlived its worker."""
     command = project.script("rex", "trace(os.getpid()); wait_until('never')")
     project.settings(agents={"rex": {"command": command}})
     project.add()
     project.start_worker()
     (pid,) = wait_for(project.trace)
     project.ok("worker", "stop")
+    return pid
+
+
+def test_stop_ends_a_run_that_has_outlived_its_worker(project, orphan):
     assert project.ok("stop", 1).startswith("1 is held; ")
-    assert not alive(pid) and project.task(1)["runs"][-1]["outcome"] == "stopped"
+    assert not alive(orphan) and project.task(1)["runs"][-1]["outcome"] == "stopped"
+
+
+@pytest.mark.parametrize("words", ["block 1 wait", "archive 1", "move 1 backlog", "release 1"])
+def test_so_does_every_verb_that_calls_a_run_off(project, orphan, words):
+    project.ok(*words.split())
+    wait_for(lambda: not alive(orphan))
+    project.ok("worker", "pause")
+    project.work()
+    task = project.task(1)
+    assert ([run["outcome"] for run in task["runs"]], task["attempts"]) == (["stopped"], 0)
+
+
+def test_a_second_request_to_stop_does_not_cut_the_tidying_short(tmp_path):
+    # By the time that a second word is in the log, the runner has acted on the signal.
+    heard = "echo word$n; until grep -q word$n output.log; do sleep 0.01; done"
+    asks = f"kill $PPID; for n in 1 2; do {heard}; done"
+    scripts = {"kill $PPID; exec sleep 999": False, f"{asks}; touch tidied": True}
+    steps = [
+        {"name": "step", "argv": ["sh", "-c", script], "cwd": str(tmp_path), "always": always}
+        for script, always in scripts.items()
+    ]
+    spec = {"steps": steps, "run_time": 60, "log_size": 9999, "ignored": []}
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    subprocess.run([sys.executable, "-m", "muster.runs.runner", tmp_path], check=True)
+    assert json.loads((tmp_path / "result.json").read_text())["stopped"]
+    assert (tmp_path / "tidied").exists()

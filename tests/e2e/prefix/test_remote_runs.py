@@ -110,6 +110,17 @@ def test_stop_ends_it_there_and_its_work_comes_home(project, node):
     assert (Path(project.task(1)["workdir"]) / "half").exists()
 
 
+def test_stop_ends_it_there_with_no_worker(project, node):
+    on_node(project, node, "echo begun; sleep 600")
+    project.start_worker()
+    await_output(project, "begun")
+    project.ok("worker", "stop")
+    project.ok("stop", 1)
+    wait_for(lambda: not [one for one in node.processes() if one.name() == "sleep"])
+    project.work()
+    assert outcomes(project) == [("work", "stopped")]
+
+
 def test_the_run_time_holds_there(project, node):
     on_node(project, node, "sleep 600", limits={"run_time": "1s", "attempts": 1})
     project.work()

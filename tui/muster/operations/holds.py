@@ -120,9 +120,8 @@ def hold(
 
 def _run_ending(tx: Transaction, task: Task) -> str:
     run = tx.board.record(task).run
-    if run is None or run.stop_at is None or run.stop_at > tx.now:
-        return ""
-    return " (its run is stopping)" if tx.board.worker else " (its run stops once a worker runs)"
+    is_due = run and run.stop_at is not None and run.stop_at <= tx.now
+    return " (its run is stopping)" if is_due else ""
 
 
 def unblock(tx: Transaction, task_id: str) -> VerbResult:

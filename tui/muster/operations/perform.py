@@ -52,6 +52,8 @@ def perform(
 
                         note_parts(tx)
                 finally:
+                    if not tx.board.worker:
+                        _stop_runs_called_off(tx)
                     if tx.board.index.is_whole and tx.wrote:
                         from muster.store.pages import write_pages
 
@@ -69,6 +71,15 @@ def perform(
 
 def _bears_on_parts(step: Step) -> bool:
     return any(task and (task.parent or task.kind) for task in (step.before, step.after))
+
+
+def _stop_runs_called_off(tx: Transaction) -> None:
+    """Or their agents would go on spending until a worker starts."""
+    for run in (step.record_after.run for step in tx.steps):
+        if run and run.stop_at is not None and run.stop_at <= tx.now:
+            from muster.store.stopping import ask_to_stop
+
+            ask_to_stop(tx.store, run)
 
 
 def _note_presence(tx: Transaction) -> None:

@@ -38,7 +38,7 @@ _SPENT = "stopped at "
 class Runner:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.stopped = self.finished = False
+        self._asked_to_stop = self._tidying = self.finished = False
         # The lock arrives as stderr, which a forked step replaces before it has said who it is.
         self.lock = os.dup(2)
         self.wake, woken = os.pipe()
@@ -63,7 +63,12 @@ class Runner:
         self.of_agent: dict[str, object] = {}
 
     def _stop(self, *_: object) -> None:
-        self.stopped = True
+        self._asked_to_stop = True
+
+    @property
+    def stopped(self) -> bool:
+        """Tidying up is not cut short, though a command and the worker may each ask for a stop."""
+        return self._asked_to_stop and not self._tidying
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -74,10 +79,11 @@ class Runner:
         steps = self.spec["steps"]
         if os.path.exists(self.path(layout.TRIP)):  # an earlier runner got that far
             steps = steps[["trip" in step for step in steps].index(True) :]
-            self.stopped |= os.path.exists(self.path(layout.STOP))
+            self._asked_to_stop |= os.path.exists(self.path(layout.STOP))
         for step in steps:
-            if step.get("always"):
-                self.stopped, self.deadline = False, self.clock.now() + 120
+            self._tidying = step.get("always", False)
+            if self._tidying:
+                self.deadline = self.clock.now() + 120
                 self.run_step(step)
             elif result["ok"] and not self.finished:
                 result = self.run_step(step)

@@ -6,7 +6,6 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
 
 import psutil
 
@@ -16,9 +15,10 @@ from muster.runs import processes
 from muster.runs.starting import why_no_result
 from muster.store import inbox
 from muster.store import run_layout as layout
-from muster.store.files import is_locked, read_if_there
+from muster.store.files import is_locked
 from muster.store.records import load_json
-from muster.store.runs import Facts, Result, is_alive, read_result, run_path
+from muster.store.runs import Facts, Result, read_result, run_path
+from muster.store.stopping import ask_to_stop, call_off, signal_runner
 from muster.store.store import Store
 
 _STOP_PATIENCE = 15  # a runner that takes longer than this to stop is stuck itself
@@ -59,7 +59,7 @@ class Supervisor:
         """A run whose record is gone must not go on beside the task's next run."""
         lost = self._watched.difference(open_runs)
         for run_id in lost:
-            self._call_off(run_id)
+            call_off(self.store, run_id)
         if lost or not self._looked_for_strays:
             self._looked_for_strays = True
             processes.end_all(lambda: processes.strays(self.store.root, open_runs))
@@ -129,27 +129,14 @@ class Supervisor:
             return Facts()
 
     def stop(self, run: Run) -> None:
-        """The runner ends its own processes. Its pid is ours to signal while it holds the lock."""
-        if run.machine:
-            self._call_off(run.id)
-        pid = read_if_there(run_path(self.store, run.id, layout.RUNNER))
-        if not (pid and pid.isdigit() and is_alive(self.store, run.id)):
-            return
         asked = self._asked_to_stop.get(run.id)
-        self._asked_to_stop.setdefault(run.id, time.monotonic())
-        with suppress(ProcessLookupError):
-            if asked is None:
-                os.kill(int(pid), signal.SIGTERM)
-            elif self._is_away(run):
-                return  # only its runner can tell when that machine has let go of it
-            elif time.monotonic() - asked > (
-                _SHIELD_PATIENCE if self._is_shielded(run.id) else _STOP_PATIENCE
-            ):
-                os.kill(int(pid), signal.SIGKILL)
-
-    def _call_off(self, run_id: str) -> None:
-        with suppress(OSError), open(run_path(self.store, run_id, layout.STOP), "a"):
-            pass
+        if asked is None:
+            if ask_to_stop(self.store, run):
+                self._asked_to_stop[run.id] = time.monotonic()
+        elif not self._is_away(run):  # only its runner can tell when that machine has let go of it
+            patience = _SHIELD_PATIENCE if self._is_shielded(run.id) else _STOP_PATIENCE
+            if time.monotonic() - asked > patience:
+                signal_runner(self.store, run.id, signal.SIGKILL)
 
     def _is_away(self, run: Run) -> bool:
         trip = run.machine and inbox.read(run_path(self.store, run.id, layout.TRIP))
