@@ -101,9 +101,7 @@ def release(tx: Transaction, task_id: str, *, failed: bool = False) -> VerbResul
 def submit(
     tx: Transaction, task_id: str, note: str = "", artifacts: Sequence[str] = ()
 ) -> VerbResult:
-    """`artifacts` are paths relative to the workdir, or absolute."""
-    if later := everyday.submit_when_run_ends(tx, task_id, note, artifacts):
-        return later
+    """At once. `artifacts` are paths relative to the workdir, or absolute."""
     tx.need_whole_board()
     task, note = tx.board.get(task_id), arguments.text(note, "the note")
     record, named = tx.board.record(task), tuple(dict.fromkeys(artifacts))

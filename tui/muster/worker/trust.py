@@ -63,12 +63,11 @@ def changes_in(store: Store, settings: Settings) -> list[tuple[str, str]]:
     """Each setting that is not as it was last accepted, with both values unless it is secret."""
     from muster.store.settings_file import parse_settings
 
-    source = state_dir.accepted_settings(store.root)
-    try:
-        before = dict(_flattened(to_builtins(parse_settings(source)))) if source else None
-    except MusterError:
+    if not (source := state_dir.accepted_settings(store.root)):
         return []
-    if before is None:
+    try:
+        before = dict(_flattened(to_builtins(parse_settings(source))))
+    except MusterError:
         return []
     now = dict(_flattened(to_builtins(settings)))
     keys = (key for key in now | before if before.get(key) != now.get(key))

@@ -76,19 +76,22 @@ def submit(
         raise click.BadParameter("it takes dollars, from 0 up", param_hint="--cost")
 
     def hand_in(tx: Transaction) -> VerbResult:
-        """A hand-in that is refused will be tried again, so it counts no cost."""
-        if cost is None and (later := everyday.submit_when_run_ends(tx, task_id, text, named)):
+        if later := everyday.submit_when_run_ends(tx, task_id, text, named):
             return later
-        from muster.operations import claims, spending
+        from muster.operations import claims
 
-        if cost is not None:
-            spending.check(tx, tx.board.get(task_id), Usage(cost=cost))
-        said = claims.submit(tx, task_id, text, named)
-        if cost is not None:
-            spending.report(tx, task_id, Usage(cost=cost))
+        return claims.submit(tx, task_id, text, named)
+
+    def with_cost(tx: Transaction) -> VerbResult:
+        """A hand-in that is refused will be tried again, so it counts no cost."""
+        from muster.operations import spending
+
+        spending.check(tx, tx.board.get(task_id), Usage(cost=cost))
+        said = hand_in(tx)
+        spending.report(tx, task_id, Usage(cost=cost))
         return said
 
-    session.change(hand_in)
+    session.change(hand_in if cost is None else with_cost)
 
 
 def _artifact(session: Session, task_id: str, typed: str) -> str:

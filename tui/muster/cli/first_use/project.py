@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import cache
 from glob import glob
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Project(NamedTuple):
 
 
 def as_committed(top: str) -> Project:
+    @cache
     def read(path: str) -> bytes:
         entry = blobs.entries(top, "HEAD", [path]).get(path)
         if not entry or blobs.sizes(top, [entry]).get(entry.blob, 0) > _READ_LIMIT:

@@ -60,11 +60,12 @@ class Team(Handler):
 
         def lines(room: int) -> list[Content]:
             runs = "The worker will run these as you:" if commands else "It names no commands."
-            if not changes:
+            if changes:
+                top = [*wrap("muster.yml has changed:", room), BLANK, *_listed(changes, room)]
+                top += [BLANK, *wrap(runs, room)]
+            else:
                 top = wrap(f"muster.yml is new or has changed. {runs}", room)
-                return [*top, BLANK, *_listed(commands, room)]
-            top = [*wrap("muster.yml has changed:", room), BLANK, *_listed(changes, room), BLANK]
-            return [*top, *wrap(runs, room), BLANK, *_listed(commands, room)]
+            return [*top, BLANK, *_listed(commands, room)]
 
         verb = "accept" if self.host.scene.snapshot.board.worker else "accept and start"
         question = Confirm("Accept these settings?", lines, verb, must_be_seen=True)
