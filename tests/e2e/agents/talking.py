@@ -36,7 +36,8 @@ def prepare(project):
     project.write(1)
     (project.root / "work.sh").write_text("echo line >> work.txt\n")
     go = project.root.parent / "go"
-    (project.root / "slow.sh").write_text(f"touch begun\nuntil [ -e '{go}' ]; do sleep 0.1; done\n")
+    waits = f"until [ -e '{go}' ]; do echo >> begun; sleep 0.1; done"
+    (project.root / "slow.sh").write_text(f"touch begun\n{waits}\n")
 
 
 def in_slow_command(project, model):
@@ -72,6 +73,9 @@ class Talks:
             in_slow_command(project, model)
             project.ok("tell", 1, "Use the blue one")
             wait_for(lambda: "Use the blue one" in project.ok("output", 1))
+            rounds = worktree(project) / "begun"
+            told_at = rounds.stat().st_size
+            wait_for(lambda: rounds.stat().st_size > told_at + 15)  # its command is not cut short
             project.signal("go")
             task = finished(project)
         assert task["hand_in"]["note"] == "Blue it is."

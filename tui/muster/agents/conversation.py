@@ -69,6 +69,11 @@ class Conversation:
         self._printed = ""
 
     @property
+    def is_in_a_tool(self) -> bool:
+        """Ending it now, to start it again with a message, would cut a command short."""
+        return False
+
+    @property
     def stalled(self) -> bool:
         """It has hit a fault, and will not exit by itself soon."""
         return time.monotonic() >= self.stalls_at

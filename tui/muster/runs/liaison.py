@@ -122,10 +122,14 @@ class Liaison:
     def serve(self, now: float) -> None:
         self.requests.serve(self.talk, now)
         for path, text in inbox.messages(self.folder).items():
-            if self.has_untold or self.talk.over or not self.talk.say(_from_operator(text)):
-                self.has_untold = True
-            else:
+            if self.has_untold:
+                break
+            if not self.talk.over and self.talk.say(_from_operator(text)):
                 self._take(path, text)
+                continue
+            self.has_untold = True
+            if self.talk.is_in_a_tool:
+                self.log.add("notice", f"once its command has ended, it is told: {text}")
         if self._relayed:
             self._relay_verbs()
         self.publish()

@@ -226,7 +226,7 @@ class Runner:
                 return f"{_SPENT}{limit}" if child.lives else ""
             if liaison and liaison.requests.in_vain:
                 return "kept asking for what was denied, with nobody there to answer"
-            if liaison and liaison.has_untold:
+            if liaison and liaison.has_untold and not talk.is_in_a_tool:
                 return _TOLD
             if now >= self.deadline:
                 return f"ran longer than limits.run_time ({span(self.spec['run_time'])})"

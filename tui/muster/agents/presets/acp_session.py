@@ -120,6 +120,10 @@ class AcpSession(JsonRpc):
         return True
 
     @property
+    def is_in_a_tool(self) -> bool:
+        return not all(tool.is_refused for tool in self._tools.values())
+
+    @property
     def _cancel_would_forget(self) -> bool:
         """Cancelled as it awaits its model, Gemini CLI drops the whole turn, prompt and all."""
         return self._in_turn and self._is_gemini
@@ -132,7 +136,7 @@ class AcpSession(JsonRpc):
         if not (self._unsent and self._session) or self.over or self._cancelled:
             return
         if self._in_turn and not self._steers:
-            if all(tool.is_refused for tool in self._tools.values()):
+            if not self.is_in_a_tool:
                 self._cancel()
             return
         text, self._unsent = "\n\n".join(self._unsent), []
