@@ -7,6 +7,7 @@ import pytest
 
 from muster.rules.board_state import BoardState
 from muster.rules.dispatch import next_start
+from repositories import repository
 from support import alive, wait_for
 
 TRACE = 'echo "$MUSTER_TASK" >> ../trace'
@@ -250,6 +251,19 @@ def test_output_follows_a_live_run(project):
     assert json.loads(follower.stdout.readline())["text"] == "first"
     project.signal("go")
     assert json.loads(follower.communicate(timeout=60)[0])["text"] == "second"
+
+
+def test_output_follows_from_each_run_to_the_next(project):
+    work = "trace('ran'); open('f', 'a').write('x'); print('working'); wait_until('go')"
+    repository(project, project.script("rex", work), gate="grep xxxxx f", limits={"attempts": 5})
+    project.start_worker()
+    wait_for(project.trace)
+    follower = project.spawn("output", 1, "-f", "--json")
+    assert json.loads(follower.stdout.readline())["text"] == "working"
+    project.signal("go")
+    followed = [json.loads(line) for line in follower.stdout]
+    assert (follower.wait(), len(project.trace())) == (0, 5)
+    assert followed == project.json("output", 1)[1:]
 
 
 def test_the_unit_leaves_runners_alive_and_runs_only_accepted_settings(project):

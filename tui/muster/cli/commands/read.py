@@ -20,6 +20,8 @@ from muster.rules.columns import column_key
 from muster.rules.explain import explain
 from muster.rules.goals import descendants
 from muster.rules.readiness import why_not_ready
+from muster.store.files import is_locked
+from muster.store.store import Store
 
 
 @verb("list", "muster list --ready", "muster list --status review", "muster list --all --json")
@@ -139,7 +141,7 @@ def output(session: Session, task_id: str, follow: bool, last: bool) -> None:
 
     With --json this is one array or, with --follow, one object a line.
     """
-    from muster.store.runs import Line, Output, all_runs, is_alive
+    from muster.store.runs import Line, Output, all_runs
 
     s, task = session.look_at(task_id)
     store, runs = session.store, all_runs(s.board.record(task))
@@ -158,23 +160,28 @@ def output(session: Session, task_id: str, follow: bool, last: bool) -> None:
             session.say(f"== {one_line(views.run_text(run, time.time()))}", None)
         reader, alive = Output(store, run.id), True
         while alive:
-            alive = follow and is_alive(store, run.id)
+            alive = follow and _may_print_more(store, task, run)
             for line in reader.read():
                 session.say(f"{line.time} {line.kind:6} {line.text}", event(run, line))
             sys.stdout.flush()
             time.sleep(0.1 if alive else 0)
         if follow and run is runs[-1]:
-            runs += _later_runs(session, task, run)
+            runs += _later_runs(store, task, run)
 
 
-def _later_runs(session: Session, task: Task, after: Run) -> list[Run]:
-    """Once the worker has taken note of a run's end, those that it has started since."""
-    from muster.store.runs import all_runs, is_alive
+def _may_print_more(store: Store, task: Task, run: Run) -> bool:
+    """A worker's run is open from before its launch until a pass has taken note of its end."""
+    from muster.store.runs import is_alive
 
-    while True:
-        board = session.store.load()
-        record = board.record(task)
-        waiting = record.run and board.worker and not is_alive(session.store, record.run.id)
-        if not waiting:
-            return [run for run in all_runs(record) if run.started > after.started]
-        time.sleep(0.1)
+    if is_alive(store, run.id):
+        return True
+    board = store.load()
+    return bool(board.worker and (now := board.record(task).run) and now.id == run.id)
+
+
+def _later_runs(store: Store, task: Task, after: Run) -> list[Run]:
+    """The pass that closes a run opens the next, so this waits for its end."""
+    from muster.store.runs import all_runs
+
+    is_locked(store.private("lock"), wait=True)
+    return [run for run in all_runs(store.load().record(task)) if run.started > after.started]
