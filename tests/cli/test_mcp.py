@@ -163,7 +163,7 @@ def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     ran = project.run("mcp", "--as", "aria")
     assert (ran.status, ran.out, ran.err.count("\n")) == (1, "", 1)
-    assert "pip install '.[mcp]'" in ran.err
+    assert "pipx inject muster-cockpit mcp" in ran.err
     assert "pipx inject muster-cockpit mcp" in ran.err
 
 

@@ -250,6 +250,7 @@ def orphan(project):
 
 
 def test_stop_ends_a_run_that_has_outlived_its_worker(project, orphan):
+    assert "no worker is running" in project.ok("why", 1)
     assert project.ok("stop", 1).startswith("1 is held; ")
     assert not alive(orphan) and project.task(1)["runs"][-1]["outcome"] == "stopped"
 

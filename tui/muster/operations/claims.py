@@ -153,8 +153,9 @@ def _submit_what_was_left(
     holds.refuse_if_held_by_hand(task, record)
     _claim_outputs(tx, task, record)
     author = record.last_worker or (record.hand_in.author if record.hand_in else None)
-    returned = "\n".join(filter(None, [record.returned, "The operator finished it"]))
-    record = replace(record, returned=returned)
+    if record.hand_in:  # a first revision has not come back
+        returned = "\n".join(filter(None, [record.returned, "The operator finished it"]))
+        record = replace(record, returned=returned)
     return hand_in_revision(tx, task, record, author, note, named)
 
 

@@ -65,7 +65,8 @@ def _in_progress(s: BoardState, task: Task) -> Why:
             Reason.UNCLAIMED, "in progress, unclaimed", f"`muster move {task.id} todo` queues it"
         )
     run = s.board.record(task).run
-    return Why(Reason.WORKING, f"{claimant} is working on it{machines.on(s.board, run, ', on')}")
+    text = f"{claimant} is working on it{machines.on(s.board, run, ', on')}"
+    return Why(Reason.WORKING, text, _NO_WORKER if run and not s.board.worker else "")
 
 
 def _in_review(s: BoardState, task: Task) -> Why:

@@ -16,7 +16,7 @@ def mcp(session: Session) -> None:
     if not is_agent(session.actor):
         raise UsageError("no_agent", "`mcp` acts for an agent: say who with --as NAME")
     if find_spec("mcp") is None:
-        advice = "`pip install '.[mcp]'` in a clone, or `pipx inject muster-cockpit mcp`"
+        advice = "`pipx inject muster-cockpit mcp`, or install again from `'.[mcp]'` in a clone"
         raise MusterError("missing_extra", f"the mcp extra is not installed; run {advice}")
     from muster.cli.mcp_server import serve
 
