@@ -288,6 +288,22 @@ def test_a_commit_that_was_dropped_from_main_does_not_come_back(project, on_forg
     assert team.git("log --format=%H origin/main -- leak") == ""
 
 
+def test_a_branch_made_anew_gets_a_request_that_shows_it(project, on_forge):
+    team = on_forge()
+    team.pushes("touch leak")
+    branch = opened(project, team)["head"]["ref"]
+    team.git("push -q --force origin origin/main~:refs/heads/main")
+    opened(project, team)
+    team.hub.set_state("closed")
+    team.git(f"push -q origin :refs/heads/{branch}")
+    project.work()
+    project.ok("retry", 1)
+    project.work()
+    task = project.task(1)
+    assert (task["pull_request"]["number"], "squash only" in task["why"]) == (2, False)
+    assert team.git(f"log --format=%H origin/{branch} -- leak") == ""
+
+
 def test_a_commit_that_a_teammate_took_off_the_branch_is_not_pushed_again(project, on_forge):
     commit = "git add -A; git -c user.name=A -c user.email=a@example.com commit -qm One"
     team = on_forge(f"test -e ok && touch more || {{ touch ok; {commit}; touch creds; }}")

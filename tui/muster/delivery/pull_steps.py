@@ -13,9 +13,10 @@ from muster.delivery.merge_steps import MergeSteps
 from muster.forges.api import Declined
 from muster.forges.forge import Forge, Pull, preferred
 from muster.forges.reading import as_known, read
+from muster.git.catch_up import changes_nothing
 from muster.git.commands import git
 from muster.git.messages import Summary
-from muster.git.publishing import changes_nothing, why_base_is_gone, why_not_push
+from muster.git.publishing import why_base_is_gone, why_not_push
 from muster.git.pull_branch import dropped_from_target
 from muster.git.repository import changed_between, contains, resolve
 from muster.git.unfit import MustWait, Refused
@@ -48,9 +49,11 @@ class PullSteps(MergeSteps):
             return
         self._reseal_if(why_not_push(space, base, commit, tip))
         self._wait_unless_wanted()
+        if known and found and found.standing == PullState.CLOSED:
+            found = self._reopened(found, known.pushed)
         self._push_branch(commit)
         if found is None or found.standing != PullState.OPEN:
-            found = self._open(found, space.target or "")
+            found = self._open(space.target or "")
         if known and known.number == found.number and 0 < known.revision < self.summary.revision:
             self._tell_of_revision(known)
         self.found(
@@ -97,14 +100,19 @@ class PullSteps(MergeSteps):
         git(top, "update-ref", space.pull_ref, newest)
         git(top, "update-ref", space.had_ref, commit)
 
-    def _open(self, closed: Pull | None, target: str) -> Pull:
-        branch = self.space.pull_branch
+    def _reopened(self, closed: Pull, pushed: str) -> Pull:
+        """Only while its branch is still its own, as Gitea overlooks a push to a closed one."""
+        top = self.space.repository
         try:
-            if closed and closed.standing == PullState.CLOSED:
+            if (theirs := resolve(top, self.space.pull_ref)) and contains(top, theirs, pushed):
                 return self.forge.set_state(closed.number, PullState.OPEN)
         except Declined as error:
             if error.status != 422:  # as GitHub answers once the branch has been made anew
                 raise
+        return closed
+
+    def _open(self, target: str) -> Pull:
+        branch = self.space.pull_branch
         try:
             return self.forge.open(branch, target, self.summary)
         except Declined:  # a killed run's request may have arrived only now

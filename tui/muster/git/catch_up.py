@@ -5,6 +5,7 @@ import os
 from muster.git import start_point, submodules
 from muster.git.commands import (
     NO_HOOKS,
+    answer,
     failure,
     git,
     identity,
@@ -14,6 +15,7 @@ from muster.git.commands import (
     stage_from,
 )
 from muster.git.pull_branch import standing_of
+from muster.git.replay import replay
 from muster.git.repository import (
     changed_between,
     contains,
@@ -45,6 +47,17 @@ def catch_up(tree: Worktree) -> list[str]:
     if contains(tree.path, "HEAD", tip) and not rewritten:
         return []
     return _bring_in(tree, tip, base, new_base=tip, rewritten=rewritten)
+
+
+def take_back(tree: Worktree, sealed: str, base: str) -> None:
+    """If catching up for rework is all that has happened since the seal, go back to that."""
+    path = tree.path
+    head = tree.exists and resolve(path, "HEAD")
+    if not head or head == sealed or not _is_at_rest(tree):
+        return
+    if not tree.changes().work and changes_nothing(path, sealed, tree.base(), head):
+        git(path, "update-ref", tree.space.base_ref, base)  # first, as it may be behind the branch
+        run_git(path, *NO_HOOKS, "reset", "--quiet", "--keep", sealed)
 
 
 def take_in_pull(tree: Worktree) -> list[str]:
@@ -155,3 +168,10 @@ def apply_diff(checkout: str, base: str, commit: str) -> list[str]:
 
 def unmerged(checkout: str) -> list[str]:
     return sorted({one.partition("\t")[2] for one in names(checkout, "ls-files", "--unmerged")})
+
+
+def changes_nothing(top: str, earlier: str, base: str, commit: str) -> bool:
+    """Whether `commit`, built on `base`, differs from `earlier` only by the target's work."""
+    fork = answer(top, "merge-base", earlier, base)
+    before = fork and replay(top, fork, earlier, base)
+    return bool(before and not (before.conflicts or changed_between(top, before.tree, commit)))

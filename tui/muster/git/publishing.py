@@ -5,11 +5,10 @@ from collections.abc import Collection
 from muster.git import landing
 from muster.git.catch_up import catch_up, take_in_pull
 from muster.git.collect import Collected, collect
-from muster.git.commands import answer, git, make_commit
+from muster.git.commands import git, make_commit
 from muster.git.pull_branch import dropped_from_target, standing_of
 from muster.git.remote import Remote
-from muster.git.replay import replay
-from muster.git.repository import changed_between, contains, resolve
+from muster.git.repository import contains, resolve
 from muster.git.unfit import Unfit
 from muster.git.workspace import Workspace
 from muster.git.worktree import Worktree
@@ -93,10 +92,3 @@ def why_base_is_gone(space: Workspace, base: str | None, tip: str | None) -> str
     """A forge merges all of a branch, and so also the commits that it was begun on."""
     gone = base and tip and not contains(space.repository, tip, base)
     return f"It builds on commits that {space.target_name} lacks" if gone else None
-
-
-def changes_nothing(top: str, pushed: str, base: str, commit: str) -> bool:
-    """Whether a revision differs from the one that was pushed only by the target's own changes."""
-    fork = answer(top, "merge-base", pushed, base)
-    before = fork and replay(top, fork, pushed, base)
-    return bool(before and not (before.conflicts or changed_between(top, before.tree, commit)))
