@@ -1,3 +1,7 @@
+from pathlib import Path
+
+import pytest
+
 from repositories import WRITE, for_pulling, landed, pull, repository, sh, why
 from support import wait_for
 from teams import Team, logged, needs, runs
@@ -177,3 +181,29 @@ def test_gate_waits_for_a_run_that_was_just_stopped(project):
     project.ok("stop", 1)
     project.ok("gate", 1)
     wait_for(lambda: project.status(1) == "done")
+
+
+@pytest.mark.parametrize("edit", ["", "echo more >> file-1; git commit -qam More;"])
+def test_catching_up_for_rework_is_not_a_change_to_the_hand_in(project, edit):
+    root = project.root.parent
+    again = f"{edit} echo > {root}/trace; sleep 60"
+    gate = f"test -e {root}/up || {{ until test -e {root}/moved; do sleep 0.05; done; false; }}"
+    repository(project, f"test -e file-1 && {{ {again}; }}; {WRITE}", gate=gate)
+    project.git("config", "user.name", "A")
+    project.git("config", "user.email", "a@example.com")
+    project.start_worker()
+    wait_for(lambda: project.status(1) == "review")
+    sh(project.root, "touch theirs; git add theirs; git commit -qm Theirs")
+    project.signal("moved")
+    wait_for(project.trace)
+    assert Path(project.task(1)["workdir"], "theirs").exists()
+    project.signal("up")
+    project.ok("stop", 1)
+    if edit:
+        assert project.refused("gate", 1)["code"] == "changed"
+        assert "more" in Path(project.task(1)["workdir"], "file-1").read_text()
+    else:
+        project.ok("gate", 1)
+        wait_for(lambda: project.status(1) == "done")
+        assert project.task(1)["hand_in"]["revision"] == 1
+        assert landed(project) == ["file-1", "shared.txt", "theirs"]

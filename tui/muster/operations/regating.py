@@ -2,6 +2,9 @@
 
 from msgspec.structs import replace
 
+from muster.git import catch_up
+from muster.git.workspace import workspace_for
+from muster.git.worktree import Worktree
 from muster.model.errors import MusterError, NothingToDo
 from muster.model.record import Record
 from muster.model.task import REVIEW, Task
@@ -54,6 +57,10 @@ def _in_review(tx: Transaction, task: Task) -> Record:
         record = replace(record, rounds=max(0, record.rounds - 1))
     else:
         raise MusterError("wrong_step", f"{task.id} has nothing handed in: {explain(s, task).text}")
+    handed = record.hand_in
+    if record.branch and handed and handed.commit and handed.base:
+        tree = Worktree(workspace_for(tx.store, tx.board.scope(task), task, record))
+        catch_up.take_back(tree, handed.commit, handed.base)
     if paths := seals.mismatch(tx.store, tx.board, task, record):
         cause = f"{task.id} has changed since it was handed in: {some_paths(paths, 3)}"
         raise MusterError(
