@@ -241,6 +241,14 @@ def test_a_mention_reaches_that_agent_once_and_no_other(project):
     ]
 
 
+def test_an_agent_with_its_own_path_still_has_muster(project):
+    command = 'muster note 1 "Path: ${PATH#*:}"'
+    project.settings(agents={"rex": {"command": command, "env": {"PATH": "/usr/bin:/bin"}}})
+    project.add()
+    project.work()
+    assert "Path: /usr/bin:/bin" in project.task(1)["body"]
+
+
 def test_output_follows_a_live_run(project):
     agent = project.script("rex", "print('first'); wait_until('go'); print('second')")
     project.settings(agents={"rex": {"command": agent}})

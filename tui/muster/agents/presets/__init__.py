@@ -121,6 +121,8 @@ class Launch(Value):
             with open(os.path.join(run_dir, name), "wb") as file:
                 file.write(os.fsencode(text))
         env = {**around, **self.env, **own_env, **self.merged}
+        if "PATH" in own_env:  # what is around begins with a folder that has `muster` alone
+            env["PATH"] = f"{around['PATH'].partition(':')[0]}:{own_env['PATH']}"
         return {name: value for name, value in env.items() if name not in self.unset}
 
 
