@@ -1,6 +1,7 @@
 """What is particular to a fleet: placing, secrets, purging, and `doctor`."""
 
 import json
+import shutil
 import subprocess
 
 import psutil
@@ -117,13 +118,24 @@ def test_a_job_that_no_runner_could_purge_is_swept(home, journal, fleet):
     wait_for(lambda: api(fleet, "jobs") == [], 60)
 
 
+def test_an_authority_is_found_in_a_plain_folder(home, journal, fleet, monkeypatch, tmp_path):
+    (folder := tmp_path / "authorities").mkdir()
+    shutil.copy(fleet.env["NOMAD_CACERT"], folder)
+    farm(home)
+    for file, path in (("", str(folder)), (fleet.env["NOMAD_CACERT"], "")):
+        monkeypatch.setenv("NOMAD_CACERT", file)
+        monkeypatch.setenv("NOMAD_CAPATH", path)
+        home.ok("worker", "reload")
+        assert home.json("doctor")["ok"]
+
+
 @pytest.mark.parametrize(
     ("variable", "value", "said"),
     [
         ("NOMAD_TOKEN", "", "Nomad says 403"),
         ("NOMAD_CACERT", "", "unable to get local issuer certificate"),
         ("NOMAD_CLIENT_CERT", "", "Nomad at https://"),
-        ("NOMAD_CLIENT_KEY", "/missing", "cannot read NOMAD_CACERT, NOMAD_CLIENT_CERT or"),
+        ("NOMAD_CLIENT_KEY", "/missing", "NOMAD_CLIENT_CERT or NOMAD_CLIENT_KEY: No such"),
     ],
 )
 def test_without_its_credentials_nothing_starts(home, monkeypatch, variable, value, said):

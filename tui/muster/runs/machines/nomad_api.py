@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import ssl
 from base64 import b64encode
@@ -31,7 +32,7 @@ class Declined(Down):
 
 class Api:
     def __init__(self, env: Mapping[str, str]) -> None:
-        self._env = {name[6:]: value for name, value in env.items() if name.startswith("NOMAD_")}
+        self._env = {name[6:]: one for name, one in env.items() if one and name[:6] == "NOMAD_"}
         self._tls: ssl.SSLContext | None = None
         self.address = self._env.get("ADDR") or "http://127.0.0.1:4646"
         self.headers = {}
@@ -69,17 +70,26 @@ class Api:
         if self._tls is None:
             setting = self._env.get
             try:
-                authority = {"cafile": setting("CACERT"), "capath": setting("CAPATH")}
-                tls = ssl.create_default_context(**authority)  # type: ignore[arg-type]
+                authorities = self._authorities()
+                tls = ssl.create_default_context(cafile=next(iter(authorities), None))
+                for authority in authorities[1:]:
+                    tls.load_verify_locations(authority)
                 if certificate := setting("CLIENT_CERT"):
                     tls.load_cert_chain(certificate, setting("CLIENT_KEY"), password="")
             except OSError as error:
-                which = "NOMAD_CACERT, NOMAD_CLIENT_CERT or NOMAD_CLIENT_KEY"
+                which = "NOMAD_CACERT, NOMAD_CAPATH, NOMAD_CLIENT_CERT or NOMAD_CLIENT_KEY"
                 raise Down(f"cannot read {which}: {error.strerror}", lasting=True) from None
             if setting("SKIP_VERIFY", "").lower() in ("1", "t", "true"):
                 tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
             self._tls = tls
         return self._tls
+
+    def _authorities(self) -> list[str]:
+        """Nomad reads all of a folder's files, where OpenSSL wants them named by their hashes."""
+        if file := self._env.get("CACERT"):
+            return [file]
+        folder = self._env.get("CAPATH")
+        return [one.path for one in os.scandir(folder) if one.is_file()] if folder else []
 
     def call(self, method: str, path: str, body: object = None, **query: str) -> Any:
         connection = HTTPConnection(self.host)
@@ -100,4 +110,7 @@ class Api:
     def failure(self, error: Exception) -> Down:
         words = getattr(error, "verify_message", None) or getattr(error, "strerror", None)
         unset = "" if self._env.get("ADDR") else " (NOMAD_ADDR is not set)"
+        hung_up = isinstance(error, BrokenPipeError | ConnectionResetError | ssl.SSLEOFError)
+        if self._tls and hung_up and "CLIENT_CERT" not in self._env:
+            unset = " (NOMAD_CLIENT_CERT is not set)"
         return Down(f"Nomad at {self.address}{unset}: {words or error}")

@@ -13,7 +13,8 @@ from muster.runs.machines.nomad_api import Api, Declined
 try:
     import websocket
 except ImportError:
-    raise Down("it needs Muster's nomad extra, which is not installed", lasting=True) from None
+    _ADVICE = "`pipx install --force '.[nomad]'` in a clone adds it"
+    raise Down(f"it needs Muster's nomad extra; {_ADVICE}", lasting=True) from None
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
