@@ -4,6 +4,7 @@ import itertools
 import string
 
 import pytest
+from textual.events import Key
 
 from cockpit.driving import cockpit
 from cockpit.test_key_stream import REPLIES
@@ -221,3 +222,46 @@ async def test_words_typed_ahead_for_a_box_that_is_refused_are_not_keys(project,
         assert project.status(1) == "todo"
         await ui.press("+")
     assert project.task(1)["priority"] == "high"
+
+
+@pytest.mark.parametrize(
+    ("gaps", "ending", "priority"),
+    [(0.5, [], "medium"), (0.5, ["enter"], "high"), (0.5, ["down"], "high"), (5, [], "high")],
+)
+async def test_words_typed_slowly_for_a_refused_box_are_not_keys(project, gaps, ending, priority):
+    project.write(1)
+    async with cockpit(project, SMALL) as ui:
+        ui.app.post_message(Key("r", "r"))
+        await ui.until(lambda: ui.app.scene.message)
+        typed_at = ui.app._deaf_until
+        for name, gap in [*((one, 0.5) for one in ["b", "a", "d", *ending]), ("+", gaps)]:
+            key = Key(name, name if len(name) == 1 else None)
+            key.time = typed_at = typed_at + gap
+            ui.app.post_message(key)
+        await ui.settle()
+    assert (project.status(1), project.task(1)["priority"]) == ("todo", priority)
+
+
+async def test_no_key_gets_past_the_question_whether_to_force_a_move(project):
+    project.write(1)
+    async with cockpit(project, SMALL) as ui:
+        await ui.type("mdone\rd+")
+        assert "Move it anyway?" in ui.screen
+    assert (project.status(1), project.task(1)["priority"]) == ("todo", "medium")
+
+
+async def test_a_refused_project_name_is_asked_for_again(project):
+    project.write(1)
+    async with cockpit(project, SMALL) as ui:
+        await ui.type("#!!\r")
+        await ui.sees("a project's name is up to")
+        await ui.type("dad\r")
+    assert (project.status(1), project.task(1)["project"]) == ("todo", "dad")
+
+
+async def test_the_form_goes_back_to_the_field_that_was_refused(project):
+    async with cockpit(project, SMALL) as ui:
+        await ui.type("nPaint\tzzz\t\t\r")
+        await ui.sees("unknown priority")
+        await ui.type("high\r")
+    assert (project.task(1)["title"], project.task(1)["priority"]) == ("Paint", "high")

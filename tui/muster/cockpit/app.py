@@ -303,7 +303,7 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
     def _refuse(self, action: Action, why: str, colour: str = ink.WARN) -> None:
         self.say(why, colour)
         if action.takes_text:  # words for a box that never opened must not act as keys
-            self.drop_typed_ahead()
+            self.drop_words()
 
     def _method_for(self, action: Action) -> Callable[[Selection], None]:
         if action.id in TABS:

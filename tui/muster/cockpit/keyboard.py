@@ -20,6 +20,7 @@ from muster.model.text import printable
 
 _LONGEST_PASTE = 100_000
 _MOST_ROUNDS = 10
+_PAUSE = 0.8  # seconds without a key, after which a sentence is over
 # Readline's keys, as the keys that do the same in Textual's text boxes.
 _EDITING = {
     **dict.fromkeys(("alt+enter", "ctrl+enter", "ctrl+j"), "shift+enter"),
@@ -46,6 +47,7 @@ def key_name(key: events.Key) -> str:
 class KeysInTurn(App[None], inherit_bindings=False):
     typed: asyncio.Queue[events.Key | events.Paste]
     _deaf_until = 0.0
+    _words_until = 0.0
 
     def on_load(self) -> None:
         self.typed = asyncio.Queue()
@@ -62,6 +64,18 @@ class KeysInTurn(App[None], inherit_bindings=False):
     def drop_typed_ahead(self) -> None:
         """Ignore the keys that have already arrived, since they were meant for something else."""
         self._deaf_until = monotonic()
+
+    def drop_words(self) -> None:
+        """The same, and the rest of what is being typed for a box that has not opened."""
+        self.drop_typed_ahead()
+        self._words_until = monotonic() + _PAUSE
+
+    def _is_dropped(self, event: events.Key | events.Paste) -> bool:
+        in_words = event.time < self._words_until
+        name = key_name(event) if isinstance(event, events.Key) else "space"
+        goes_on = in_words and (len(name) == 1 or name in ("space", "backspace"))
+        self._words_until = max(self._words_until, event.time + _PAUSE) if goes_on else 0
+        return goes_on or (in_words and name == "enter") or event.time < self._deaf_until
 
     @property
     def in_text_box(self) -> bool:
@@ -80,7 +94,7 @@ class KeysInTurn(App[None], inherit_bindings=False):
     async def _take_in_turn(self) -> None:
         while True:
             event = await self.typed.get()
-            if event.time >= self._deaf_until:
+            if not self._is_dropped(event):
                 await self.before_key()
                 if isinstance(event, events.Paste):
                     await self._paste(event.text)

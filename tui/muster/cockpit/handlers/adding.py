@@ -33,7 +33,7 @@ class Adding(Handler):
         choices = [Choice(line(name), "", partial(pick, name)) for name in names]
         self.host.ask(Picker("New from a template", "a template", partial(narrowed, choices)))
 
-    def _open_form(self, project: str, error: str = "", at: int = 0) -> None:
+    def _open_form(self, project: str, error: MusterError | None = None, at: int = 0) -> None:
         def closed(typed: dict[str, str] | Template | None) -> None:
             if isinstance(typed, Template):
                 self._keep(_FORM, "Title", "")  # it was only the start of the template's name
@@ -54,7 +54,7 @@ class Adding(Handler):
             plan = read_template(self.store, name)
         except MusterError as error:
             self.host.say(error.message, ink.BAD)
-            self.host.drop_typed_ahead()
+            self.host.drop_words()
         else:
             self._open_template(project, name, plan)
 
@@ -67,8 +67,10 @@ class Adding(Handler):
         def closed(order: Order | None) -> None:
             self.drafts.save()
             if order:
-                again = partial(self._open_template, project, name, plan)
                 self._add(lambda tx: add_plan(tx, order), subject, fields, again)
+
+        def again(refusal: MusterError) -> None:
+            self._open_template(project, name, plan, refusal.message)
 
         draft, keep = self._draft(subject, fields), partial(self._keep, subject)
         snapshot = self.host.scene.snapshot
@@ -83,11 +85,11 @@ class Adding(Handler):
         self.drafts.set(f"{subject} {name}", text)
 
     def _add(
-        self, verb: Verb, subject: str, fields: Iterable[str], again: Callable[[str], None]
+        self, verb: Verb, subject: str, fields: Iterable[str], again: Callable[[MusterError], None]
     ) -> None:
         def saved(outcome: Outcome) -> None:
             if outcome.refused:  # back it comes, with all that was typed
-                again(outcome.refused[0].message)
+                again(outcome.refused[0])
                 return
             for name in fields:
                 self._keep(subject, name, "")

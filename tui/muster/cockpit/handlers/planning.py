@@ -8,7 +8,8 @@ from muster.cockpit.lines.plans import project_name
 from muster.cockpit.modals.picker import Choice, Picker, holding
 from muster.cockpit.scene import Refusal, Selection
 from muster.cockpit.text import line
-from muster.model.errors import MusterError
+from muster.cockpit.writer import Outcome
+from muster.model.errors import MusterError, UsageError
 from muster.model.settings import project_key
 from muster.model.spelling import local_due
 from muster.model.task import CLOSED, Task
@@ -61,7 +62,12 @@ class Planning(Handler):
 
             here = all(project_key(task.project) == project_key(name) for task in tasks)
             text = project_name(name, 50) or line("none")
-            return Choice(text, "it is here" if here else note, partial(self.apply, tasks, move))
+            apply = partial(self.apply, tasks, move, settle)
+            return Choice(text, "it is here" if here else note, apply)
+
+        def settle(outcome: Outcome) -> None:
+            if not outcome.done and isinstance(error := outcome.refused[0], UsageError):
+                ask(error.message)  # or the corrected name would be taken for keys
 
         choices = [*map(choice, known.values()), choice("", "no project")]
 
@@ -69,4 +75,7 @@ class Planning(Handler):
             is_new = project_key(query) not in (*known, "", "none")
             return holding(choices, query) + ([choice(query, "a new project")] if is_new else [])
 
-        self.host.ask(Picker(f"Project of {named(tasks)}", "a project, or a new name", offer))
+        def ask(hint: str) -> None:
+            self.host.ask(Picker(f"Project of {named(tasks)}", hint, offer))
+
+        ask("a project, or a new name")

@@ -113,7 +113,7 @@ class Steering(Handler):
             if causes and len(causes) == len(outcome.refused):
                 force = partial(self.apply, left, partial(moving.move, status=column, force=True))
                 text = f"{causes[0]}. Forcing it is logged."
-                self.confirm("Move it anyway?", text, left, "force", force, offer=True)
+                self.confirm("Move it anyway?", text, left, "force", force)
 
         self.apply(tasks, partial(moving.move, status=column), offer_force)
 

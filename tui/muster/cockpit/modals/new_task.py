@@ -15,6 +15,7 @@ from muster.cockpit.live.snapshot import Snapshot
 from muster.cockpit.modals.dialog import Dialog, framed
 from muster.cockpit.modals.prompt import LineBox, TextBox
 from muster.cockpit.text import line
+from muster.model.errors import MusterError
 from muster.model.task import CLOSED, TODO
 
 FIELDS = {
@@ -30,6 +31,14 @@ FIELDS = {
     "Done when": "how a reviewer can tell",
 }
 _SEVERAL_LINES = ("Details", "Done when")
+_REFUSED = {  # by the error's code
+    "bad_title": "Title",
+    "bad_priority": "Priority",
+    "unknown_dependency": "Depends on",
+    "bad_status": "Status",
+    "bad_name": "Project",
+    "bad_time": "Due",
+}
 _ENOUGH = 3
 Option = tuple[str, str]  # what is filled in, and what it is
 
@@ -78,11 +87,13 @@ class NewTask(Dialog[dict[str, str] | Template]):
         keep: Callable[[str, str], None],
         project: str,
         templates: Sequence[str],
-        error: str = "",
+        error: MusterError | None = None,
         at: int = 0,
     ) -> None:
         super().__init__(classes="form")
-        self._options, self._keep, self._error, self.at = _options(snapshot), keep, error, at
+        self._options, self._keep, self._error = _options(snapshot), keep, error
+        self._refused = _REFUSED.get(error.code if error else "")
+        self.at = list(FIELDS).index(self._refused) if self._refused else at
         self._options["Title"] = [(name, "template") for name in templates]
         usual = FIELDS | ({"Project": project} if project else {})
         usual |= {"Title": "↓ picks a template"} if templates else {}
@@ -92,13 +103,15 @@ class NewTask(Dialog[dict[str, str] | Template]):
         self._list.can_focus = False
 
     def compose(self) -> ComposeResult:
-        error = [Label(line(self._error), id="complaint")] if self._error else []
+        error = [Label(line(self._error.message), id="complaint")] if self._error else []
         rows = [Horizontal(Label(name), field) for name, field in self._fields.items()]
         hints = (("enter", "add"), ("esc", "put aside"), ("tab", "complete, next"))
         yield framed(Vertical(*error, *rows, self._list), "New task", *hints)
 
     def on_mount(self) -> None:
         self.action_go(0)
+        if self._refused:  # typing replaces it
+            self._fields[self._refused].select_all()
 
     @property
     def _typed(self) -> dict[str, str]:
