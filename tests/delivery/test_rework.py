@@ -38,7 +38,7 @@ def test_a_conflict_that_sent_it_back_is_told_once(project):
     sh(project.root, MOVE_ON)
     project.ok("approve", 1)
     project.work()
-    assert (project.root.parent / "prompt").read_text().count("A conflict comes first") == 0
+    assert (project.root.parent / "prompt").read_text().count("resolve a conflict") == 0
     assert project.task(1)["hand_in"]["note"] == "Resolved"
 
 

@@ -167,6 +167,26 @@ def test_a_merge_that_is_taken_off_the_target_does_not_ship_and_doctor_tells(pro
     assert "+x" in project.ok("diff", 1)
 
 
+@pytest.mark.parametrize("then", [("archive", 1), ("reject", 1, "No"), ("move", 1, "todo")])
+def test_calling_off_work_that_landed_with_no_worker_says_so(project, then):
+    root = project.root.parent
+    wait = f"echo > {root}/trace; until test -e {root}/go; do sleep 0.05; done"
+    for_pulling(project, gate=f"test -e moved || exit 0; {wait}")
+    pull(project, "echo x > mine")
+    project.work()
+    sh(project.root, "touch moved; git add moved; git commit -qm Moved")
+    project.ok("approve", 1)
+    project.start_worker()
+    wait_for(project.trace)
+    project.ok("worker", "stop")
+    project.signal("go")
+    wait_for(lambda: "mine" in landed(project))
+    assert "which the log will say once a worker runs" in project.ok("block", 1, "Wait")
+    said = f"its work had landed as {project.git('rev-parse', 'main'):.10}"
+    assert said in project.ok("stop", 1)
+    assert said in project.ok(*then)
+
+
 def test_a_merge_waits_out_the_operators_rebase_at_no_cost(project):
     for_pulling(project, review="none")
     pull(project, "echo x > mine")
@@ -465,7 +485,7 @@ def test_the_operator_hands_in_what_an_agent_gave_up_on(project, end):
     settings = {"gate": "test -e fix", "review": ["human"], "limits": {"attempts": 1}}
     repository(project, f"echo x > half; {end}", **settings)
     project.work()
-    assert "merge main into its worktree, finish it there" in project.ok("why", 1)
+    assert "finish it in its worktree (merge main if it needs that)" in project.ok("why", 1)
     sh(project.task(1)["workdir"], "echo x > fix")
     assert project.json("submit", 1)["blocked"] is None
     project.work()

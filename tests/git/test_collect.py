@@ -158,8 +158,12 @@ def test_a_binary_conflict_is_resolved_only_by_writing_its_file(project, blindly
     sh(project.root, r"printf '\0theirs' > logo; git commit -qm theirs logo")
     catch_up(tree)
     sh(tree.path, blindly)
-    with pytest.raises(Unfit, match="the conflict in logo is not resolved"):
+    with pytest.raises(Unfit, match="the conflict in logo is not resolved") as unfit:
         collect(tree)
+    assert (
+        sh(tree.path, unfit.value.advice.split("`")[1].replace("FILE", "logo; tail -c6 logo"))
+        == "theirs"
+    )
     sh(tree.path, r"printf '\0both' > logo")
     assert collect(tree).changed == ["logo"]
 

@@ -160,6 +160,13 @@ def test_a_goal_waits_for_a_broken_child_and_holds_or_cancels_its_tasks(project)
     assert [project.status(task) for task in (1, 2, 3)] == ["archived", "done", "archived"]
 
 
+def test_moving_a_goal_to_archived_cancels_its_tasks_too(project):
+    project.add("Goal", "--goal")
+    project.write(2, "parent: 1")
+    assert "cancelled with it: 2" in project.ok("move", 1, "archived")
+    assert project.status(2) == "archived"
+
+
 def test_a_wait_that_goes_round_through_a_parent_is_refused_or_reported(project):
     project.add("Goal", "--goal")
     project.add("After", "--depends-on", "1")

@@ -203,7 +203,8 @@ def test_restoring_brings_back_the_very_file_and_keeps_the_older_copy(project, b
         project.work()
     newest = project.path(1).read_text()
     sh(project.root, "git checkout -q .; echo A line from elsewhere | tee -a board/active/*.md")
-    assert project.json("restore", 1)["title"] == "Renamed"
+    restored = project.json("restore", 1)
+    assert restored["title"] == "Renamed" and ".muster/set-aside/" in restored["message"]
     assert project.path(1).read_text() == newest
     assert "from elsewhere" in sh(project.board, "cat .muster/set-aside/*")
 

@@ -14,4 +14,5 @@ def test_an_assignee_that_no_agent_could_be_is_remarked_on(project):
     assert "no agent can have the name 'a b/c'" in project.ok("add", "x", "-a", "a b/c")
     assert "no agent" not in project.ok("add", "x", "-a", "aria")
     project.settings(agents={"rex": {}})
+    assert "no agent rxe; did you mean 'rex'?" in project.ok("edit", 1, "-a", "rxe")
     assert "muster.yml has no agent aria" in project.ok("edit", 1, "-a", "aria")

@@ -129,7 +129,7 @@ def prepare_for_run(tree: Worktree, job: Job, folder: str) -> None:
     if news := untold_conflict(tree, read_bytes(os.path.join(folder, layout.PROMPT)).decode()):
         from muster.runs.liaison import add_to_prompts
 
-        add_to_prompts(folder, f"## A conflict comes first\n\n{news}\n")
+        add_to_prompts(folder, f"## Before all of that, resolve a conflict\n\n{news}\n")
 
 
 def untold_conflict(tree: Worktree, told: str) -> str | None:

@@ -72,8 +72,10 @@ def check_conflicts(tree: Worktree, changes: Sorted) -> None:
     if marked := [name for name in untouched if _markers(tree.path, None, name)]:
         raise _marked(marked)
     if untouched:
+        in_merge = any(one.is_unmerged and one.path in untouched for one in changes.work)
+        theirs = "--theirs" if in_merge else tree.space.target_name
         advice = (
-            "Git could not mark it in the file. Write the version to keep (`git checkout --theirs "
+            f"Git could not mark it in the file. Write the version to keep (`git checkout {theirs} "
             "FILE` takes the target's, and `touch FILE` keeps it as it is), or delete the file."
         )
         raise Unfit(f"the conflict in {some_paths(untouched)} is not resolved", advice)

@@ -220,7 +220,9 @@ def unknown_names(tx: Transaction, tasks: Sequence[Task]) -> list[str]:
         if not re.fullmatch(NAME_PATTERN, name):
             found.append(f"no agent can have the name '{name}'")
         elif board.agents and not any(agent.answers_to(name) for agent in team):
-            found.append(f"muster.yml has no agent {name}")
+            meant = nearest(name, [one for agent in team for one in (agent.pool, agent.name)])
+            hint = f"; did you mean '{meant}'?" if meant else ""
+            found.append(f"muster.yml has no agent {name}{hint}")
     for name in dict.fromkeys(task.project for task in tasks if task.project):
         meant = nearest(name, board.settings.projects)
         if meant and not board.scope_named(name).project:

@@ -37,7 +37,8 @@ def block(tx: Transaction, task_id: str, reason: str) -> VerbResult:
         return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{stop}")
     whole = text if len(one_line(text)) > _REASON_LIMIT else None
     task = hold(tx, task, record, "block", _as_reason(text), whole)
-    ending = _run_ending(tx, task) + _parts_going_on(tx, task)
+    ending = lifecycle.too_late(tx, task) or _run_ending(tx, task)
+    ending += _parts_going_on(tx, task)
     return VerbResult(task, f"{task.id} is held: {_as_reason(text)}{ending}")
 
 
@@ -94,8 +95,9 @@ def stop(tx: Transaction, task_id: str) -> VerbResult:
 
 
 def stopped(tx: Transaction, task: Task) -> VerbResult:
-    message = f"{task.id} is held{_run_ending(tx, task)}; `muster retry {task.id}` starts it again"
-    return VerbResult(task, message)
+    late = lifecycle.too_late(tx, task)
+    retry = f"`muster retry {task.id}` {'goes on' if late else 'starts it again'}"
+    return VerbResult(task, f"{task.id} is held{late or _run_ending(tx, task)}; {retry}")
 
 
 def hold(

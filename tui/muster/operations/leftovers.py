@@ -46,9 +46,8 @@ def leftovers(store: Store, s: BoardState) -> list[Leftover]:
             place = record.place or _old_place(store, key, record.branch)
             known |= {one.worktree for one in (place, *record.kept)}
             if record.branch and not (task and current and s.status(task) not in CLOSED):
-                places.append(
-                    (place, f"{who} was {'cancelled' if current else 'removed'} unmerged")
-                )
+                fate = "was cancelled unmerged" if current else "is unmerged, and its file is gone"
+                places.append((place, f"{who} {fate}"))
             left = (Leftover(key, one.branch, one.worktree, why) for one, why in places)
             found.setdefault(record.project, []).extend(left)
     there = (_still_there(store, s.board.scope_named(name), left) for name, left in found.items())

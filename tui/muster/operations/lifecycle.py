@@ -9,7 +9,7 @@ from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from muster.model.comment import as_markdown
 from muster.model.errors import MusterError
-from muster.model.record import HandIn, Held, HoldKind, Lease, Record
+from muster.model.record import HandIn, Held, HoldKind, Lease, Record, RunKind
 from muster.model.settings import OPERATOR, WORKER
 from muster.model.task import BLOCKED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import count, one_line, some, some_paths
@@ -278,6 +278,18 @@ def give_up(
 def requeue_fields(task: Task) -> dict[str, Any]:
     """Back to todo, unless somebody has meanwhile put the task somewhere else."""
     return REQUEUED if task.status in (IN_PROGRESS, REVIEW, DONE, None) else UNCLAIMED
+
+
+def too_late(tx: Transaction, task: Task) -> str:
+    """For a verb that calls work off, if that work has landed or may have."""
+    record = tx.board.record(task)
+    if record.run and record.run.kind == RunKind.MERGE and record.run.stop_at is not None:
+        says = "the log will say" + ("" if tx.board.worker else " once a worker runs")
+        return f"; its merge is stopped unless it has landed, which {says}"
+    handed = record.hand_in
+    if handed and handed.landed and not handed.final and task.status != DONE:
+        return f"; its work had landed as {handed.landed:.10}, and stays there"
+    return ""
 
 
 def standing(tx: Transaction, task: Task) -> str:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from muster.model.errors import Forceable
 from muster.model.reasons import Reason
-from muster.model.record import NO_RECORD, Finish, Record, RunKind
+from muster.model.record import NO_RECORD, Finish, Record
 from muster.model.settings import OPERATOR
 from muster.model.task import ARCHIVED, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import some
@@ -23,13 +23,24 @@ def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> 
     permissions.require(tx.board, tx.actor, "move")
     task = tx.board.get(task_id)
     column, target = arguments.status(tx.board, status)
+    if target == ARCHIVED:
+        return _put_away(tx, task, column, force)
+    return _move(tx, task, column, target, force)
+
+
+def archive(tx: Transaction, task_id: str) -> VerbResult:
+    permissions.require(tx.board, tx.actor, "archive")
+    return move(tx, task_id, ARCHIVED)
+
+
+def _move(tx: Transaction, task: Task, column: str, target: str | None, force: bool) -> VerbResult:
     if tx.board.is_rewound(task) and not force:
         _check(tx, task, column, target)  # or a refusal would leave the older copy in force
     rewinds.accept(tx, task)
     s = tx.state
     record, current = tx.board.record(task), s.status(task)
     if target == BLOCKED and (task.blocked_by or not tx.board.traits.marks_waiting):
-        return holds.block(tx, task_id, "moved to blocked")  # the status alone would not hold it
+        return holds.block(tx, task.id, "moved to blocked")  # the status alone would not hold it
     if current == target and column in (task.column, target) and not (force and _is_proposed(task)):
         return VerbResult(task, f"{task.id} is already in {task.raw_status}")
     if not force:
@@ -42,28 +53,24 @@ def move(tx: Transaction, task_id: str, status: str, *, force: bool = False) -> 
         task = _place(tx, task, column, target, force)
     withdrawn = [step.after.id for step in tx.steps if step.action == "withdraw"]
     dropped = f"; what it proposed is withdrawn ({some(withdrawn)})" if withdrawn else ""
-    unmerged = f"; branch {record.branch} is kept, unmerged" if record.branch else ""
-    if record.run and record.run.kind == RunKind.MERGE and tx.board.scope(task).remote:
-        unmerged = "; its merge is stopped unless it has been pushed, which the log will say"
-    unmerged += remotes.left_open(record)
-    unmerged += "".join(f"; {one} is done again" for one in _spared(tx))
-    return VerbResult(
-        task, lifecycle.standing(tx, task) + (unmerged if task.status in CLOSED else "") + dropped
-    )
+    left = lifecycle.too_late(tx, task)
+    if task.status in CLOSED:
+        left = left or (f"; branch {record.branch} is kept, unmerged" if record.branch else "")
+        left += remotes.left_open(record)
+        left += "".join(f"; {one} is done again" for one in _spared(tx))
+    return VerbResult(task, lifecycle.standing(tx, task) + left + dropped)
 
 
-def archive(tx: Transaction, task_id: str) -> VerbResult:
+def _put_away(tx: Transaction, task: Task, column: str, force: bool) -> VerbResult:
     """A goal's open tasks are cancelled with it. A proposal is dropped from its plan."""
-    permissions.require(tx.board, tx.actor, "archive")
-    task = tx.board.get(task_id)
     whole = not is_done(tx.board, task) and (task.kind == Kind.GOAL or task.proposed_in)
     below = goals.descendants(tx.board, task) if whole else []
     parts = [one for one in below if tx.state.status(one) not in CLOSED]
     gone = {one.key for one in (task, *parts)}
-    archived, message = move(tx, task_id, ARCHIVED)
+    archived, message = _move(tx, task, column, ARCHIVED, force)
     for part in parts:
         if tx.board.by_key[part.key].status != ARCHIVED:
-            _cancel(tx, part.key)
+            _cancel(tx, part.key, force)
     waiting = [
         one
         for one in tx.state.open_tasks
@@ -74,7 +81,7 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
         if task.proposed_in and one.proposed_in:
             _bridge(tx, one, gone)
     if parts:
-        message += f"; so are {some([one.id for one in parts])}"
+        message += f"; cancelled with it: {some([one.id for one in parts])}"
     handed = tx.board.record(task).hand_in
     if handed and handed.reverts and remotes.has_open_pull(tx.board.record(task)):
         message += f"; {handed.reverts} is done again then"
@@ -83,12 +90,13 @@ def archive(tx: Transaction, task_id: str) -> VerbResult:
     return VerbResult(archived, message)
 
 
-def _cancel(tx: Transaction, key: str) -> None:
-    """As `move`, whose message would look through all the earlier steps for each part."""
+def _cancel(tx: Transaction, key: str, force: bool) -> None:
+    """As `_move`, whose message would look through all the earlier steps for each part."""
     task, (column, target) = tx.board.by_key[key], arguments.status(tx.board, ARCHIVED)
-    _check(tx, task, column, target)
+    if not force:
+        _check(tx, task, column, target)
     rewinds.accept(tx, task)
-    _place(tx, task, column, target, forced=False)
+    _place(tx, task, column, target, force)
 
 
 def _spared(tx: Transaction) -> list[str]:

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from glob import glob
 
 from muster.model.errors import MusterError, NothingToDo
 from muster.model.task import Task
+from muster.model.text import some
 from muster.operations import arguments
 from muster.operations.perform import VerbResult
 from muster.rules import permissions
@@ -13,6 +15,8 @@ from muster.store.files import read_bytes, remove_file, write_atomic
 from muster.store.task_files import parse_task
 from muster.store.transaction import Transaction
 
+_SET_ASIDE = "set-aside"
+
 
 def restore(tx: Transaction, task_ids: Sequence[str] = ()) -> VerbResult:
     """With no ids, every such task."""
@@ -20,7 +24,9 @@ def restore(tx: Transaction, task_ids: Sequence[str] = ()) -> VerbResult:
     wanted = {tx.board.get(one).key for one in arguments.ids(task_ids)}
     tasks = [task for task in tx.state.rewound if not wanted or task.key in wanted]
     if not tasks:
-        raise NothingToDo("nothing_to_do", "no such task's file has gone back in time")
+        whose = f"the file of {some(list(task_ids))}" if wanted else "any task's file"
+        raise NothingToDo("nothing_to_do", f"git has not taken back {whose}")
+    before = _kept(tx)
     for task in tasks:
         if task.key in tx.board.clashes:
             _set_aside(tx, task)
@@ -29,7 +35,12 @@ def restore(tx: Transaction, task_ids: Sequence[str] = ()) -> VerbResult:
             tx.log("restore", after, f"{task.raw_status} -> {after.raw_status}")
     ids = dict.fromkeys(task.id for task in tasks)
     only = tx.board.by_key[tasks[0].key] if len(ids) == 1 else None
-    return VerbResult(only, f"Restored {', '.join(ids)}")
+    aside = "; the older copy is in .muster/set-aside/" if _kept(tx) != before else ""
+    return VerbResult(only, f"Restored {', '.join(ids)}{aside}")
+
+
+def _kept(tx: Transaction) -> list[str]:
+    return glob("*", root_dir=tx.store.private(_SET_ASIDE))
 
 
 def _with_last_text(tx: Transaction, task: Task) -> Task:
@@ -53,7 +64,7 @@ def _set_aside(tx: Transaction, task: Task) -> None:
 
 def _keep_older_copy(tx: Transaction, task: Task) -> bytes:
     """It may hold an edit."""
-    name = f"set-aside/{os.urandom(3).hex()}-{os.path.basename(task.path)}"
+    name = f"{_SET_ASIDE}/{os.urandom(3).hex()}-{os.path.basename(task.path)}"
     data = read_bytes(tx.store.path(task.path))
     write_atomic(tx.store.private(name), data)
     tx.log("restore", task, f"{task.path} was an older copy, and is kept as .muster/{name}")

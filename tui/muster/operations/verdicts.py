@@ -88,7 +88,8 @@ def reject(tx: Transaction, task_id: str, reason: str, *, seen: Seen = None) -> 
     where = f"{task.id} goes back to {tx.state.reserved_for(task) or 'the queue'}"
     if withdrawn := [step.after.id for step in tx.steps if step.action == "withdraw"]:
         where += f", and what it proposed is withdrawn ({some(withdrawn)})"
-    return VerbResult(task, f"Rejected. {lifecycle.standing(tx, task) if task.held else where}")
+    where = lifecycle.standing(tx, task) if task.held else where
+    return VerbResult(task, f"Rejected. {where}{lifecycle.too_late(tx, task)}")
 
 
 def apply_approval(

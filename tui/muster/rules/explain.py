@@ -9,6 +9,7 @@ from muster.rules.board_state import BoardState
 from muster.rules.dependencies import is_done, unmet
 from muster.rules.dispatch import why_stage_waits
 from muster.rules.readiness import (
+    if_no_worker,
     needs_review,
     takes,
     why_dependencies_wait,
@@ -17,8 +18,6 @@ from muster.rules.readiness import (
     why_obstructed,
 )
 from muster.rules.schedule import next_run
-
-_NO_WORKER = "no worker is running; `muster worker start` starts one"
 
 
 def explain(s: BoardState, task: Task) -> Why:
@@ -55,7 +54,7 @@ def _ready(s: BoardState, task: Task) -> Why:
     if all(agent.pulls for agent in takers):
         name = takers[0].name if len(takers) == 1 else task.assignee or "NAME"
         return Why(Reason.READY, "ready", f"`muster next --as {name}` claims it")
-    return Why(Reason.READY, "ready", "" if s.board.worker else _NO_WORKER)
+    return Why(Reason.READY, "ready", if_no_worker(s))
 
 
 def _in_progress(s: BoardState, task: Task) -> Why:
@@ -66,7 +65,7 @@ def _in_progress(s: BoardState, task: Task) -> Why:
         )
     run = s.board.record(task).run
     text = f"{claimant} is working on it{machines.on(s.board, run, ', on')}"
-    return Why(Reason.WORKING, text, _NO_WORKER if run and not s.board.worker else "")
+    return Why(Reason.WORKING, text, if_no_worker(s) if run else "")
 
 
 def _in_review(s: BoardState, task: Task) -> Why:
@@ -75,7 +74,7 @@ def _in_review(s: BoardState, task: Task) -> Why:
     if not record.run and (obstacle := why_obstructed(s, task)):
         return obstacle
     if due is None:
-        return Why(Reason.STAGE, "waits for the worker", "" if s.board.worker else _NO_WORKER)
+        return Why(Reason.STAGE, "waits for the worker", if_no_worker(s))
     if due.needs_person:
         advice = f"`muster approve {task.id}` or `muster reject {task.id} REASON`"
         return Why(Reason.NEEDS_REVIEW, needs_review(s.board, task), advice)
@@ -83,16 +82,12 @@ def _in_review(s: BoardState, task: Task) -> Why:
     if record.run and record.run.kind == due.stage.kind:
         running = f"{record.run.agent} is reviewing" if due.seat else f"{step} running"
         running += machines.on(s.board, record.run)
-        return Why(Reason.REVIEWING, running, "" if s.board.worker else _NO_WORKER)
+        return Why(Reason.REVIEWING, running, if_no_worker(s))
     text = f"waits for {due.seat}'s review" if due.seat else f"waits for {step}"
     obstacle = why_stage_waits(s, task, due)
     if obstacle and obstacle.code == Reason.PULL_REQUEST:
-        return (
-            obstacle
-            if s.board.worker
-            else obstacle._replace(advice=f"{obstacle.advice}; {_NO_WORKER}")
-        )
+        return obstacle._replace(advice="; ".join(filter(None, [obstacle.advice, if_no_worker(s)])))
     if obstacle and obstacle.code != Reason.AGENT_BUSY:
         return Why(obstacle.code, f"{text}: {obstacle.text}", obstacle.advice, steady=text)
     pulled = due.seat and all(one.pulls for one in review.reviewers(s.board, due.seat, None))
-    return Why(Reason.STAGE, text, "" if s.board.worker or pulled else _NO_WORKER)
+    return Why(Reason.STAGE, text, "" if pulled else if_no_worker(s))

@@ -23,8 +23,9 @@ def problems_by_kind(s: BoardState, task: Task) -> list[Problem]:
     found = [Problem(ProblemKind.FILE, text) for text in task.problems]
     if task in (clash := s.board.clashes.get(task.key, ())):
         others = ", ".join(other.path for other in clash if other is not task)
-        older = any(map(s.board.is_rewound, clash))
-        advice = "one is an older copy, which `muster restore` removes" if older else "renumber one"
+        advice = "renumber one by editing its `id`, or delete it if it is a copy"
+        if any(map(s.board.is_rewound, clash)):
+            advice = "one is an older copy, which `muster restore` removes"
         text = f"duplicate id {task.id}: {task.path} and {others}; {advice}"
         found.append(Problem(ProblemKind.DUPLICATE_ID, text))
     record = s.board.record(task)

@@ -78,10 +78,14 @@ def why_not_ready(s: BoardState, task: Task) -> Why | None:
     if record.taken and record.run:
         return Why(Reason.TAKEN, "the operator is working on it")
     if record.run:
-        return Why(Reason.STOPPING, "its last run is stopping")
+        return Why(Reason.STOPPING, "its last run is stopping", if_no_worker(s))
     if task.scheduled_for and task.scheduled_for > s.now:
         return Why(Reason.SCHEDULED, f"starts in {span(task.scheduled_for - s.now)}")
     return why_obstructed(s, task) or why_retry_waits(s, task)
+
+
+def if_no_worker(s: BoardState) -> str:
+    return "" if s.board.worker else "no worker is running; `muster worker start` starts one"
 
 
 def is_faulty(board: Board, task: Task, record: Record) -> bool:
@@ -108,13 +112,8 @@ def _way_out_of_hold(board: Board, task: Task, record: Record) -> str:
     if record.branch and record.place and not record.in_review:
         names = [board.scope(task).remote, record.place.target]
         target = "/".join(filter(None, names)) if record.place.target else "the target"
-        merge = f"merge {target} into its worktree, finish it there"
-        sound = any(word in held.reason for word in ("limits.task_cost", "markers")) or (
-            record.own_pull and "conflict" not in held.reason
-        )
-        advice += (
-            f", or {'finish it in its worktree' if sound else merge} and `muster submit {task.id}`"
-        )
+        finish = f"finish it in its worktree (merge {target} if it needs that)"
+        advice += f", or {finish} and `muster submit {task.id}`"
         if remotes.is_published(record):
             advice += (
                 f"; `muster gate {task.id}` goes on with what was handed in, if that is untouched"

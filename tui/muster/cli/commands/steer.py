@@ -1,5 +1,7 @@
 """Commands that move, hold and free tasks."""
 
+import sys
+
 import click
 
 from muster.cli.session import Session, completing, task_argument, text_or_stdin, verb
@@ -32,7 +34,7 @@ def archive(session: Session, task_id: str) -> None:
 def block(session: Session, task_id: str, reason: tuple[str, ...]) -> None:
     """Hold a task until somebody unblocks it.
 
-    A running task's run is ended, and its work is kept.
+    A running task's run is ended, and its work is kept. Only `on_approved` is left to finish.
     """
     session.change(holds.block, task_id, text_or_stdin(" ".join(reason)))
 
@@ -68,5 +70,7 @@ def stop(session: Session, task_id: str) -> None:
     from muster.delivery.stopping import await_end
 
     session.perform(holds.stop, task_id)
+    if sys.stderr.isatty():
+        click.echo("Waiting for its run to end…", err=True)
     await_end(session.store, task_id)
     session.change(lambda tx: holds.stopped(tx, tx.board.get(task_id)))
