@@ -73,6 +73,7 @@ class Steps:
                 raise
         except (OSError, MusterError) as error:
             sys.exit(describe(error))
+        os.sync()  # what follows relies on files and an agent's commits, which git does not sync
 
     def prepare(self) -> None:
         prepare_for_run(self.tree, self.job, self.folder)

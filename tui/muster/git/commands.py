@@ -31,6 +31,8 @@ _CONFIG = (
     "rerere.enabled=false",
     "submodule.recurse=false",
 )
+# By default git syncs no loose object, so a power cut can leave a branch on an empty one.
+_DURABLE = ("core.fsync=all", "core.fsyncMethod=batch")
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 IDENTITY = {"user.name": "Muster", "user.email": "muster@localhost"}
 
@@ -47,7 +49,7 @@ def _invocation(
         env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(folder)
     if index:
         env["GIT_INDEX_FILE"] = index
-    config = [word for one in _CONFIG for word in ("-c", one)]
+    config = [word for one in (*_CONFIG, *_DURABLE) for word in ("-c", one)]
     return ["git", "-C", folder, *config, *args], env
 
 

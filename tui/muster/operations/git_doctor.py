@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from muster.git import checkout, fitness
-from muster.git.commands import git
+from muster.git.commands import failure, git, run_git
 from muster.git.landing import was_dropped
 from muster.git.repository import current_branch, target_tip
 from muster.git.unfit import Unfit
@@ -40,7 +40,9 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
         for key, record in s.board.records.items():
             keys[s.board.scope_named(record.project).project].append(key)
         for scope in s.board.scopes.values():
-            if top := store.repository(scope):
+            if (top := store.repository(scope)) and (damage := _damage(top)):
+                found += [] if damage in found else [damage]
+            elif top:
                 tasks = unsettled[scope.project]
                 busy = [] if s.obstructed else _checkout(store, scope, top)
                 found += (one for one in busy if one not in found)
@@ -48,6 +50,13 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
                 found += _other_targets(store, s, scope, tasks)
                 found += _dropped(s, scope, top, keys[scope.project])
     return found + [Finding(f"kept: {one}", warning=True) for one in leftovers(store, s)]
+
+
+def _damage(top: str) -> Finding | None:
+    read = run_git(top, "rev-parse", "--verify", "--quiet", "HEAD^{tree}")
+    if read.returncode < 2:  # 1 is a branch with no commit yet
+        return None
+    return Finding(f"{failure(top, read.stderr).message}; see `git fsck`")
 
 
 def _surroundings(store: Store, s: BoardState) -> Iterator[Finding]:
