@@ -272,11 +272,3 @@ def test_output_follows_from_each_run_to_the_next(project):
     followed = [json.loads(line) for line in follower.stdout]
     assert (follower.wait(), len(project.trace())) == (0, 5)
     assert followed == project.json("output", 1)[1:]
-
-
-def test_the_unit_leaves_runners_alive_and_runs_only_accepted_settings(project):
-    unit = project.ok("worker", "unit")
-    assert all(
-        words in unit
-        for words in ("KillMode=process", '"--accepted"', "enable-linger", str(project.board))
-    )

@@ -12,6 +12,7 @@ from muster.model.errors import MusterError
 from muster.operations.environment import MUSTER
 from muster.store.files import is_locked
 from muster.store.store import Store
+from muster.worker import unit
 
 READY_VARIABLE = "MUSTER_READY_FD"
 
@@ -21,9 +22,21 @@ def _command(store: Store) -> list[str]:
 
 
 def start(store: Store) -> bool:
-    """Start a detached worker on the accepted settings. False if one is running already."""
+    """Start a worker on the accepted settings. False if one is running already."""
     if signal_worker(store, signal.SIGUSR1):
         return False
+    if not ((name := unit.enabled_for(store)) and unit.start(name)):
+        return _start_detached(store)
+    deadline = time.monotonic() + 60
+    while not ((state := store.worker_state()) and state.pid and _is_the_worker(store, state.pid)):
+        if time.monotonic() > deadline:
+            advice = f"see `journalctl --user -u {name}`"
+            raise MusterError("worker_failed", f"{name} did not start the worker; {advice}")
+        time.sleep(0.05)
+    return True
+
+
+def _start_detached(store: Store) -> bool:
     store.make_private_folder()
     reading, writing = os.pipe()
     log_path = store.private("worker.log")
@@ -95,29 +108,4 @@ def stop(store: Store) -> bool:
 
 
 def systemd_unit(store: Store) -> str:
-    def quoted(word: str) -> str:
-        escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-        return '"' + escaped.replace("%", "%%") + '"'
-
-    kept = [
-        f"{name}={os.environ[name]}" for name in ("PATH", "XDG_STATE_HOME") if name in os.environ
-    ]
-    return f"""\
-# Save this as ~/.config/systemd/user/muster.service, then:
-#   muster worker reload        accepts muster.yml; the unit runs nothing else
-#   systemctl --user enable --now muster
-#   loginctl enable-linger      without lingering, systemd ends it when you log out
-[Unit]
-Description=Muster worker
-
-[Service]
-ExecStart={" ".join(quoted(word).replace("$", "$$") for word in _command(store))}
-Environment={" ".join(map(quoted, kept))}
-Restart=on-failure
-RestartSec=10
-# Runs outlive the worker, so a restart or an upgrade loses none.
-KillMode=process
-
-[Install]
-WantedBy=default.target
-"""
+    return unit.text(_command(store))

@@ -11,6 +11,7 @@ from muster.operations.doctor import Finding, examine, mend
 from muster.operations.git_doctor import examine_git
 from muster.rules.board_state import BoardState
 from muster.store.store import Store
+from muster.worker import unit
 from muster.worker.preflight import check_protocols, check_settings
 from muster.worker.remote_checks import check_remotes
 from muster.worker.trust import read_settings
@@ -39,6 +40,7 @@ def doctor(session: Session, fix: bool) -> None:
     diff = session.perform(mend, examine_git(store, session.look())).message if fix else ""
     s = BoardState(store.load(), time())
     findings += examine(store, s) + examine_git(store, s)
+    findings += [Finding(text, warning=True) for text in unit.warnings(store)]
     failed = sum(not finding.warning for finding in findings)
 
     lines = [_line(finding) for finding in findings]

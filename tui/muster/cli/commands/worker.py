@@ -10,6 +10,7 @@ from muster.cli.session import Session, Verbs, verb
 from muster.model.errors import MusterError, NothingToDo, UsageError
 from muster.operations import pause
 from muster.worker import daemon, trust
+from muster.worker.unit import warnings as unit_warnings
 
 
 @click.group(
@@ -30,6 +31,7 @@ def _report(session: Session, done: str = "", accepted: trust.Accepted | None = 
         str(accepted or ""),
         settings_warning(store, s),
         *problems,
+        *unit_warnings(store),
     ]
     extra = {} if accepted is None else {"released": [task.id for task in accepted.released]}
     session.say("\n".join(filter(None, lines)), worker_json(store, s) | extra)
@@ -54,7 +56,10 @@ def run(session: Session, until_idle: bool, accepted: bool) -> None:
 
 @verb("start", "muster worker start")
 def start(session: Session) -> None:
-    """Accept muster.yml and start the worker, detached."""
+    """Accept muster.yml and start the worker, detached.
+
+    If a systemd unit is enabled for this board, it starts that.
+    """
     session.operator_only("start the worker")
     accepted = trust.accept(session.store)
     started = daemon.start(session.store)
