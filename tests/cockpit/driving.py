@@ -64,7 +64,7 @@ class Driver:
             painted = asyncio.Event()
             app.screen.call_after_refresh(painted.set)
             await self.until(painted.is_set)
-        app._words_until = 0  # whoever has read the screen has paused in their typing
+        app._words_until = app._answer_until = 0  # whoever has read the screen has paused
 
     def _reading(self):
         return any(one.group == lookups.GROUP and not one.is_finished for one in self.app.workers)

@@ -226,7 +226,12 @@ async def test_words_typed_ahead_for_a_box_that_is_refused_are_not_keys(project,
 
 @pytest.mark.parametrize(
     ("gaps", "ending", "priority"),
-    [(0.5, [], "medium"), (0.5, ["enter"], "high"), (0.5, ["down"], "high"), (5, [], "high")],
+    [
+        (0.5, ["ctrl+w", "ctrl+u", "delete", "ctrl+j", "home", "left", "d"], "medium"),
+        (0.5, ["enter"], "high"),
+        (0.5, ["down"], "high"),
+        (5, [], "high"),
+    ],
 )
 async def test_words_typed_slowly_for_a_refused_box_are_not_keys(project, gaps, ending, priority):
     project.write(1)
@@ -239,6 +244,7 @@ async def test_words_typed_slowly_for_a_refused_box_are_not_keys(project, gaps, 
             key.time = typed_at = typed_at + gap
             ui.app.post_message(key)
         await ui.settle()
+        assert priority == "high" or "Keys ignored" in ui.screen
     assert (project.status(1), project.task(1)["priority"]) == ("todo", priority)
 
 
@@ -248,6 +254,14 @@ async def test_no_key_gets_past_the_question_whether_to_force_a_move(project):
         await ui.type("mdone\rd+")
         assert "Move it anyway?" in ui.screen
     assert (project.status(1), project.task(1)["priority"]) == ("todo", "medium")
+
+
+@pytest.mark.parametrize(("said", "status"), [("no wait", "review"), ("yes do", "done")])
+async def test_an_answer_that_is_spelled_out_is_only_an_answer(project, said, status):
+    project.write(1, "status: review")
+    async with cockpit(project, SMALL) as ui:
+        await ui.type(f"mdone\r{said}")
+    assert project.status(1) == status and "approve" not in project.ok("log")
 
 
 async def test_a_refused_project_name_is_asked_for_again(project):

@@ -39,6 +39,7 @@ _AWAY = 15 * 60  # this long without a key, the operator is not looking
 _GIT_INTERVAL = 8
 _MOST_BELLS = 3
 _PATIENCE = 3  # seconds that a key waits for the last one's change, or for what it acts on
+_DROPPED = "Keys ignored until esc or a pause"
 # Each loads on first use.
 _HANDLERS = (
     "team",
@@ -246,6 +247,11 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
 
     def refuse_paste(self, limit: int) -> None:
         self.say(f"Not pasted: it is over {limit:,} characters", ink.BAD)
+
+    def say_words_are_dropped(self) -> None:
+        text = self.scene.message[0] if self.scene.message else ""
+        if not text.startswith(_DROPPED):
+            self.say(" · ".join(filter(None, [_DROPPED, text])), ink.WARN)
 
     async def command(self, key: str, typed_at: float, *, after_escape: bool) -> bool:
         if isinstance(self.screen, Confirm) and self.screen.gives_way_to(key, typed_at):

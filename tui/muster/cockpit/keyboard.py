@@ -21,6 +21,8 @@ from muster.model.text import printable
 _LONGEST_PASTE = 100_000
 _MOST_ROUNDS = 10
 _PAUSE = 0.8  # seconds without a key, after which a sentence is over
+_NOT_WORDS = ("escape", "ctrl+c", "up", "down")
+_VOWELS = frozenset("aeiouAEIOU")
 # Readline's keys, as the keys that do the same in Textual's text boxes.
 _EDITING = {
     **dict.fromkeys(("alt+enter", "ctrl+enter", "ctrl+j"), "shift+enter"),
@@ -48,6 +50,7 @@ class KeysInTurn(App[None], inherit_bindings=False):
     typed: asyncio.Queue[events.Key | events.Paste]
     _deaf_until = 0.0
     _words_until = 0.0
+    _answer_until = 0.0
 
     def on_load(self) -> None:
         self.typed = asyncio.Queue()
@@ -71,11 +74,16 @@ class KeysInTurn(App[None], inherit_bindings=False):
         self._words_until = monotonic() + _PAUSE
 
     def _is_dropped(self, event: events.Key | events.Paste) -> bool:
-        in_words = event.time < self._words_until
-        name = key_name(event) if isinstance(event, events.Key) else "space"
-        goes_on = in_words and (len(name) == 1 or name in ("space", "backspace"))
+        name = key_name(event) if isinstance(event, events.Key) else ""
+        # As in "yes" or "no, wait", whose first letter has answered a question.
+        spelled_out = event.time < self._answer_until and name in _VOWELS and not self.in_text_box
+        in_words = (spelled_out or event.time < self._words_until) and name not in _NOT_WORDS
+        goes_on = in_words and name != "enter"
         self._words_until = max(self._words_until, event.time + _PAUSE) if goes_on else 0
-        return goes_on or (in_words and name == "enter") or event.time < self._deaf_until
+        self._answer_until = event.time + _PAUSE if name.lower() in ("y", "n") else 0
+        if goes_on and event.time >= self._deaf_until:
+            self.say_words_are_dropped()
+        return in_words or event.time < self._deaf_until
 
     @property
     def in_text_box(self) -> bool:
@@ -89,6 +97,9 @@ class KeysInTurn(App[None], inherit_bindings=False):
         """Wait here for whatever the last key set going."""
 
     def refuse_paste(self, limit: int) -> None:
+        raise NotImplementedError
+
+    def say_words_are_dropped(self) -> None:
         raise NotImplementedError
 
     async def _take_in_turn(self) -> None:
