@@ -1,5 +1,7 @@
 """What a power cut would lose is on disk before anything relies on it."""
 
+import pytest
+
 from repositories import WRITE, for_pulling, repository, sh
 
 # Stands in for `os.sync` in every Python that the worker starts.
@@ -30,11 +32,19 @@ def test_a_merge_is_synced_before_the_target_moves_and_before_the_worktree_goes(
     assert set(project.trace("settings")) == {"all"}
 
 
-def test_doctor_finds_a_commit_that_git_cannot_read(project):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "f=$(loose HEAD); rm -f $f; touch $f",
+        "rm -f $(loose HEAD)",
+        "rm -f $(loose HEAD:)",
+        "rm -f $(loose HEAD:shared.txt)",
+        "echo junk > .git/index",
+    ],
+)
+def test_doctor_finds_what_git_cannot_read(project, damage):
     for_pulling(project)
     assert project.json("doctor")["ok"]
-    commit = project.git("rev-parse", "HEAD")
-    file = f".git/objects/{commit[:2]}/{commit[2:]}"
-    sh(project.root, f"rm -f {file}; touch {file}")
+    sh(project.root, f"loose() {{ git rev-parse $1 | sed 's,..,.git/objects/&/,'; }}; {damage}")
     ran = project.run("doctor")
-    assert ran.status == 1 and "is empty" in ran.out and "`git fsck`" in ran.out
+    assert ran.status == 1 and "`git fsck`" in ran.out

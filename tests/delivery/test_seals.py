@@ -167,8 +167,8 @@ def test_a_merge_that_is_taken_off_the_target_does_not_ship_and_doctor_tells(pro
     assert "+x" in project.ok("diff", 1)
 
 
-@pytest.mark.parametrize("then", [("archive", 1), ("reject", 1, "No"), ("move", 1, "todo")])
-def test_calling_off_work_that_landed_with_no_worker_says_so(project, then):
+def merging_with_no_worker(project):
+    """Its gate waits for the signal `go`."""
     root = project.root.parent
     wait = f"echo > {root}/trace; until test -e {root}/go; do sleep 0.05; done"
     for_pulling(project, gate=f"test -e moved || exit 0; {wait}")
@@ -179,10 +179,20 @@ def test_calling_off_work_that_landed_with_no_worker_says_so(project, then):
     project.start_worker()
     wait_for(project.trace)
     project.ok("worker", "stop")
+
+
+def test_calling_off_a_merge_with_no_worker_promises_nothing(project):
+    merging_with_no_worker(project)
+    assert "unless it has landed, which the log will say once a" in project.ok("archive", 1)
+
+
+@pytest.mark.parametrize("then", [("archive", 1), ("reject", 1, "No"), ("move", 1, "todo")])
+def test_calling_off_work_that_landed_with_no_worker_says_so(project, then):
+    merging_with_no_worker(project)
     project.signal("go")
-    wait_for(lambda: "mine" in landed(project))
-    assert "which the log will say once a worker runs" in project.ok("block", 1, "Wait")
+    wait_for(lambda: "mine" in landed(project) and not worktrees(project))
     said = f"its work had landed as {project.git('rev-parse', 'main'):.10}"
+    assert said in project.ok("block", 1, "Wait")
     assert said in project.ok("stop", 1)
     assert said in project.ok(*then)
 

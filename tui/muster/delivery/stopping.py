@@ -12,7 +12,7 @@ from muster.operations import budget
 from muster.operations.perform import VerbResult, perform
 from muster.runs.supervision import Supervisor
 from muster.store import run_layout as layout
-from muster.store.runs import Facts, Result, run_path
+from muster.store.runs import Facts, Result, read_facts, run_path
 from muster.store.store import Store
 from muster.store.transaction import Transaction
 
@@ -32,7 +32,7 @@ def await_end(store: Store, task_id: str) -> None:
     while not ended.is_set():
         supervisor.stop(run)
         ended.wait(0.2)
-    close(store, task_id, run, supervisor.ended[run.id], supervisor.facts(run.id))
+    close(store, task_id, run, supervisor.ended[run.id], read_facts(store, run.id))
 
 
 def _has_runner(store: Store, run: Run) -> bool:

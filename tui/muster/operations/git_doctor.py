@@ -8,7 +8,7 @@ from contextlib import suppress
 from muster.git import checkout, fitness
 from muster.git.commands import failure, git, run_git
 from muster.git.landing import was_dropped
-from muster.git.repository import current_branch, target_tip
+from muster.git.repository import current_branch, resolve, target_tip
 from muster.git.unfit import Unfit
 from muster.git.workspace import target_of, workspace_for
 from muster.git.worktree import Worktree
@@ -31,6 +31,8 @@ _RECENT = 50  # finished tasks whose merges are looked for
 def examine_git(store: Store, s: BoardState) -> list[Finding]:
     found = [*_surroundings(store, s), *_generated(store)]
     with suppress(MusterError):  # the check of the settings says that git is missing
+        tops = dict.fromkeys(filter(None, map(store.repository, s.board.scopes.values())))
+        found += filter(None, map(_damage, tops))
         s = obstacles.as_they_are(store, s, [*s.obstructed, *(task for task, _ in s.in_review)])
         found += [Finding(f"task {t.id}: {why_obstructed(s, t)}", t) for t in s.obstructed]
         unsettled = defaultdict[str | None, list[Task]](list)  # by the scope's project
@@ -40,9 +42,7 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
         for key, record in s.board.records.items():
             keys[s.board.scope_named(record.project).project].append(key)
         for scope in s.board.scopes.values():
-            if (top := store.repository(scope)) and (damage := _damage(top)):
-                found += [] if damage in found else [damage]
-            elif top:
+            if top := store.repository(scope):
                 tasks = unsettled[scope.project]
                 busy = [] if s.obstructed else _checkout(store, scope, top)
                 found += (one for one in busy if one not in found)
@@ -53,10 +53,15 @@ def examine_git(store: Store, s: BoardState) -> list[Finding]:
 
 
 def _damage(top: str) -> Finding | None:
-    read = run_git(top, "rev-parse", "--verify", "--quiet", "HEAD^{tree}")
-    if read.returncode < 2:  # 1 is a branch with no commit yet
-        return None
-    return Finding(f"{failure(top, read.stderr).message}; see `git fsck`")
+    """Only what a run would read: the index, and HEAD with its files."""
+    reads = ["status --porcelain --untracked-files=no --ignore-submodules"]
+    if resolve(top, "HEAD"):
+        reads.append("rev-list --objects --quiet --max-count=1 --missing=allow-promisor HEAD --")
+    for read in reads:
+        if (done := run_git(top, *read.split())).returncode:
+            cause = done.stderr.strip().partition("\n")[0]
+            return Finding(f"{failure(top, cause).message}; see `git fsck`")
+    return None
 
 
 def _surroundings(store: Store, s: BoardState) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ from muster.rules import gates, goals, review, stages
 from muster.rules.dependencies import is_done
 from muster.rules.explain import explain
 from muster.rules.timers import OWN_STOP_GRACE
+from muster.store.runs import read_facts
 from muster.store.transaction import Transaction
 from muster.store.workdirs import workdir_of
 
@@ -26,6 +27,7 @@ REQUEUED = {"status": TODO, **UNCLAIMED}
 NOTE_LIMIT = 2000
 _LONGEST_DELAY = 3600
 _RETURNED_WIDTH = 120
+_LANDED = "; its work had landed as {:.10}, and stays there"
 
 
 def without_claim(tx: Transaction, record: Record) -> Record:
@@ -284,11 +286,14 @@ def too_late(tx: Transaction, task: Task) -> str:
     """For a verb that calls work off, if that work has landed or may have."""
     record = tx.board.record(task)
     if record.run and record.run.kind == RunKind.MERGE and record.run.stop_at is not None:
+        facts = read_facts(tx.store, record.run.id)
+        if facts.merged and facts.commit:
+            return _LANDED.format(facts.commit)
         says = "the log will say" + ("" if tx.board.worker else " once a worker runs")
         return f"; its merge is stopped unless it has landed, which {says}"
     handed = record.hand_in
     if handed and handed.landed and not handed.final and task.status != DONE:
-        return f"; its work had landed as {handed.landed:.10}, and stays there"
+        return _LANDED.format(handed.landed)
     return ""
 
 

@@ -9,15 +9,13 @@ from collections.abc import Callable, Collection
 
 import psutil
 
-from muster.model.errors import MusterError
 from muster.model.record import Run
 from muster.runs import processes
 from muster.runs.starting import why_no_result
 from muster.store import inbox
 from muster.store import run_layout as layout
 from muster.store.files import is_locked
-from muster.store.records import load_json
-from muster.store.runs import Facts, Result, read_result, run_path
+from muster.store.runs import Result, read_result, run_path
 from muster.store.stopping import ask_to_stop, call_off, signal_runner
 from muster.store.store import Store
 
@@ -121,12 +119,6 @@ class Supervisor:
         folder = run_path(self.store, run.id)
         if run.id not in self.ended and not os.path.exists(os.path.join(folder, layout.LOCK)):
             self._end_what_is_left(run.id)
-
-    def facts(self, run_id: str) -> Facts:
-        try:
-            return load_json(run_path(self.store, run_id, layout.FACTS), Facts) or Facts()
-        except MusterError:
-            return Facts()
 
     def stop(self, run: Run) -> None:
         asked = self._asked_to_stop.get(run.id)

@@ -84,6 +84,13 @@ def read_result(store: Store, run_id: str) -> Result | None:
         return None  # cut short by a power loss
 
 
+def read_facts(store: Store, run_id: str) -> Facts:
+    try:
+        return load_json(run_path(store, run_id, layout.FACTS), Facts) or Facts()
+    except MusterError:
+        return Facts()
+
+
 def all_runs(record: Record) -> list[Run]:
     """Oldest first, with the open run last."""
     return [*record.runs, record.run] if record.run else list(record.runs)

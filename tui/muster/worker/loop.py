@@ -28,6 +28,7 @@ from muster.runs.supervision import Supervisor
 from muster.store import state_dir
 from muster.store.files import open_lock, try_lock
 from muster.store.records import save_json
+from muster.store.runs import read_facts
 from muster.store.store import Store
 from muster.store.transaction import Stale, Transaction, transaction
 from muster.store.watch import Watcher
@@ -208,7 +209,7 @@ class Worker:
         problems = []
         for key, run in list(tx.state.runs.items()):
             if run.id in self.supervisor.ended:
-                result, facts = self.supervisor.ended[run.id], self.supervisor.facts(run.id)
+                result, facts = self.supervisor.ended[run.id], read_facts(self.store, run.id)
                 task = tx.board.by_key.get(key)
                 if task is None or key in tx.board.clashes:
                     # The record takes the result now, and the file when it can be read again.
