@@ -32,7 +32,8 @@ def enabled(project, monkeypatch):
 
 def test_it_leaves_runners_alive_and_runs_only_accepted_settings(project):
     text = project.ok("worker", "unit")
-    for words in ("KillMode=process", "OOMPolicy=continue", '"--accepted"', str(project.board)):
+    assert "OOMPolicy=continue" in text
+    for words in ("KillMode=process", '"--accepted"', "enable-linger", str(project.board)):
         assert words in text
 
 

@@ -135,7 +135,12 @@ def test_an_authority_is_found_in_a_plain_folder(home, journal, fleet, monkeypat
         ("NOMAD_TOKEN", "", "Nomad says 403"),
         ("NOMAD_CACERT", "", "unable to get local issuer certificate"),
         ("NOMAD_CLIENT_CERT", "", "Nomad at https://"),
-        ("NOMAD_CLIENT_KEY", "/missing", "NOMAD_CLIENT_CERT or NOMAD_CLIENT_KEY: No such"),
+        (
+            "NOMAD_CLIENT_KEY",
+            "/missing",
+            "cannot read NOMAD_CACERT, NOMAD_CAPATH, "
+            "NOMAD_CLIENT_CERT or NOMAD_CLIENT_KEY: No such",
+        ),
     ],
 )
 def test_without_its_credentials_nothing_starts(home, monkeypatch, variable, value, said):
