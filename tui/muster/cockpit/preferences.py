@@ -8,6 +8,7 @@ from muster.cockpit.actions import ACTIONS
 from muster.cockpit.themes import THEMES
 from muster.model.errors import MusterError, describe, nearest, point_to, suggest
 from muster.store.files import read_if_there, write_atomic
+from muster.store.state_dir import config_home
 
 _KEY_NAMES = "enter escape tab space backspace delete insert home end pageup pagedown"
 _NAMED_KEYS = (*_KEY_NAMES.split(), "up", "down", "left", "right", *(f"f{n}" for n in range(1, 13)))
@@ -21,8 +22,7 @@ class Preferences(NamedTuple):
 
 
 def preferences_path() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return os.path.join(base, "muster", "cockpit.yml")
+    return os.path.join(config_home(), "muster", "cockpit.yml")
 
 
 def _bad(cause: str) -> MusterError:

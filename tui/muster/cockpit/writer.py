@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from muster.cockpit import ink
 from muster.cockpit.live.feed import Feed
-from muster.model.errors import MusterError, describe
+from muster.model.errors import MusterError, UsageError, describe
 from muster.model.settings import OPERATOR
 
 if TYPE_CHECKING:
@@ -24,6 +24,12 @@ _LONGEST_GOODBYE = 3
 class Outcome(NamedTuple):
     done: list["Committed"]
     refused: list[MusterError]
+
+    @property
+    def typing_error(self) -> UsageError | None:
+        """If all was refused for what was typed. Ask again, or the correction acts as keys."""
+        error = None if self.done else self.refused[0]
+        return error if isinstance(error, UsageError) else None
 
 
 class Writer:

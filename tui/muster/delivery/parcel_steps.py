@@ -31,6 +31,7 @@ from muster.runs.node.plans import Plans
 from muster.store import run_layout as layout
 from muster.store.files import locked, read_bytes, read_if_there, remove_tree
 from muster.store.records import load_json, save_json
+from muster.store.state_dir import config_home
 
 _ORDER = "parcel-order.json"  # in the run's folder
 _CARRIED = "carried.json"  # the last parcel that both sides have
@@ -122,9 +123,7 @@ def _plans(tree: Worktree, wanted: Order, parcel: Parcel, shared: str) -> Plans:
 
 
 def _own_ignores(top: str, shared: str) -> bytes:
-    usual = os.path.join(
-        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore"
-    )
+    usual = os.path.join(config_home(), "git/ignore")
     files = [
         answer(top, "config", "--path", "core.excludesFile") or usual,
         f"{shared}/info/exclude",

@@ -32,6 +32,7 @@ _CONFIG = (
     "submodule.recurse=false",
 )
 # By default git syncs no loose object, so a power cut can leave a branch on an empty one.
+# Not in `_CONFIG`, by which `is_ours` must also know the git of an earlier release.
 _DURABLE = ("core.fsync=all", "core.fsyncMethod=batch")
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 IDENTITY = {"user.name": "Muster", "user.email": "muster@localhost"}

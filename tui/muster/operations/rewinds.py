@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from glob import glob
 
 from muster.model.errors import MusterError, NothingToDo
 from muster.model.task import Task
@@ -15,8 +14,6 @@ from muster.store.files import read_bytes, remove_file, write_atomic
 from muster.store.task_files import parse_task
 from muster.store.transaction import Transaction
 
-_SET_ASIDE = "set-aside"
-
 
 def restore(tx: Transaction, task_ids: Sequence[str] = ()) -> VerbResult:
     """With no ids, every such task."""
@@ -26,21 +23,20 @@ def restore(tx: Transaction, task_ids: Sequence[str] = ()) -> VerbResult:
     if not tasks:
         whose = f"the file of {some(list(task_ids))}" if wanted else "any task's file"
         raise NothingToDo("nothing_to_do", f"git has not taken back {whose}")
-    before = _kept(tx)
+    kept = False
     for task in tasks:
         if task.key in tx.board.clashes:
             _set_aside(tx, task)
+            kept = True
         else:
-            after = tx.relocate(tx.restore(_with_last_text(tx, task)))
+            last = _with_last_text(tx, task)
+            kept |= last is not task
+            after = tx.relocate(tx.restore(last))
             tx.log("restore", after, f"{task.raw_status} -> {after.raw_status}")
     ids = dict.fromkeys(task.id for task in tasks)
     only = tx.board.by_key[tasks[0].key] if len(ids) == 1 else None
-    aside = "; the older copy is in .muster/set-aside/" if _kept(tx) != before else ""
+    aside = "; the older copy is in .muster/set-aside/" if kept else ""
     return VerbResult(only, f"Restored {', '.join(ids)}{aside}")
-
-
-def _kept(tx: Transaction) -> list[str]:
-    return glob("*", root_dir=tx.store.private(_SET_ASIDE))
 
 
 def _with_last_text(tx: Transaction, task: Task) -> Task:
@@ -64,7 +60,7 @@ def _set_aside(tx: Transaction, task: Task) -> None:
 
 def _keep_older_copy(tx: Transaction, task: Task) -> bytes:
     """It may hold an edit."""
-    name = f"{_SET_ASIDE}/{os.urandom(3).hex()}-{os.path.basename(task.path)}"
+    name = f"set-aside/{os.urandom(3).hex()}-{os.path.basename(task.path)}"
     data = read_bytes(tx.store.path(task.path))
     write_atomic(tx.store.private(name), data)
     tx.log("restore", task, f"{task.path} was an older copy, and is kept as .muster/{name}")

@@ -15,6 +15,10 @@ def state_home() -> str:
     return os.path.join(os.path.realpath(base), "muster")
 
 
+def config_home() -> str:
+    return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+
+
 def board_home(root: str) -> str:
     from hashlib import sha256
 

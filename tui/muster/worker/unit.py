@@ -7,6 +7,7 @@ from contextlib import suppress
 from glob import escape, glob
 
 from muster.store.files import read_if_there
+from muster.store.state_dir import config_home
 from muster.store.store import Store
 
 _LINGERING = "/var/lib/systemd/linger"
@@ -50,9 +51,9 @@ WantedBy=default.target
 
 def enabled_for(store: Store) -> str | None:
     """The name of the enabled unit that runs this board's worker."""
-    base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    wanted = f"{escape(config_home())}/systemd/user/default.target.wants/*.service"
     board = os.fsencode(f'"--board" {_argument(store.root)}')
-    for path in sorted(glob(f"{escape(base)}/systemd/user/default.target.wants/*.service")):
+    for path in sorted(glob(wanted)):
         with suppress(OSError):
             if board in (read_if_there(path) or b""):
                 return os.path.basename(path)

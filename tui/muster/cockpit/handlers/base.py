@@ -14,7 +14,6 @@ from muster.cockpit.scene import Refusal, Scene, Selection
 from muster.cockpit.text import BLANK, fit, joined, spread, wrap
 from muster.cockpit.widgets.rows import Block
 from muster.cockpit.writer import Outcome, Verb, Writer
-from muster.model.errors import UsageError
 from muster.model.task import Task
 from muster.operations.perform import VerbResult
 from muster.store.transaction import Transaction
@@ -120,8 +119,8 @@ class Handler:
             self.drafts.save()
             if then:
                 then(outcome)
-            if not outcome.done and isinstance(error := outcome.refused[0], UsageError):
-                ask(error.message)  # or the corrected text would be taken for keys
+            if error := outcome.typing_error:
+                ask(error.message)
 
         def closed(typed: str | None) -> None:
             if typed is None:

@@ -9,7 +9,7 @@ from muster.cockpit.modals.picker import Choice, Picker, holding
 from muster.cockpit.scene import Refusal, Selection
 from muster.cockpit.text import line
 from muster.cockpit.writer import Outcome
-from muster.model.errors import MusterError, UsageError
+from muster.model.errors import MusterError
 from muster.model.settings import project_key
 from muster.model.spelling import local_due
 from muster.model.task import CLOSED, Task
@@ -66,8 +66,8 @@ class Planning(Handler):
             return Choice(text, "it is here" if here else note, apply)
 
         def settle(outcome: Outcome) -> None:
-            if not outcome.done and isinstance(error := outcome.refused[0], UsageError):
-                ask(error.message)  # or the corrected name would be taken for keys
+            if error := outcome.typing_error:
+                ask(error.message)
 
         choices = [*map(choice, known.values()), choice("", "no project")]
 
