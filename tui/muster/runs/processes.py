@@ -5,6 +5,7 @@ A runner of release 1 may import this after an upgrade, with its own `run_layout
 """
 
 import os
+import signal
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -44,7 +45,7 @@ def of_run(folder: str) -> list[psutil.Process]:
     for process in list(found.values()):
         with suppress(psutil.Error, OSError):
             found |= {child.pid: child for child in process.children(recursive=True)}
-    return list(found.values())
+    return [process for process in found.values() if process.pid != os.getpid()]
 
 
 def _start_fits(
@@ -125,15 +126,37 @@ def end_all(find: Callable[[], list[psutil.Process]]) -> None:
         if not (living or newcomers):
             return
         known |= newcomers
-        living += newcomers
-        overdue = time.monotonic() > deadline
-        for process in living:
-            with suppress(psutil.Error):
-                if overdue:
-                    process.kill()
-                elif process in newcomers:
-                    process.terminate()
+        if time.monotonic() > deadline:
+            signal_together([*living, *newcomers], signal.SIGKILL)
+        else:
+            signal_together(newcomers, signal.SIGTERM)
         time.sleep(0.5 if time.monotonic() > deadline + GRACE else 0.02)
+
+
+def signal_together(found: Collection[psutil.Process], number: int) -> None:
+    """All are paused meanwhile, or a shell that saw its child die would start its next command.
+
+    A parent is paused first and resumed last, since one with job control sees a pause too.
+    """
+    parents_first = sorted(set(found), key=_depth)
+    try:
+        _send(parents_first, signal.SIGSTOP)
+        _send(parents_first, number)
+    finally:
+        _send(parents_first[::-1], signal.SIGCONT)
+
+
+def _send(found: list[psutil.Process], number: int) -> None:
+    for process in found:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def _depth(process: psutil.Process) -> int:
+    try:
+        return len(process.parents())
+    except psutil.Error:
+        return 0
 
 
 def _lives(process: psutil.Process) -> bool:

@@ -4,7 +4,6 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 import psutil
 
@@ -62,7 +61,6 @@ class Warden:
             if runner and not asked:
                 runner.send_signal(signal.SIGTERM)
                 asked = True
-            for process in self._processes() if runner and clock() > self._kill_at else ():
-                with suppress(psutil.Error):
-                    if not self._over.is_set():
-                        process.kill()
+            overdue = self._processes() if runner and clock() > self._kill_at else []
+            if not self._over.is_set():
+                processes.signal_together(overdue, signal.SIGKILL)
