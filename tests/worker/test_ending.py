@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import suppress
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -66,6 +67,14 @@ def test_a_paused_process_gets_to_tidy_up(start, tmp_path):
     pid, find = start("trap ': > tidied; exit' TERM; kill -STOP $$; sleep 60")
     wait_for(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
     processes.end_all(find)
+    assert (tmp_path / "tidied").exists()
+
+
+def test_the_commands_of_a_trap_get_to_finish(start, tmp_path):
+    pid, find = start("trap 'sleep 0.3 && : > tidied; exit' TERM; sleep 60")
+    wait_for(psutil.Process(pid).children)
+    with patch.object(processes, "GRACE", 60):
+        processes.end_all(find)
     assert (tmp_path / "tidied").exists()
 
 

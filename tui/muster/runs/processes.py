@@ -117,11 +117,14 @@ def descendants() -> list[psutil.Process]:
 
 
 def end_all(find: Callable[[], list[psutil.Process]]) -> None:
-    """Ask, then kill. Looks again until none is left, since a dying process may start another."""
+    """Ask, then kill. Looks again until none is left, since a dying process may start another.
+
+    What a process starts once it has been asked is its way of tidying up, and has the same time.
+    """
     deadline = time.monotonic() + GRACE
     known: set[psutil.Process] = set()
     while True:
-        living = [process for process in known if _lives(process)]
+        living = {process for process in known if _lives(process)}
         newcomers = set(find()) - known  # second, to see what the dead started before they died
         if not (living or newcomers):
             return
@@ -129,7 +132,8 @@ def end_all(find: Callable[[], list[psutil.Process]]) -> None:
         if time.monotonic() > deadline:
             signal_together([*living, *newcomers], signal.SIGKILL)
         else:
-            signal_together(newcomers, signal.SIGTERM)
+            unasked = [one for one in newcomers if living.isdisjoint(_parents(one))]
+            signal_together(unasked, signal.SIGTERM)
         time.sleep(0.5 if time.monotonic() > deadline + GRACE else 0.02)
 
 
@@ -138,7 +142,7 @@ def signal_together(found: Collection[psutil.Process], number: int) -> None:
 
     A parent is paused first and resumed last, since one with job control sees a pause too.
     """
-    parents_first = sorted(set(found), key=_depth)
+    parents_first = sorted(set(found), key=lambda one: len(_parents(one)))
     try:
         _send(parents_first, signal.SIGSTOP)
         _send(parents_first, number)
@@ -152,11 +156,11 @@ def _send(found: list[psutil.Process], number: int) -> None:
             process.send_signal(number)
 
 
-def _depth(process: psutil.Process) -> int:
+def _parents(process: psutil.Process) -> list[psutil.Process]:
     try:
-        return len(process.parents())
+        return process.parents()
     except psutil.Error:
-        return 0
+        return []
 
 
 def _lives(process: psutil.Process) -> bool:
