@@ -9,7 +9,10 @@ import time
 import psutil
 import pytest
 
+from muster.delivery.launcher import launch
 from muster.runs import processes
+from muster.store.transaction import transaction
+from muster.worker import loop
 from support import Project, alive, run_mark, save, wait_for
 
 # Holds a lock while it lives, so a second live run of the task shows itself.
@@ -53,6 +56,35 @@ def test_killing_anything_gives_one_live_run_and_one_result(project, running, vi
     wait_for(lambda: project.status(1) == "review")
     assert (len(project.trace()), project.trace("faults")) == (launches, [])
     assert project.task(1)["hand_in"]["note"] == "The result"
+
+
+@pytest.mark.parametrize("verb", [("stop", 1), ("block", 1, "Wait"), ("archive", 1)])
+def test_a_run_is_called_off_though_the_worker_is_suspended(project, running, verb):
+    with transaction(project.store(), "operator"):  # so that it is not suspended in a pass
+        os.kill(running["worker"], signal.SIGSTOP)
+        wait_for(lambda: psutil.Process(running["worker"]).status() == psutil.STATUS_STOPPED)
+    try:
+        project.ok(*verb)
+        wait_for(lambda: not alive(running["agent"]))
+    finally:
+        os.kill(running["worker"], signal.SIGCONT)
+
+
+def test_a_run_that_is_called_off_before_its_runner_starts_does_nothing(project, monkeypatch):
+    project.settings(agents={"eng": {"command": f"echo ran >> {project.root}/../trace"}})
+    project.add()
+    runners = []
+
+    def launch_late(*arguments):
+        project.ok("block", 1, "Wait")
+        runners.append(launch(*arguments))
+        return runners[0]
+
+    monkeypatch.setattr(loop, "launch", launch_late)
+    worker = loop.Worker(project.store())
+    worker._pass()  # its last
+    wait_for(lambda: worker.supervisor.ended)
+    assert (len(runners), project.trace()) == (1, [])
 
 
 def test_a_run_that_ends_with_no_worker_is_not_lost(project, running):

@@ -52,8 +52,7 @@ def perform(
 
                         note_parts(tx)
                 finally:
-                    if not tx.board.worker:
-                        _stop_runs_called_off(tx)
+                    _stop_runs_called_off(tx)
                     if tx.board.index.is_whole and tx.wrote:
                         from muster.store.pages import write_pages
 
@@ -74,7 +73,7 @@ def _bears_on_parts(step: Step) -> bool:
 
 
 def _stop_runs_called_off(tx: Transaction) -> None:
-    """Or their agents would go on spending until a worker starts."""
+    """Not left to the worker: there may be none, or it may be suspended or on its way out."""
     for run in (step.record_after.run for step in tx.steps):
         if run and run.stop_at is not None and run.stop_at <= tx.now:
             from muster.store.stopping import ask_to_stop

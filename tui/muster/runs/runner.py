@@ -79,7 +79,8 @@ class Runner:
         steps = self.spec["steps"]
         if os.path.exists(self.path(layout.TRIP)):  # an earlier runner got that far
             steps = steps[["trip" in step for step in steps].index(True) :]
-            self._asked_to_stop |= os.path.exists(self.path(layout.STOP))
+        if os.path.exists(self.path(layout.STOP)):  # it was called off before it could be signalled
+            self._stop()
         for step in steps:
             self._tidying = step.get("always", False)
             if self._tidying:

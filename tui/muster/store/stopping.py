@@ -12,9 +12,8 @@ from muster.store.store import Store
 
 
 def ask_to_stop(store: Store, run: Run) -> bool:
-    """False if it has no runner now."""
-    if run.machine:
-        call_off(store, run.id)
+    """False if it has no runner now. One that starts later finds the file."""
+    call_off(store, run.id)
     return signal_runner(store, run.id, signal.SIGTERM)
 
 
