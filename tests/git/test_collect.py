@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -11,6 +12,7 @@ from muster.git.unfit import NeedsPerson, Unfit
 from muster.git.workspace import workspace_for
 from muster.git.worktree import Worktree
 from repositories import for_pulling, sh
+from support import wait_for
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----"
 
@@ -58,6 +60,32 @@ def test_work_is_committed_on_the_tasks_branch(project, script, changed):
     assert (found.changed, found.left_out) == (changed, {})
     assert project.git("rev-parse", "muster/1") == found.content
     assert tree.differs_from(found.content) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "GIT_EDITOR='read line; echo Mine >' git commit -qa",
+        "git update-index --stdin && git commit -qam Mine",
+    ],
+)
+def test_the_lock_of_a_git_that_is_at_work_stays(project, command):
+    tree = opened(project)
+    sh(tree.path, "git config user.name Me; git config user.email me@example.com")
+    lock = sh(tree.path, "echo mine > shared.txt; git rev-parse --absolute-git-dir") + "/index.lock"
+    with subprocess.Popen(command, shell=True, cwd=tree.path, stdin=subprocess.PIPE) as git:
+        wait_for(lambda: os.path.exists(lock))
+        tidy(tree)
+        assert os.path.exists(lock)
+        git.communicate(b"shared.txt\n")
+    assert (git.returncode, sh(tree.path, "git status --porcelain")) == (0, "")
+
+
+def test_a_git_that_only_reads_keeps_no_lock_in_place(project):
+    tree = opened(project)
+    with subprocess.Popen(["git", "cat-file", "--batch"], cwd=tree.path, stdin=subprocess.PIPE):
+        sh(tree.path, "echo x > new; touch $(git rev-parse --git-dir)/index.lock")
+        assert collect(tree).changed == ["new"]
 
 
 def test_secrets_and_bulk_are_left_out_even_if_staged(project):

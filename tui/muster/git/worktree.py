@@ -115,14 +115,17 @@ class Worktree:
         git(self.path, "read-tree", "HEAD")
 
     def _remove_stale_locks(self) -> None:
-        """A lock on what is this task's alone is a killed git's."""
+        """A lock on what is this task's alone is a killed git's, or else the operator's."""
         shared = shared_folder(self.repository)
-        locks = [f"{shared}/refs/heads/{self.space.branch}.lock"]
+        locks = glob(escape(f"{shared}/refs/heads/{self.space.branch}.lock"))
         locks += glob(f"{escape(shared)}/refs/muster/{escape(self.space.name)}/*.lock")
         if own := git_folder(self.path):
             locks += glob(f"{escape(own)}/*.lock")
-        for lock in locks:
-            remove_file(lock)
+        if locks:
+            from muster.git.locks import are_held
+
+            for lock in [] if are_held(self.path, locks) else locks:
+                remove_file(lock)
 
     # Where it stands
 
