@@ -15,6 +15,7 @@ from cockpit.asking import ACP_AGENT, OpenRun, amend_record
 from cockpit.terminals import Terminal, cockpit_command
 from muster.cockpit.lines.requests import spelled
 from muster.cockpit.live import feed
+from muster.cockpit.modals.permission import Reading
 from muster.model.record import Run, RunKind, RunOutcome, Usage
 from muster.store import inbox, state_dir
 from support import alive, wait_for
@@ -65,6 +66,18 @@ async def test_a_request_rings_once_and_one_key_settles_it(project, run):
         await ui.sees("rm -rf data")
         await ui.type("Nkeep it\r")
         assert run.answer() == (False, "The operator has denied this: keep it")
+
+
+async def test_a_word_with_a_y_in_it_allows_nothing(project, run):
+    run.ask("make clean\nmake deploy")
+    async with cockpit(project) as ui:
+        await ui.type("y")
+        await ui.sees("That is all of it")
+        ui.app.screen.query_one(Reading).read_at -= 60
+        await ui.type("why")
+        assert run.answer() is None
+        await press_after_reading(ui, "y")
+        assert run.answer() == (True, "")
 
 
 async def test_a_key_for_one_request_never_allows_the_next(project, run):

@@ -214,7 +214,7 @@ async def test_keys_typed_ahead_act_in_order_through_every_kind_of_dialog(projec
     assert second["body"].index(": add\n") < second["body"].index(": dad\n")
 
 
-@pytest.mark.parametrize("sent", ["rdad\r", "\r/dad\r", f"{ALT}bdad\r"], ids=ascii)
+@pytest.mark.parametrize("sent", ["rdad\r", "xdo it\r", "\r/dad\r", f"{ALT}bdad\r"], ids=ascii)
 async def test_words_typed_ahead_for_a_box_that_is_refused_are_not_keys(project, sent):
     project.write(1)
     async with cockpit(project, SMALL) as ui:
@@ -256,11 +256,18 @@ async def test_no_key_gets_past_the_question_whether_to_force_a_move(project):
     assert (project.status(1), project.task(1)["priority"]) == ("todo", "medium")
 
 
-@pytest.mark.parametrize(("said", "status"), [("no wait", "review"), ("yes do", "done")])
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        *((said, "review") for said in ("no wait", "n, bad", "maybe", "why", "cancel", "quit dad")),
+        *((said, "done") for said in ("yes do", "y do")),
+    ],
+)
 async def test_an_answer_that_is_spelled_out_is_only_an_answer(project, said, status):
     project.write(1, "status: review")
     async with cockpit(project, SMALL) as ui:
         await ui.type(f"mdone\r{said}")
+        assert not ui.app.in_text_box
     assert project.status(1) == status and "approve" not in project.ok("log")
 
 

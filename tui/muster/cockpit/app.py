@@ -24,7 +24,7 @@ from muster.cockpit.lines.requests import next_step
 from muster.cockpit.live.absence import absence, last_looked, remember_looking
 from muster.cockpit.live.feed import Feed
 from muster.cockpit.live.memory import Memory
-from muster.cockpit.modals.dialog import Confirm
+from muster.cockpit.modals.dialog import Confirm, Question
 from muster.cockpit.navigation import Navigator
 from muster.cockpit.preferences import load_preferences, save_theme
 from muster.cockpit.scene import Act, Narrow, OpenOutput, OpenTask, Refusal, Say, Scene, Selection
@@ -258,6 +258,8 @@ class Cockpit(KeysInTurn, inherit_bindings=False):
             self.screen.close()
             await self.caught_up()
         view, action = self.screen, self._bound.get(key)
+        if isinstance(view, Question) and view.begins_a_word(key):
+            self.drop_words()
         if not isinstance(view, View):
             return False
         if action and after_escape and not action.safe_after_escape:

@@ -22,7 +22,7 @@ _LONGEST_PASTE = 100_000
 _MOST_ROUNDS = 10
 _PAUSE = 0.8  # seconds without a key, after which a sentence is over
 _NOT_WORDS = ("escape", "ctrl+c", "up", "down")
-_VOWELS = frozenset("aeiouAEIOU")
+_SPELLING_OUT = frozenset([*"aeiouAEIOU,", "space"])
 # Readline's keys, as the keys that do the same in Textual's text boxes.
 _EDITING = {
     **dict.fromkeys(("alt+enter", "ctrl+enter", "ctrl+j"), "shift+enter"),
@@ -76,7 +76,8 @@ class KeysInTurn(App[None], inherit_bindings=False):
     def _is_dropped(self, event: events.Key | events.Paste) -> bool:
         name = key_name(event) if isinstance(event, events.Key) else ""
         # As in "yes" or "no, wait", whose first letter has answered a question.
-        spelled_out = event.time < self._answer_until and name in _VOWELS and not self.in_text_box
+        after_answer = event.time < self._answer_until and not self.in_text_box
+        spelled_out = after_answer and name in _SPELLING_OUT
         in_words = (spelled_out or event.time < self._words_until) and name not in _NOT_WORDS
         goes_on = in_words and name != "enter"
         self._words_until = max(self._words_until, event.time + _PAUSE) if goes_on else 0

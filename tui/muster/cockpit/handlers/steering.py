@@ -62,6 +62,7 @@ class Steering(Handler):
             text = f"The task is then held until you retry it with {chosen.scene.key_for('retry')}."
             self.confirm("Stop the run?", text, running, "stop", stop)
         else:
+            self.host.drop_words()
             stop()  # to be refused, with the reason
 
     def do_retry(self, chosen: Selection) -> None:

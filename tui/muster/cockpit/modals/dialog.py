@@ -57,7 +57,16 @@ class Dialog(ModalScreen[T | None], inherit_bindings=False):
             self.close()
 
 
-class Confirm(Dialog[bool]):
+class Question(Dialog[T]):
+    """One that a single letter answers."""
+
+    @staticmethod
+    def begins_a_word(key: str) -> bool:
+        """Such as "maybe" or "cancel", whose later letters must not answer it."""
+        return len(key) == 1 and key not in "yYnN" and key not in SCROLL
+
+
+class Confirm(Question[bool]):
     """Only `y` agrees, so that no key meant for the board can."""
 
     def __init__(

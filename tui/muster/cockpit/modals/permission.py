@@ -11,7 +11,7 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from muster.cockpit import ink
-from muster.cockpit.modals.dialog import Dialog, Fixed, framed
+from muster.cockpit.modals.dialog import Fixed, Question, framed
 from muster.cockpit.scene import TIME_TO_NOTICE
 from muster.cockpit.text import line, rule, spread
 from muster.cockpit.widgets.rows import Block, Page
@@ -46,7 +46,7 @@ class Reading(Page):
             self._moved()
 
 
-class Permission(Dialog[str]):
+class Permission(Question[str]):
     """Answers with an action's name. It stays open if the request goes, so no key falls through."""
 
     def __init__(self, title: str, task: Content, text: Block, left: Callable[[], Content]) -> None:
