@@ -19,9 +19,10 @@ AGENT = """
 def take(project):
     terminals = []
 
-    def open_one():
+    def open_one(typed_ahead=""):
         command = [*MUSTER, "--board", str(project.board), "take", "1"]
         terminals.append(terminal := Terminal(command, SHELL="/bin/sh"))
+        terminal.send(typed_ahead)
         terminal.sees("this is your shell")
         terminal.send("echo $$ > mine; echo made-$((1+1))\n")
         terminal.sees("made-2")
@@ -65,6 +66,12 @@ def test_work_is_taken_over_and_handed_in(project, take, workspace):
     assert outcomes(project)[:2] == [("work", "stopped"), ("take", "ok")]
 
 
+def test_what_was_typed_before_the_shell_opened_is_not_run(project, take):
+    running(project)
+    take("touch unmeant\n")
+    assert "unmeant" not in os.listdir(project.task(1)["workdir"])
+
+
 def test_with_no_worker_it_is_taken_and_given_back_and_nothing_starts_meanwhile(project, take):
     worker = running(project)
     worker.kill()
@@ -76,7 +83,7 @@ def test_with_no_worker_it_is_taken_and_given_back_and_nothing_starts_meanwhile(
     assert project.refused("retry", 1, "--clean")["code"] == "running"
     leave(terminal, "k\n")
     assert project.task(1)["blocked"] == "taken over by the operator"
-    leave(take(), "what\ng\nMind the gap\n")
+    leave(take(), "what\nhelp\nhold on\n\nGive it back\nMind the gap\n")
     project.work()
     assert project.trace() == ["1 False False", "1 True True"]
     assert project.task(1)["attempts"] == 0

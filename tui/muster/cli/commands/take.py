@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 from contextlib import suppress
 
 import click
@@ -16,6 +17,7 @@ from muster.model.text import one_line, shown_path
 from muster.operations import claims, taking
 
 _CHOICES = "[h]and it in, [g]ive it back to the agent, or [k]eep it for later"
+_ANSWERS = ("h", "hand", "g", "give", "k", "keep")
 
 
 class CutOff(BaseException):
@@ -43,6 +45,7 @@ def take(session: Session, task_id: str) -> None:
     try:
         with taken_over(session.store, task.id) as takeover:
             where = shown_path(takeover.folder)
+            _drop_typed_ahead()
             print(one_line(f"Task {task.id}: {takeover.remark}. It is in {where}"))
             _attend(takeover)
             choice, text = _ask()
@@ -67,6 +70,12 @@ def _cut_off(*_: object) -> None:
     raise CutOff
 
 
+def _drop_typed_ahead() -> None:
+    """Such as the rest of a "yes" to the cockpit, which a shell would run."""
+    with suppress(termios.error):  # the terminal may be gone
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
 def _attend(takeover: Takeover) -> None:
     argv = takeover.argv or [os.environ.get("SHELL") or "/bin/sh"]
     # These keys are for the program. A handler, unlike SIG_IGN, is not passed on to it.
@@ -83,8 +92,9 @@ def _attend(takeover: Takeover) -> None:
 
 def _ask() -> tuple[str, str]:
     with suppress(EOFError, OSError, KeyboardInterrupt):
-        while (choice := input(f"\n{_CHOICES}? ").strip().lower()[:1]) not in ("h", "g", "k"):
-            pass
-        if choice != "k":
+        word = ""
+        while word not in _ANSWERS:  # "help" and "hold on" must not hand anything in
+            word = input(f"\n{_CHOICES}? ").strip().lower().partition(" ")[0]
+        if (choice := word[0]) != "k":
             return choice, input(f"A note for the {'reviewer' if choice == 'h' else 'agent'}: ")
     return "k", ""
