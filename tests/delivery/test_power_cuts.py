@@ -48,3 +48,19 @@ def test_doctor_finds_what_git_cannot_read(project, damage):
     sh(project.root, f"loose() {{ git rev-parse $1 | sed 's,..,.git/objects/&/,'; }}; {damage}")
     ran = project.run("doctor")
     assert ran.status == 1 and "`git fsck`" in ran.out
+
+
+def test_doctor_finds_it_in_a_tasks_worktree_too(project):
+    for_pulling(project)
+    workdir = project.json("next", "--as", "aria")["workdir"]
+    project.ok("release", 1)
+    sh(workdir, "echo junk > $(git rev-parse --git-dir)/index")
+    ran = project.run("doctor")
+    assert ran.status == 1 and "task 1: git failed in" in ran.out
+
+
+def test_a_damaged_head_is_not_taken_for_a_missing_branch(project):
+    for_pulling(project)
+    sh(project.root, "echo junk > .git/HEAD")
+    said = project.run("doctor").out + project.run("next", "--as", "aria").err
+    assert "git cannot read the repository" in said and "target_branch" not in said

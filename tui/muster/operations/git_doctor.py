@@ -108,6 +108,9 @@ def _worktree(store: Store, s: BoardState, task: Task) -> Iterator[Finding]:
     tree = Worktree(workspace_for(store, s.board.scope(task), task, record))
     if not (tree.exists and git_folder(tree.path)):
         return
+    if damage := _damage(tree.path):
+        yield damage._replace(text=f"task {task.id}: {damage.text}", task=task)
+        return
     try:
         fitness.check_state(tree)
         fitness.check_omissions(changes := tree.changes())

@@ -48,7 +48,7 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
         return None
     target = places.target_for(store, settings, record)
     if not (target and (tip := target_tip(repository, settings.remote, target))):
-        return places.no_target(target)
+        return places.no_target(repository, target)
     handed = review.hand_in_of(task, record)
     if handed.doubt and record.obstacle and record.obstacle.code == Reason.RED_TARGET:
         trial = gates.notes_of(board, task).trial_of(tip, handed.doubt.node)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from muster.git.commands import git, run_git
+from muster.git.commands import git, run_git, succeeds
 from muster.git.repository import (
     Checkout,
     changed_between,
@@ -29,6 +29,7 @@ from muster.model.record import Obstacle, Record
 from muster.model.seal import Place
 from muster.model.settings import Scope, Settings
 from muster.model.task import REVIEW, Task
+from muster.model.text import shown_path
 from muster.store import state_dir
 from muster.store.discovery import git_folder
 from muster.store.files import safe_name
@@ -65,7 +66,7 @@ def on_new_branch(
     repository = repository_for_worktrees(tx.store, settings)
     start = target_tip(repository, settings.remote, target)
     if start is None:
-        obstacle = no_target(target)
+        obstacle = no_target(repository, target)
         raise NoPlace("no_target", f"{obstacle.text}; {obstacle.advice}")
     try:
         place, branch = new_place(task, tx.now), reserve_branch(repository, task, start)
@@ -132,7 +133,10 @@ def target_for(store: Store, settings: Scope, record: Record) -> str | None:
     return renamed_to(repository, own) or real_branch(repository, settings.target_branch or own)
 
 
-def no_target(target: str | None) -> Obstacle:
+def no_target(repository: str, target: str | None) -> Obstacle:
+    if not succeeds(repository, "rev-parse", "--git-dir"):
+        text = f"git cannot read the repository in {shown_path(repository)}"
+        return Obstacle(Reason.NO_TARGET, text, "`git status` there says why")
     text = f"branch '{target}' has no commit" if target else "no branch is checked out"
     advice = "make that branch, or set `target_branch`; then `muster worker reload`"
     return Obstacle(Reason.NO_TARGET, text, advice)

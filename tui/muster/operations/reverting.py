@@ -84,7 +84,7 @@ def _undoing(tx: Transaction, task: Task) -> _Undoing:
     top = places.repository_for_worktrees(tx.store, scope)
     target = handed.target or target_of(tx.store, scope) or ""
     if (tip := target_tip(top, scope.remote, target)) is None:
-        raise MusterError("no_target", places.no_target(target).text)
+        raise MusterError("no_target", places.no_target(top, target).text)
     if (landed := landed_commit(top, handed, tip)) is None:
         raise NothingToDo("nothing_to_do", f"{task.id} was finished without a merge")
     own = record.pull and record.pull.pushed == handed.commit and record.pull.head

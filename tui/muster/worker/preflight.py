@@ -165,9 +165,8 @@ def _check_repository(store: Store, settings: Scope) -> list[str]:
     try:
         repository = places.repository_for_worktrees(store, settings)
         target = settings.target_branch or current_branch(repository) or target_of(store, settings)
-        missing = (
-            None if target_tip(repository, settings.remote, target) else places.no_target(target)
-        )
+        tip = target_tip(repository, settings.remote, target)
+        missing = None if tip else places.no_target(repository, target)
     except MusterError as error:
         return [f"workspace: {error.message}"]
     return [f"workspace: {missing.text}; {missing.advice}"] if missing else []
