@@ -183,7 +183,7 @@ def merging_with_no_worker(project):
 
 def test_calling_off_a_merge_with_no_worker_promises_nothing(project):
     merging_with_no_worker(project)
-    assert "unless it has landed, which the log will say once a" in project.ok("archive", 1)
+    assert "unless it has landed, in which case the log says so once a" in project.ok("archive", 1)
 
 
 @pytest.mark.parametrize("then", [("archive", 1), ("reject", 1, "No"), ("move", 1, "todo")])
@@ -195,6 +195,27 @@ def test_calling_off_work_that_landed_with_no_worker_says_so(project, then):
     assert said in project.ok("block", 1, "Wait")
     assert said in project.ok("stop", 1)
     assert said in project.ok(*then)
+
+
+def test_the_advice_for_a_held_task_that_has_landed_finishes_it(project):
+    merging_with_no_worker(project)
+    project.signal("go")
+    wait_for(lambda: "mine" in landed(project) and not worktrees(project))
+    project.ok("block", 1, "Wait")
+    assert "`muster unblock 1` goes on" in project.ok("stop", 1)
+    assert project.ok("unblock", 1).strip() == "1 is done"
+
+
+@pytest.mark.parametrize("column", ["todo", "review"])
+def test_reopening_says_that_the_work_of_a_forced_task_is_not_taken_up(project, column):
+    for_pulling(project)
+    pull(project, "echo x > mine")
+    project.ok("move", 1, "done", "--force")
+    assert "branch muster/1 keeps its earlier work" in project.ok("move", 1, column)
+    project.ok("move", 1, "done", "--force")
+    project.git("worktree", "remove", "--force", worktrees(project)[0].split()[0])
+    project.git("branch", "-D", "muster/1")
+    assert "earlier work" not in project.ok("move", 1, column)
 
 
 def test_a_merge_waits_out_the_operators_rebase_at_no_cost(project):

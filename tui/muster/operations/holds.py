@@ -96,8 +96,9 @@ def stop(tx: Transaction, task_id: str) -> VerbResult:
 
 def stopped(tx: Transaction, task: Task) -> VerbResult:
     late = lifecycle.too_late(tx, task)
-    retry = f"`muster retry {task.id}` {'goes on' if late else 'starts it again'}"
-    return VerbResult(task, f"{task.id} is held{late or _run_ending(tx, task)}; {retry}")
+    verb = "retry" if is_musters_hold(task, tx.board.record(task)) else "unblock"
+    advice = f"`muster {verb} {task.id}` {'goes on' if late else 'starts it again'}"
+    return VerbResult(task, f"{task.id} is held{late or _run_ending(tx, task)}; {advice}")
 
 
 def hold(

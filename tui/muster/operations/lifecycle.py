@@ -289,8 +289,8 @@ def too_late(tx: Transaction, task: Task) -> str:
         facts = read_facts(tx.store, record.run.id)
         if facts.merged and facts.commit:
             return _LANDED.format(facts.commit)
-        says = "the log will say" + ("" if tx.board.worker else " once a worker runs")
-        return f"; its merge is stopped unless it has landed, which {says}"
+        says = "the log says so" + ("" if tx.board.worker else " once a worker runs")
+        return f"; its merge is stopped unless it has landed, in which case {says}"
     handed = record.hand_in
     if handed and handed.landed and not handed.final and task.status != DONE:
         return _LANDED.format(handed.landed)
@@ -300,7 +300,8 @@ def too_late(tx: Transaction, task: Task) -> str:
 def standing(tx: Transaction, task: Task) -> str:
     """Where a verb has left the task, and what it has freed."""
     if task.status == DONE and is_done(tx.board, task):
-        freed = [step.after.id for step in tx.steps if step.action == "unblock"]
+        unblocked = (step.after for step in tx.steps if step.action == "unblock")
+        freed = [one.id for one in unblocked if one.key != task.key]
         return f"{task.id} is done" + (f", which unblocks {some(freed)}" if freed else "")
     accepted = [step.after.id for step in tx.steps if step.action == "accept"]
     return f"{task.id}: {explain(tx.state, task)}" + (

@@ -58,7 +58,19 @@ def _move(tx: Transaction, task: Task, column: str, target: str | None, force: b
         left = left or (f"; branch {record.branch} is kept, unmerged" if record.branch else "")
         left += remotes.left_open(record)
         left += "".join(f"; {one} is done again" for one in _spared(tx))
+    elif current in CLOSED and (branch := _left_behind(tx, task, record)):
+        left += f"; it begins anew, and branch {branch} keeps its earlier work"
     return VerbResult(task, lifecycle.standing(tx, task) + left + dropped)
+
+
+def _left_behind(tx: Transaction, task: Task, record: Record) -> str | None:
+    """A task that is forced to done gives up its branch."""
+    if record.branch or not record.kept or (record.hand_in and record.hand_in.landed):
+        return None
+    from muster.git.repository import tip_of
+
+    top, branch = tx.store.repository(tx.board.scope(task)), record.kept[-1].branch
+    return branch if top and branch and tip_of(top, branch) else None
 
 
 def _put_away(tx: Transaction, task: Task, column: str, force: bool) -> VerbResult:

@@ -34,7 +34,8 @@ def archive(session: Session, task_id: str) -> None:
 def block(session: Session, task_id: str, reason: tuple[str, ...]) -> None:
     """Hold a task until somebody unblocks it.
 
-    A running task's run is ended, and its work is kept. Only `on_approved` is left to finish.
+    A running task's run is ended, and its work is kept. Only `on_approved` is left to finish, and
+    an agent that blocks its own task has a minute to end.
     """
     session.change(holds.block, task_id, text_or_stdin(" ".join(reason)))
 
