@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from unittest.mock import patch
 
@@ -29,10 +30,10 @@ def many(script):
     return f"for copy in $(seq {COPIES}); do ({script}) & done; wait"
 
 
-def all_sleep(pid):
+def all_sleep(pid, copies=COPIES):
     with suppress(psutil.NoSuchProcess):
         names = [one.name() for one in psutil.Process(pid).children(recursive=True)]
-        return names.count("sleep") == COPIES
+        return names.count("sleep") == copies
 
 
 @pytest.fixture
@@ -72,9 +73,23 @@ def test_a_paused_process_gets_to_tidy_up(start, tmp_path):
 
 def test_the_commands_of_a_trap_get_to_finish(start, tmp_path):
     pid, find = start("trap 'sleep 0.3 && : > tidied; exit' TERM; sleep 60")
-    wait_for(psutil.Process(pid).children)
+    wait_for(lambda: all_sleep(pid, 1))
     with patch.object(processes, "GRACE", 60):
         processes.end_all(find)
+    assert (tmp_path / "tidied").exists()
+
+
+def test_the_time_that_finding_them_takes_is_not_taken_from_a_trap(start, tmp_path):
+    pid, find = start("trap ': > tidied; exit' TERM; sleep 60")
+    wait_for(lambda: all_sleep(pid, 1))
+    clock, searches = time.monotonic, []
+
+    def find_slowly():
+        searches.append(1)
+        return find()
+
+    with patch.object(time, "monotonic", lambda: clock() + 60 * bool(searches)):
+        processes.end_all(find_slowly)
     assert (tmp_path / "tidied").exists()
 
 

@@ -4,10 +4,12 @@ A runner of release 1 may import this after an upgrade, with its own `run_layout
 `agents.events` already loaded. Use no name from those that release 1 lacks.
 """
 
+import math
 import os
 import signal
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 import psutil
@@ -41,11 +43,27 @@ def of_run(folder: str) -> list[psutil.Process]:
                 ours.append(process)
     if not set(ours).isdisjoint(members):
         ours += members
-    found = {process.pid: process for process in ours}
-    for process in list(found.values()):
-        with suppress(psutil.Error, OSError):
-            found |= {child.pid: child for child in process.children(recursive=True)}
-    return [process for process in found.values() if process.pid != os.getpid()]
+    return _with_descendants(ours)
+
+
+def _with_descendants(found: list[psutil.Process]) -> list[psutil.Process]:
+    """But never this process. psutil's `children` would read all processes again for each."""
+    below = _below(found, _everyone()) if found else []
+    return [process for process in {*found, *below} if process.pid != os.getpid()]
+
+
+def _below(
+    tops: Collection[psutil.Process], among: Iterable[psutil.Process]
+) -> list[psutil.Process]:
+    """Their children, then those children's, and so on."""
+    children = defaultdict[int, list[psutil.Process]](list)
+    for process in among:
+        with suppress(psutil.Error):
+            children[process.ppid()].append(process)
+    found = list(tops)
+    for process in found:
+        found += children.pop(process.pid, [])
+    return found[len(tops) :]
 
 
 def _start_fits(
@@ -68,8 +86,8 @@ def strays(board: str, open_runs: Collection[str]) -> list[psutil.Process]:
             env = process.environ()
             run_id = env.get(layout.RUN_VARIABLE)
             if run_id and run_id not in open_runs and env.get("MUSTER_BOARD") == board:
-                found += [process, *process.children(recursive=True)]
-    return [process for process in found if process.pid != os.getpid()]
+                found.append(process)
+    return _with_descendants(found)
 
 
 def boards_of(found: Collection[psutil.Process]) -> set[str]:
@@ -121,7 +139,7 @@ def end_all(find: Callable[[], list[psutil.Process]]) -> None:
 
     What a process starts once it has been asked is its way of tidying up, and has the same time.
     """
-    deadline = time.monotonic() + GRACE
+    deadline = math.inf
     known: set[psutil.Process] = set()
     while True:
         living = {process for process in known if _lives(process)}
@@ -132,8 +150,8 @@ def end_all(find: Callable[[], list[psutil.Process]]) -> None:
         if time.monotonic() > deadline:
             signal_together([*living, *newcomers], signal.SIGKILL)
         else:
-            unasked = [one for one in newcomers if living.isdisjoint(_parents(one))]
-            signal_together(unasked, signal.SIGTERM)
+            signal_together(newcomers.difference(_below(living, newcomers)), signal.SIGTERM)
+            deadline = min(deadline, time.monotonic() + GRACE)  # finding them took none of it
         time.sleep(0.5 if time.monotonic() > deadline + GRACE else 0.02)
 
 
@@ -142,7 +160,9 @@ def signal_together(found: Collection[psutil.Process], number: int) -> None:
 
     A parent is paused first and resumed last, since one with job control sees a pause too.
     """
-    parents_first = sorted(set(found), key=lambda one: len(_parents(one)))
+    everyone = set(found)
+    tops = everyone.difference(_below(everyone, everyone))
+    parents_first = list(dict.fromkeys([*tops, *_below(tops, everyone), *everyone]))
     try:
         _send(parents_first, signal.SIGSTOP)
         _send(parents_first, number)
@@ -154,13 +174,6 @@ def _send(found: list[psutil.Process], number: int) -> None:
     for process in found:
         with suppress(psutil.Error):
             process.send_signal(number)
-
-
-def _parents(process: psutil.Process) -> list[psutil.Process]:
-    try:
-        return process.parents()
-    except psutil.Error:
-        return []
 
 
 def _lives(process: psutil.Process) -> bool:
