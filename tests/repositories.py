@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 AUTHOR = {
@@ -59,3 +60,17 @@ def landed(project, branch="main"):
 
 def why(project, task=1):
     return project.json("why", task)["code"]
+
+
+@contextmanager
+def committing(folder, *options):
+    """The operator's `git commit` has its editor open meanwhile, and succeeds afterwards."""
+    editor = "core.editor=echo open; read line; echo Mine >"
+    identity = ["-c", "user.name=Me", "-c", "user.email=me@example.com"]
+    command = ["git", *identity, "-c", editor, "commit", "--quiet", *options]
+    env = {name: value for name, value in os.environ.items() if name != "GIT_EDITOR"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, env=env, **pipes) as git:
+        assert git.stdout.readline() == b"open\n"
+        yield
+    assert git.returncode == 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from repositories import WRITE, for_pulling, repository, sh
+from repositories import WRITE, for_pulling, pull, repository, sh
 
 # Stands in for `os.sync` in every Python that the worker starts.
 SPY = """
@@ -64,3 +64,10 @@ def test_a_damaged_head_is_not_taken_for_a_missing_branch(project):
     sh(project.root, "echo junk > .git/HEAD")
     said = project.run("doctor").out + project.run("next", "--as", "aria").err
     assert "git cannot read the repository" in said and "target_branch" not in said
+
+
+def test_nor_is_it_taken_for_the_loss_of_work_in_review(project):
+    for_pulling(project, review="human")
+    pull(project, "touch mine")
+    sh(project.root, ": > .git/HEAD")
+    assert "git cannot read the repository" in project.run("why", 1).out

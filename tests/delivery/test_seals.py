@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from repositories import WRITE, for_pulling, landed, pull, repository, sh, why, worktrees
+from repositories import (
+    WRITE,
+    committing,
+    for_pulling,
+    landed,
+    pull,
+    repository,
+    sh,
+    why,
+    worktrees,
+)
 from support import MUSTER, wait_for
 
 
@@ -552,3 +562,18 @@ def test_the_diff_of_unfit_work_says_that_it_is_not_sealed(project):
     repository(project, "echo x > a; git bisect start", limits={"attempts": 1})
     project.work()
     assert "not been sealed: held: gave up after 1 attempt: a bisect" in project.ok("diff", 1)
+
+
+def test_a_task_waits_at_no_cost_for_the_operators_commit_in_its_worktree(project):
+    root = project.root.parent
+    wait = f"until test -e {root}/go; do sleep 0.05; done"
+    repository(project, f"echo $PWD >> {root}/trace; {wait}", review="none")
+    project.start_worker()
+    (folder,) = wait_for(project.trace)
+    sh(folder, "echo mine > shared.txt")
+    with committing(folder, "--all"):
+        project.signal("go")
+        wait_for(lambda: "waits for your git" in project.task(1)["why"])
+        assert project.task(1)["attempts"] == 0
+    wait_for(lambda: project.status(1) == "done")
+    assert project.git("show", "main:shared.txt") == "mine"

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
-from muster.git import submodules, worktree_notes
+from muster.git import locks, submodules, worktree_notes
 from muster.git.commands import answer, run_git
 from muster.git.reflog import moves
 from muster.git.repository import (
@@ -60,6 +60,8 @@ def in_no_commit(tree: Worktree, gates: Collection[str] = ()) -> list[str]:
     for path, why in tree.changes().left_out.items():
         unproven = why == Omission.GATE and shown_path(path) not in gates
         found += [path] if unproven or not why.disposable else []
+    if locks.is_in_use(tree.path, "index.lock", "COMMIT_EDITMSG"):
+        found.append("a git command at work")
     found += submodules.with_unpushed_work(tree.path)
     return [*found, tree.kept] if os.path.lexists(tree.kept) else found
 

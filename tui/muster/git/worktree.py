@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection
 from glob import escape, glob
 
-from muster.git import start_point, worktree_notes
+from muster.git import locks, start_point, worktree_notes
 from muster.git.commands import NO_HOOKS, answer, failure, git, names, run_git, stage, stage_from
 from muster.git.omissions import Sorted, is_routine, sort_changes
 from muster.git.repository import (
@@ -117,14 +117,12 @@ class Worktree:
     def _remove_stale_locks(self) -> None:
         """A lock on what is this task's alone is a killed git's, or else the operator's."""
         shared = shared_folder(self.repository)
-        locks = glob(escape(f"{shared}/refs/heads/{self.space.branch}.lock"))
-        locks += glob(f"{escape(shared)}/refs/muster/{escape(self.space.name)}/*.lock")
+        found = glob(escape(f"{shared}/refs/heads/{self.space.branch}.lock"))
+        found += glob(f"{escape(shared)}/refs/muster/{escape(self.space.name)}/*.lock")
         if own := git_folder(self.path):
-            locks += glob(f"{escape(own)}/*.lock")
-        if locks:
-            from muster.git.locks import are_held
-
-            for lock in [] if are_held(self.path, locks) else locks:
+            found += glob(f"{escape(own)}/*.lock")
+        if not locks.are_held(self.path, found):
+            for lock in found:
                 remove_file(lock)
 
     # Where it stands

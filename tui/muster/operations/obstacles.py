@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from muster.git import checkout
+from muster.git import checkout, locks
 from muster.git.landing import was_dropped
 from muster.git.repository import (
     changed_between,
@@ -49,6 +49,10 @@ def find(store: Store, s: BoardState, task: Task, record: Record) -> Obstacle | 
     target = places.target_for(store, settings, record)
     if not (target and (tip := target_tip(repository, settings.remote, target))):
         return places.no_target(repository, target)
+    worktree = record.branch and record.place and record.place.worktree
+    if worktree and locks.is_in_use(worktree, "index.lock"):
+        advice = f"finish the git command in {shown_path(worktree)}"
+        return Obstacle(Reason.OVERLAP, "waits for your git in its worktree", advice)
     handed = review.hand_in_of(task, record)
     if handed.doubt and record.obstacle and record.obstacle.code == Reason.RED_TARGET:
         trial = gates.notes_of(board, task).trial_of(tip, handed.doubt.node)
@@ -93,6 +97,8 @@ def unreachable(store: Store, s: BoardState, task: Task, record: Record) -> Obst
     top = store.repository(s.board.scope(task))
     if top and (tip_of(top, record.branch) or resolve(top, f"{handed.commit}^{{commit}}")):
         return None
+    if top and (damaged := places.damage(top)):
+        return damaged
     text = f"its work is no longer in {shown_path(top or store.workdir(s.board.scope(task)))}"
     anew = f", or `muster retry {task.id} --clean`" if top else ""
     return Obstacle(Reason.NO_TARGET, text, f"put back the repository that had it{anew}")

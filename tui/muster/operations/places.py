@@ -133,10 +133,17 @@ def target_for(store: Store, settings: Scope, record: Record) -> str | None:
     return renamed_to(repository, own) or real_branch(repository, settings.target_branch or own)
 
 
+def damage(repository: str) -> Obstacle | None:
+    """To git, a repository with a damaged HEAD has no branches or commits at all."""
+    if succeeds(repository, "rev-parse", "--git-dir"):
+        return None
+    text = f"git cannot read the repository in {shown_path(repository)}"
+    return Obstacle(Reason.NO_TARGET, text, "look at its .git/HEAD")
+
+
 def no_target(repository: str, target: str | None) -> Obstacle:
-    if not succeeds(repository, "rev-parse", "--git-dir"):
-        text = f"git cannot read the repository in {shown_path(repository)}"
-        return Obstacle(Reason.NO_TARGET, text, "`git status` there says why")
+    if damaged := damage(repository):
+        return damaged
     text = f"branch '{target}' has no commit" if target else "no branch is checked out"
     advice = "make that branch, or set `target_branch`; then `muster worker reload`"
     return Obstacle(Reason.NO_TARGET, text, advice)
