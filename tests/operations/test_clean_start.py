@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from repositories import for_pulling, landed, pull, repository, sh, worktrees
+from repositories import committing, for_pulling, landed, pull, repository, sh, worktrees
 
 FIRST, SECOND = "refs/muster/kept/1/1", "refs/muster/kept/1/2"
 COMMIT = "echo 1 > done; git add done; git commit -qm Done"
@@ -137,3 +137,29 @@ def test_a_shared_folder_is_left_as_it_is_and_its_edits_are_still_judged(project
     assert sh(project.root, "cat old mine new").split() == ["1", "mine", "2"]
     diff = project.ok("diff", 1)
     assert ("b/old" in diff, "b/new" in diff, "b/mine" in diff) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        ": > $(git rev-parse --git-common-dir)/refs/heads/muster/1",
+        "echo junk > $(git rev-parse --git-common-dir)/refs/heads/muster/1",
+        f"echo {'1' * 40} > $(git rev-parse --git-common-dir)/refs/heads/muster/1",
+        f"echo {'1' * 40} > $(git rev-parse --git-dir)/HEAD",
+    ],
+)
+@pytest.mark.parametrize("work", ["touch done", COMMIT])
+def test_a_worktree_whose_head_is_damaged_stays(project, work, damage):
+    for_pulling(project)
+    folder = leave(project, work)
+    sh(folder, damage)
+    assert f"its old worktree stays in {folder}" in project.ok("retry", 1, "--clean")
+    assert (folder / "done").exists()
+    assert not (claim(project) / "done").exists()
+
+
+def test_a_worktree_stays_while_a_commit_is_being_written_there(project):
+    for_pulling(project)
+    folder = leave(project, COMMIT)
+    with committing(folder, "--amend"):
+        assert "its old worktree stays" in project.ok("retry", 1, "--clean")

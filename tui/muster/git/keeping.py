@@ -33,10 +33,11 @@ def keep(tree: Worktree, key: str) -> Kept:
             except MusterError:
                 pass  # then the worktree stays, with whatever git could not take
         tips = heads(tree.path)
+        whole = whole and bool(tips)  # or HEAD is damaged, and only its reflog has its commits
     elif head := resolve(top, f"worktrees/{os.path.basename(tree.path)}/HEAD"):
         tips = [head]  # which may have been on no branch
-    sealed = space.last_seal and resolve(top, f"{space.last_seal}^{{commit}}")
-    tips = list(filter(None, [*tips, tip_of(top, space.branch), sealed]))
+    named = filter(None, [*tips, tip_of(top, space.branch), space.last_seal])
+    tips = [tip for one in named if (tip := resolve(top, f"{one}^{{commit}}"))]
     if not tips:
         return Kept(None, whole)
     content = content or git(top, "rev-parse", f"{tips[0]}^{{tree}}")

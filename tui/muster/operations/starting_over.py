@@ -1,8 +1,11 @@
 """`retry --clean`: when it is allowed, and its two steps."""
 
+import os
+
 from muster.model.errors import MusterError, NothingToDo
 from muster.model.record import RunKind
 from muster.model.task import Task
+from muster.model.text import shown_path
 from muster.operations import lifecycle, rewinds
 from muster.operations.clean_start import start_clean
 from muster.operations.holds import free, refuse_if_closed, refuse_if_held_by_hand, stop
@@ -22,11 +25,14 @@ def start_over(tx: Transaction, task_id: str) -> VerbResult:
     if tx.board.record(task).run:
         raise MusterError("running", f"{task.id} has started again; `muster stop {task.id}` first")
     left = remotes.left_open(tx.board.record(task))
+    place = tx.board.record(task).place
     ref = start_clean(tx, task)
     task = tx.board.get(task.id)
     kept = f"its old work is kept as {ref}" if ref else ""
     if not ref and tx.board.scope(task).workspace == "shared":
         kept = "the shared folder is left as it is"
+    if place and place.worktree and os.path.isdir(place.worktree):
+        left += f"; its old worktree stays in {shown_path(place.worktree)}"
     freed = free(tx, task, lifecycle.fresh_counts(tx.board.record(task)), "retry")
     return freed._replace(message="; ".join(filter(None, [freed.message, kept])) + left)
 
