@@ -219,13 +219,13 @@ def test_the_advice_for_a_held_task_that_has_landed_finishes_it(project):
 @pytest.mark.parametrize("column", ["todo", "review"])
 def test_reopening_says_that_the_work_of_a_forced_task_is_not_taken_up(project, column):
     for_pulling(project)
-    pull(project, "echo x > mine")
-    project.ok("move", 1, "done", "--force")
-    assert "branch muster/1 keeps its earlier work" in project.ok("move", 1, column)
+    where = f"with its files in {pull(project, 'echo x > mine')}"
+    assert f"muster/1 is kept, unmerged, {where}" in project.ok("move", 1, "done", "--force")
+    assert f"anew, and branch muster/1 is kept, {where}" in project.ok("move", 1, column)
     project.ok("move", 1, "done", "--force")
     project.git("worktree", "remove", "--force", worktrees(project)[0].split()[0])
     project.git("branch", "-D", "muster/1")
-    assert "earlier work" not in project.ok("move", 1, column)
+    assert "is kept" not in project.ok("move", 1, column)
 
 
 def test_a_merge_waits_out_the_operators_rebase_at_no_cost(project):

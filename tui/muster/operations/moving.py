@@ -1,5 +1,6 @@
 """The operator moving a task: move and archive."""
 
+import os
 from typing import Any
 
 from msgspec.structs import replace
@@ -7,9 +8,10 @@ from msgspec.structs import replace
 from muster.model.errors import Forceable
 from muster.model.reasons import Reason
 from muster.model.record import NO_RECORD, Finish, Record
+from muster.model.seal import Place
 from muster.model.settings import OPERATOR
 from muster.model.task import ARCHIVED, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
-from muster.model.text import some
+from muster.model.text import shown_path, some
 from muster.operations import arguments, consequences, holds, lifecycle, rewinds
 from muster.operations.perform import VerbResult
 from muster.rules import goals, permissions, remotes, review
@@ -55,12 +57,19 @@ def _move(tx: Transaction, task: Task, column: str, target: str | None, force: b
     dropped = f"; what it proposed is withdrawn ({some(withdrawn)})" if withdrawn else ""
     left = lifecycle.too_late(tx, task)
     if task.status in CLOSED:
-        left = left or (f"; branch {record.branch} is kept, unmerged" if record.branch else "")
+        unmerged = f"; branch {record.branch} is kept, unmerged{_and_worktree(record.place)}"
+        left = left or (unmerged if record.branch else "")
         left += remotes.left_open(record)
         left += "".join(f"; {one} is done again" for one in _spared(tx))
     elif current in CLOSED and (branch := _left_behind(tx, task, record)):
-        left += f"; it begins anew, and branch {branch} keeps its earlier work"
+        left += f"; it begins anew, and branch {branch} is kept{_and_worktree(record.kept[-1])}"
     return VerbResult(task, lifecycle.standing(tx, task) + left + dropped)
+
+
+def _and_worktree(place: Place | None) -> str:
+    """The branch alone has only what was committed or handed in."""
+    path = place and place.worktree
+    return f", with its files in {shown_path(path)}" if path and os.path.isdir(path) else ""
 
 
 def _left_behind(tx: Transaction, task: Task, record: Record) -> str | None:
