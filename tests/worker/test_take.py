@@ -115,3 +115,25 @@ def test_take_needs_a_terminal_and_something_to_take(project):
     terminal.sees("nothing to take over")
     assert (terminal.exit_status(), project.task(1)["blocked"]) == (1, None)
     terminal.close()
+
+
+def test_a_link_that_drops_at_the_question_leaves_no_run_open(project, take):
+    running(project)
+    project.ok("worker", "stop")
+    terminal = take()
+    terminal.send("exit\n")
+    terminal.sees("[h]and it in")
+    terminal.send("\x04")  # as the read fails, before the signal comes
+    wait_for(
+        lambda: terminal.process.send_signal(signal.SIGHUP) or terminal.process.poll() is not None
+    )
+    assert outcomes(project)[-1] == ("take", "ok")
+
+
+def test_what_was_typed_for_the_shell_is_no_answer(project, take):
+    running(project)
+    terminal = take()
+    terminal.send("exit\nhand\n")
+    terminal.sees("[h]and it in")
+    terminal.send("k\n")
+    terminal.sees("1 is kept")

@@ -20,7 +20,7 @@ from muster.model.text import printable
 
 _LONGEST_PASTE = 100_000
 _MOST_ROUNDS = 10
-_PAUSE = 0.8  # seconds without a key, after which a sentence is over
+PAUSE = 0.8  # seconds without a key, after which a sentence is over
 _NOT_WORDS = ("escape", "ctrl+c", "up", "down")
 _SPELLING_OUT = frozenset([*"aeiouAEIOU,", "space"])
 # Readline's keys, as the keys that do the same in Textual's text boxes.
@@ -71,7 +71,7 @@ class KeysInTurn(App[None], inherit_bindings=False):
     def drop_words(self) -> None:
         """The same, and the rest of what is being typed for a box that has not opened."""
         self.drop_typed_ahead()
-        self._words_until = monotonic() + _PAUSE
+        self._words_until = monotonic() + PAUSE
 
     def _is_dropped(self, event: events.Key | events.Paste) -> bool:
         name = key_name(event) if isinstance(event, events.Key) else ""
@@ -80,8 +80,8 @@ class KeysInTurn(App[None], inherit_bindings=False):
         spelled_out = after_answer and name in _SPELLING_OUT
         in_words = (spelled_out or event.time < self._words_until) and name not in _NOT_WORDS
         goes_on = in_words and name != "enter"
-        self._words_until = max(self._words_until, event.time + _PAUSE) if goes_on else 0
-        self._answer_until = event.time + _PAUSE if name.lower() in ("y", "n") else 0
+        self._words_until = max(self._words_until, event.time + PAUSE) if goes_on else 0
+        self._answer_until = event.time + PAUSE if name.lower() in ("y", "n") else 0
         if goes_on and event.time >= self._deaf_until:
             self.say_words_are_dropped()
         return in_words or event.time < self._deaf_until

@@ -47,8 +47,11 @@ def take(session: Session, task_id: str) -> None:
             where = shown_path(takeover.folder)
             _drop_typed_ahead()
             print(one_line(f"Task {task.id}: {takeover.remark}. It is in {where}"))
-            _attend(takeover)
-            choice, text = _ask()
+            try:
+                _attend(takeover)
+                choice, text = _ask()
+            finally:
+                _hear_no_more()  # a terminal that hangs up fails a read first, and signals later
     except CutOff:
         with suppress(OSError):  # the terminal may be gone
             print(
@@ -65,13 +68,18 @@ def take(session: Session, task_id: str) -> None:
 
 
 def _cut_off(*_: object) -> None:
-    for number in (signal.SIGHUP, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+    _hear_no_more()
     raise CutOff
 
 
+def _hear_no_more() -> None:
+    """So that nothing cuts the closing of its run short."""
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+
+
 def _drop_typed_ahead() -> None:
-    """Such as the rest of a "yes" to the cockpit, which a shell would run."""
+    """It was meant for the last program, such as the rest of a "yes" to the cockpit."""
     with suppress(termios.error):  # the terminal may be gone
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
@@ -91,6 +99,7 @@ def _attend(takeover: Takeover) -> None:
 
 
 def _ask() -> tuple[str, str]:
+    _drop_typed_ahead()
     with suppress(EOFError, OSError, KeyboardInterrupt):
         word = ""
         while word not in _ANSWERS:  # "help" and "hold on" must not hand anything in

@@ -1,9 +1,11 @@
 """Taking a task out of its agent's hands: to go on with it yourself, or to start it over."""
 
+import time
 from functools import partial
 
 from muster.cockpit import ink
 from muster.cockpit.handlers.base import Handler, selected, targets
+from muster.cockpit.keyboard import PAUSE
 from muster.cockpit.scene import Selection
 from muster.cockpit.writer import Outcome
 from muster.model.settings import OPERATOR
@@ -33,8 +35,12 @@ class Restarting(Handler):
                 self._take(task)
                 return
             text = "That stops its run, and gives you the terminal to go on from there."
-            go = partial(if_allowed, lambda _: self._take(task))
-            self.confirm("Take it over?", text, [task], "take over", go)
+            self.confirm("Take it over?", text, [task], "take over", go_after_the_answer)
+
+        def go_after_the_answer() -> None:
+            """The rest of a "yes" must not reach the program that opens."""
+            self.writer.in_turn(partial(time.sleep, PAUSE), lambda _: None)
+            if_allowed(lambda _: self._take(task))
 
         if_allowed(ask_or_go)
 
