@@ -1,6 +1,5 @@
 """The operator moving a task: move and archive."""
 
-import os
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from muster.model.seal import Place
 from muster.model.settings import OPERATOR
 from muster.model.task import ARCHIVED, BLOCKED, CLOSED, DONE, IN_PROGRESS, REVIEW, TODO, Kind, Task
 from muster.model.text import shown_path, some
-from muster.operations import arguments, consequences, holds, lifecycle, rewinds
+from muster.operations import arguments, consequences, holds, lifecycle, places, rewinds
 from muster.operations.perform import VerbResult
 from muster.rules import goals, permissions, remotes, review
 from muster.rules.dependencies import is_done
@@ -68,8 +67,8 @@ def _move(tx: Transaction, task: Task, column: str, target: str | None, force: b
 
 def _and_worktree(place: Place | None) -> str:
     """The branch alone has only what was committed or handed in."""
-    path = place and place.worktree
-    return f", with its files in {shown_path(path)}" if path and os.path.isdir(path) else ""
+    path = places.worktree_on_disk(place)
+    return f", with its files in {shown_path(path)}" if path else ""
 
 
 def _left_behind(tx: Transaction, task: Task, record: Record) -> str | None:

@@ -106,11 +106,16 @@ def in_folder(tx: Transaction, task: Task, record: Record) -> Record:
     return replace(record, place=place)
 
 
+def worktree_on_disk(place: Place | None) -> str | None:
+    path = place.worktree if place else None
+    return path if path and os.path.isdir(path) else None
+
+
 def with_kept(record: Record) -> tuple[Place, ...]:
     """For when the task leaves its place: those where something of it remains."""
-    kept = [one for one in record.kept if one.worktree is None or os.path.isdir(one.worktree)]
+    kept = [one for one in record.kept if one.worktree is None or worktree_on_disk(one)]
     place = record.place or (Place("", 0, record.branch) if record.branch else None)
-    if place and os.path.isdir(place.worktree or ""):
+    if place and worktree_on_disk(place):
         kept.append(place)
     elif place and record.branch:
         kept.append(replace(place, worktree=None))
@@ -166,7 +171,7 @@ def found_again(tx: Transaction, task: Task, record: Record) -> Record:
         place = replace(
             place, worktree=next(filter(state_dir.board_owning, listed), place.worktree)
         )
-        made = tip_of(repository, record.branch) or os.path.isdir(place.worktree or "")
+        made = tip_of(repository, record.branch) or worktree_on_disk(place)
         if not (made or (record.hand_in and record.hand_in.commit)):
             return replace(record, branch=None)  # it was named, but could not be made
     if place is None:

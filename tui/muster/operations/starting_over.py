@@ -1,12 +1,10 @@
 """`retry --clean`: when it is allowed, and its two steps."""
 
-import os
-
 from muster.model.errors import MusterError, NothingToDo
 from muster.model.record import RunKind
 from muster.model.task import Task
 from muster.model.text import shown_path
-from muster.operations import lifecycle, rewinds
+from muster.operations import lifecycle, places, rewinds
 from muster.operations.clean_start import start_clean
 from muster.operations.holds import free, refuse_if_closed, refuse_if_held_by_hand, stop
 from muster.operations.perform import VerbResult, require_current_worker
@@ -31,8 +29,8 @@ def start_over(tx: Transaction, task_id: str) -> VerbResult:
     kept = f"its old work is kept as {ref}" if ref else ""
     if not ref and tx.board.scope(task).workspace == "shared":
         kept = "the shared folder is left as it is"
-    if place and place.worktree and os.path.isdir(place.worktree):
-        left += f"; its old worktree stays in {shown_path(place.worktree)}"
+    if worktree := places.worktree_on_disk(place):
+        left += f"; its old worktree stays in {shown_path(worktree)}"
     freed = free(tx, task, lifecycle.fresh_counts(tx.board.record(task)), "retry")
     return freed._replace(message="; ".join(filter(None, [freed.message, kept])) + left)
 
